@@ -1,0 +1,1 @@
+"""Context compaction and memory paging for agents."""

@@ -1,0 +1,1 @@
+"""Entries, steps, refs and token counts. No I/O."""

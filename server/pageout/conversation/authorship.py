@@ -1,0 +1,42 @@
+"""Tell the user's words from what hosts and harnesses put in the user role."""
+
+import re
+
+_STANDING_TAGS = "skill|user_instructions|system_instruction|INSTRUCTIONS"
+_HOST_TAGS = (
+    f"{_STANDING_TAGS}|system-reminder|task-notification|command-message|command-name|local-command-[a-z]+"
+    "|bash-input|bash-stdout|bash-stderr|user-prompt-submit-hook|session-start-hook|hook_context|ide_[a-z_]+"
+    "|environment_context|turn_aborted|subagent_notification|user_shell_command|session_context|state_snapshot"
+    "|teammate-message"
+)
+_HOST_ELEMENT = re.compile(rf"<({_HOST_TAGS})(?: [^<>\n]{{0,200}})?>")
+_HOST_OPENING = re.compile(
+    r"\s*(?:<returncode>|<tool_response>|<path>|</?image\b|OBSERVATION:|Observation:|\[Request interrupted by user"
+    r"|# AGENTS\.md instructions|This session is being continued from a previous|Caveat: The messages below"
+    r"|Another language model started to solve|Stop hook feedback:|Called the \w+ tool with the following input)"
+)
+_STANDING = re.compile(rf"\s*(?:<(?:{_STANDING_TAGS})>|# AGENTS\.md instructions|Base directory for this skill)")
+
+
+def users_words(text: str) -> str:
+    """What is left of a user-role text without the elements that a host wrapped around it."""
+    if _HOST_OPENING.match(text):
+        return ""
+    words, position = [], 0
+    while element := _HOST_ELEMENT.search(text, position):
+        closing = f"</{element[1]}>"
+        # The last closing tag, so that text inside the element cannot close it early and pass as the user's.
+        end = text.rfind(closing, element.end())
+        before = text[position : element.start()]
+        if end < 0:
+            if position or before.strip():
+                break
+            return ""
+        words.append(before)
+        position = end + len(closing)
+    return ("".join(words) + text[position:]).strip()
+
+
+def is_standing_instruction(text: str) -> bool:
+    """Whether host-written text is meant to apply for the rest of the session."""
+    return bool(_STANDING.match(text))

@@ -1,0 +1,69 @@
+"""The unit of a conversation: one block of one message."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pageout import limits
+from pageout.errors import BadInput
+
+Message = dict[str, Any]
+
+Kind = Literal[
+    "system",  # a system or developer message
+    "user",  # the user's own words
+    "context",  # text in the user role that a host, hook or harness wrote
+    "assistant",
+    "thinking",
+    "call",
+    "result",
+    "sealed",  # a provider's own compaction block
+    "other",  # media, server-side tools and blocks that Pageout does not know
+]
+
+
+@dataclass(slots=True)
+class Entry:
+    kind: Kind
+    role: str
+    text: str = ""
+    format: str = ""
+    """The wire format of `block`. Empty for an entry that Pageout made."""
+    block: Any = None
+    """The original JSON, untouched."""
+    head: Message | None = None
+    """The fields of the enclosing message, or None when `block` is itself an item of the list."""
+    opens: bool = True
+    """Whether this is the first entry of its message."""
+    tool: str = ""
+    call_id: str = ""
+    arguments: Any = None
+    failed: bool = False
+    hidden_tokens: int = 0
+    """What the entry costs beyond `text`: media, argument names, encrypted reasoning."""
+    number: int = 0
+    """The N of its ref, once archived."""
+    shortened: bool = False
+    """Whether `text` replaces what `block` holds."""
+
+    def shortened_to(self, text: str) -> "Entry":
+        return replace(self, text=text, shortened=True, hidden_tokens=0)
+
+    @property
+    def by_model(self) -> bool:
+        return self.role == "assistant"
+
+
+def strings(value: Any, depth: int = 0) -> Iterator[str]:
+    """Every string value inside a JSON value, in order."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        check_depth(depth)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item, depth + 1)
+
+
+def check_depth(depth: int) -> None:
+    if depth > limits.NESTING:
+        raise BadInput(f"A message is nested more than {limits.NESTING} levels deep. Flatten it or send it as text.")

@@ -1,0 +1,60 @@
+"""Wire formats, to and from entries. Host logs are in `logs`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pageout.conversation.entry import Message
+from pageout.errors import BadInput
+from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.openai_chat import OPENAI_CHAT
+from pageout.formats.openai_responses import OPENAI_RESPONSES
+from pageout.formats.wire import Wire
+
+WIRES: dict[str, Wire] = {wire.name: wire for wire in (ANTHROPIC, OPENAI_CHAT, OPENAI_RESPONSES)}
+
+_WIRE_OF_PART: dict[str, Wire] = {
+    **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), ANTHROPIC),
+    **dict.fromkeys(("image_url", "input_audio", "file"), OPENAI_CHAT),
+    **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), OPENAI_RESPONSES),
+}
+
+
+def detect(messages: Sequence[Message]) -> Wire | None:
+    """The format of a history, or None for plain text, which is the same in all three."""
+    for message in messages:
+        if message.get("type") not in (None, "message"):
+            return OPENAI_RESPONSES
+        if message.get("tool_calls") or message.get("role") in ("tool", "function"):
+            return OPENAI_CHAT
+        parts = message.get("content")
+        for part in parts if isinstance(parts, list) else ():
+            if isinstance(part, dict) and (wire := _WIRE_OF_PART.get(str(part.get("type")))):
+                return wire
+    return None
+
+
+def as_messages(history: Any) -> list[Message]:
+    """Plain dictionaries from a list of messages, which may be or hold the SDKs' own objects."""
+    if isinstance(history, dict):
+        history = history.get("messages", history.get("input"))
+    if not isinstance(history, list | tuple):
+        raise BadInput("`messages` must be a list of messages, or a request body with `messages` or `input`.")
+    return [_as_message(index, message) for index, message in enumerate(history)]
+
+
+def _as_message(index: int, message: Any) -> Message:
+    if hasattr(message, "stop_reason"):
+        # A whole Anthropic reply: the API takes back only these two of its fields.
+        message = {"role": message.role, "content": message.content}
+    message = _plain(message)
+    if not isinstance(message, dict):
+        raise BadInput(f"messages[{index}] must be an object with a `role`, not {type(message).__name__}.")
+    for key in ("content", "tool_calls"):
+        parts = message.get(key)
+        if isinstance(parts, list) and not all(type(part) is dict for part in parts):
+            message = {**message, key: [_plain(part) for part in parts]}
+    return message
+
+
+def _plain(value: Any) -> Any:
+    return value.to_dict(mode="json") if hasattr(value, "to_dict") else value

@@ -1,0 +1,45 @@
+"""What a reader of a host's log gives to the store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from pageout.conversation.entry import Entry
+
+START = "^"
+"""A value for `Row.after`: the row begins the conversation anew."""
+
+
+class Row(NamedTuple):
+    key: str
+    """Stable and unique within the session. A row whose key is already archived is skipped. May be empty."""
+    entries: Sequence[Entry] = ()
+    """May be empty, for a row that a later `after` can name or that only rewinds."""
+    after: str | None = None
+    """The key of the row that this one follows, when the host rewound. None, or an unknown key, means file order."""
+
+
+@dataclass
+class Cursor:
+    """How far a log has been read. The store saves it with the rows, and hands it back at the next catch-up."""
+
+    offset: int = 0
+    state: dict[str, Any] = field(default_factory=dict)
+    """The reader's own: small JSON, with no transcript text in it."""
+    unreadable: int = 0
+
+
+@dataclass(frozen=True)
+class Log(ABC):
+    """One conversation in a host's file."""
+
+    host: ClassVar[str]
+    path: Path
+    session: str
+    project: str | None = None
+
+    @abstractmethod
+    def rows(self, cursor: Cursor) -> Iterator[Row]:
+        """The rows past `cursor`, which is advanced once they have been yielded."""

@@ -1,0 +1,39 @@
+"""What the MCP tools need to know about the host that started the server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pageout.formats.logs.log import Log
+
+if TYPE_CHECKING:
+    from pageout.session import Session
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The conversation that a tool call came from."""
+
+    session: str
+    log: Log | None = None
+
+
+class Host:
+    """A host whose history cannot be reached. Hosts that allow more override what they allow."""
+
+    tokens_per_estimate = 1.0
+    """The host's own token count for one of Pageout's."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
+        """Who is calling, from the request's `_meta` and its `session` argument. Runs in a worker thread."""
+        return None
+
+    def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
+        """Act on the agent's own `compact`, whose notes are already stored, and say what happens next.
+
+        None means that this host cannot free context.
+        """
+        return None

@@ -1,0 +1,12 @@
+"""Sizes past which input is refused or a reply is paged. docs/limits.md lists them."""
+
+REQUEST_BYTES = 128 * 2**20
+ENTRY_CHARS = 32 * 2**20
+LOG_LINE_BYTES = 64 * 2**20
+NESTING = 100
+QUERY_CHARS = 2_000
+NOTE_CHARS = 100_000
+SESSION_NAME_CHARS = 200
+HITS = 50
+# Below the smallest size that any host shows whole (Gemini CLI, 40,000 characters).
+REPLY_CHARS = 24_000

@@ -1,7 +1,8 @@
-"""What the MCP tools need to know about the host that started the server."""
+"""What the MCP tools, the hooks and `pageout import` need to know about a host."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.formats.logs.log import Log
@@ -37,3 +38,14 @@ class Host:
         None means that this host cannot free context.
         """
         return None
+
+    def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        """Handle `pageout hook HOST EVENT`: the JSON on standard input in, the JSON to print out.
+
+        May raise: the hook command then fails open.
+        """
+        return None
+
+    def log_files(self) -> Iterable[Path]:
+        """The files in which this host keeps the user's conversations."""
+        return ()

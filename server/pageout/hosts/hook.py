@@ -1,6 +1,7 @@
 """`pageout hook HOST EVENT`: JSON in, JSON out, and exit code 0 whatever happens, since 2 blocks a host."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -15,11 +16,9 @@ def main(argv: Sequence[str]) -> int:
     """`argv` is what follows `pageout hook`."""
     payload: dict[str, Any] = {}
     try:
-        if len(argv) != 2:
-            raise BadInput("a hook is run as `pageout hook HOST EVENT`, with the host's JSON on standard input")
         payload = _read_payload()
         with redirect_stdout(sys.stderr):
-            reply = json.dumps(_dispatch(argv[0], argv[1], payload) or {})
+            reply = json.dumps(_dispatch(argv, payload) or {})
     except Exception as error:
         reply = json.dumps(_failure(error, payload))
     sys.stdout.write(reply + "\n")
@@ -36,11 +35,18 @@ def _read_payload() -> dict[str, Any]:
     return payload
 
 
-def _dispatch(host: str, event: str, payload: dict[str, Any]) -> Any:
+def _dispatch(argv: Sequence[str], payload: dict[str, Any]) -> Any:
     # Imported here so that a broken adapter fails open too.
     from pageout.hosts import host_named
 
-    return host_named(host).hook(event, payload)
+    match argv:
+        case [host, event, "--home", home]:
+            os.environ["PAGEOUT_HOME"] = home
+        case [host, event]:
+            pass
+        case _:
+            raise BadInput("a hook is run as `pageout hook HOST EVENT [--home DIR]`")
+    return host_named(host).on_hook(event, payload)
 
 
 def _failure(error: Exception, payload: dict[str, Any]) -> dict[str, Any]:

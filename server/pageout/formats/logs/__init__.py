@@ -1,0 +1,31 @@
+"""Readers of hosts' logs, one module each. Hooks import this package, so a reader is loaded only when needed."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from pageout.errors import BadInput
+from pageout.formats.logs.log import Log
+from pageout.formats.logs.sample import Sample
+
+# Each has `logs(sample) -> Iterable[Log]`, empty for a file that is not its own. The first that answers wins.
+_READERS = ("claude_code",)
+
+
+def each_log(path: Path) -> Iterator[Log]:
+    """The conversations in a file, whose format is told from its content. One is in memory at a time."""
+    sample = Sample(path)
+    for reader in _READERS:
+        logs = iter(import_module(f"{__name__}.{reader}").logs(sample))
+        if first := next(logs, None):
+            yield first
+            yield from logs
+            return
+    raise BadInput(
+        f"{path} holds no conversation that Pageout can read. Give it a log of Claude Code, Codex, OpenCode, "
+        "Gemini CLI or pi, a claude.ai data export, or JSON messages in the Anthropic or OpenAI format."
+    )
+
+
+def logs_in(path: Path) -> list[Log]:
+    return list(each_log(path))

@@ -9,7 +9,7 @@ from pageout.formats.logs.log import Log
 from pageout.formats.logs.sample import Sample
 
 # Each has `logs(sample) -> Iterable[Log]`, empty for a file that is not its own. The first that answers wins.
-_READERS = ("claude_code",)
+_READERS = ("codex", "pi", "claude_code", "opencode_store", "claude_ai", "gemini", "opencode", "wire_file")
 
 
 def each_log(path: Path) -> Iterator[Log]:
@@ -22,7 +22,7 @@ def each_log(path: Path) -> Iterator[Log]:
             yield from logs
             return
     raise BadInput(
-        f"{path} holds no conversation that Pageout can read. Give it a log of Claude Code, Codex, OpenCode, "
+        "The file holds no conversation that Pageout can read. Give it a log of Claude Code, Codex, OpenCode, "
         "Gemini CLI or pi, a claude.ai data export, or JSON messages in the Anthropic or OpenAI format."
     )
 

@@ -1,0 +1,73 @@
+"""Messages in a wire format: a JSON list, a request body, or JSON Lines."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pageout.conversation.entry import Entry, Message
+from pageout.formats import detect
+from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.logs.chain import Chain
+from pageout.formats.logs.json_lines import readable, records
+from pageout.formats.logs.log import Cursor, Log, Row
+from pageout.formats.logs.sample import Sample
+from pageout.formats.wire import ROLES, Wire
+
+
+@dataclass(frozen=True)
+class WireFile(Log):
+    host = ""
+    is_truth = False
+    wire: Wire | None = None
+    messages: Sequence[Any] | None = field(default=None, repr=False, compare=False)
+    """None for JSON Lines, which are streamed."""
+
+    def rows(self, cursor: Cursor) -> Iterator[Row]:
+        if self.messages is not None or "_read" not in cursor.state:
+            cursor.state.clear()
+            cursor.unreadable = 0
+        chain = Chain(cursor.state)
+        for message in self.messages or (record.value for record in records(self.path, cursor)):
+            yield from readable(cursor, self._rows_of, message, chain)
+        yield chain.end()
+
+    def _rows_of(self, message: Message, chain: Chain) -> Iterator[Row]:
+        entries = (self.wire or detect([message]) or ANTHROPIC).split([message])
+        yield chain.add(json.dumps([_identity(entry) for entry in entries], sort_keys=True), entries)
+
+
+def logs(sample: Sample) -> Iterator[Log]:
+    for messages, streamed in ((_messages(sample.document), False), (sample.records, True)):
+        if valid := [message for message in messages if _is_message(message)]:
+            yield WireFile(sample.path, sample.path.stem, None, detect(valid), None if streamed else messages)
+            return
+
+
+def _messages(document: Any) -> list[Any]:
+    match document:
+        case list():
+            return document
+        case {"input": str(prompt), "model": _}:
+            return _messages({**document, "input": [{"role": "user", "content": prompt}]})
+        case {"messages": list(messages)} | {"input": list(messages)} | {"object": "list", "data": list(messages)}:
+            system = document.get("system") or document.get("instructions")
+            return [{"role": "system", "content": system}, *messages] if system else messages
+    return []
+
+
+def _is_message(value: Any) -> bool:
+    match value:
+        case {"role": str(role)}:
+            return role in ROLES and ("content" in value or "tool_calls" in value)
+        case {"type": str(), "call_id": str()}:
+            return True
+    return False
+
+
+def _identity(entry: Entry) -> list[Any]:
+    """The same however a client wrote it: as a string or a list, with or without cache marks."""
+    media = (
+        {key: value for key, value in entry.block.items() if key != "cache_control"} if entry.kind == "other" else {}
+    )
+    return [entry.role, entry.text, entry.call_id, entry.arguments, media]

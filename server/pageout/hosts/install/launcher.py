@@ -1,34 +1,36 @@
 """The command with which a host starts this very installation of Pageout."""
 
 import os
+import re
 import shlex
-import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
+
+from pageout.settings import default_home
 
 SERVER_NAME = "pageout"
 TOOL_NAMES = ("compact", "prune_preview", "checkpoint_write", "checkpoint_read", "transcript_search")
 
-Shell = Literal["sh", "cmd", "powershell"]
+Shell = Literal["sh", "powershell"]
 
 # Hosts start Pageout inside a project: -P and -E keep the project's files and PYTHONPATH from shadowing any import.
 _MODULE = ("-E", "-P", "-m", "pageout")
+_HOOK = re.compile(r"-m\W+pageout\W+hook\W")
 
 
 @dataclass(frozen=True)
 class Launcher:
     python: str
     home: str | None = None
-    """PAGEOUT_HOME, where the user has set it: hosts do not pass the environment on reliably."""
+    """The store, where the environment has moved it: hosts do not pass the environment on reliably."""
     platform: str = sys.platform
 
     @classmethod
     def current(cls) -> "Launcher":
-        home = os.environ.get("PAGEOUT_HOME")
+        moved = os.environ.get("PAGEOUT_HOME") or os.environ.get("XDG_DATA_HOME")
         # Not resolved: a virtual environment's interpreter is a link to one that does not have Pageout.
-        return cls(sys.executable, str(Path(home).expanduser().absolute()) if home else None)
+        return cls(sys.executable, str(default_home()) if moved else None)
 
     @property
     def env(self) -> dict[str, str]:
@@ -50,15 +52,14 @@ class Launcher:
         argv = self.hook(host, event)
         if self.platform != "win32" or windows_shell == "sh":
             return shlex.join(argv)
-        if windows_shell == "cmd":
-            return subprocess.list2cmdline(argv)
         return " ".join(["&", *map(_powershell_word, argv)])
 
 
 def _powershell_word(word: str) -> str:
-    return word if word.replace("-", "").isalnum() else "'" + word.replace("'", "''") + "'"
+    return word if word.replace("-", "").isalnum() else "'" + re.sub("['‘’]", r"\g<0>\g<0>", word) + "'"
 
 
 def is_pageout_hook(item: Any) -> bool:
-    """Whether an item of a host's hook list runs Pageout, wherever that was installed."""
-    return "-m pageout hook " in str(item)
+    """Whether an item of a host's hook list runs Pageout, wherever that was installed, and nothing of the user's."""
+    hooks = item.get("hooks") if isinstance(item, dict) else None
+    return bool(hooks and isinstance(hooks, list) and all(_HOOK.search(str(hook)) for hook in hooks))

@@ -1,0 +1,19 @@
+"""Compile what the server and the hooks import: without bytecode every start takes twice as long."""
+
+import compileall
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pageout
+from pageout.hosts.install.launcher import Launcher
+
+
+def compile_bytecode(launcher: Launcher) -> None:
+    """Best effort: an installation that is read-only still works."""
+    compileall.compile_dir(Path(pageout.__file__).parent, quiet=2)
+    # Importing compiles exactly the modules in use, which is a small part of what is installed.
+    with suppress(OSError):
+        subprocess.run(
+            [launcher.python, "-E", "-P", "-c", "import mcp.server.mcpserver, tiktoken"], capture_output=True
+        )

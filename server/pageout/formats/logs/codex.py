@@ -82,6 +82,9 @@ def entries_of(record: Message) -> list[Entry]:
         # Its `replacement_history` only repeats earlier items.
         summary = record["payload"].get("message")
         return [blocks.context(summary)] if summary else []
+    if (record.get("metadata") or {}).get("compaction_output"):
+        # The summary as the model wrote it. The `compacted` record repeats it.
+        return []
     # The earliest logs hold bare items.
     item = record["payload"] if kind == "response_item" else record
     match item.get("type"):

@@ -55,10 +55,7 @@ class SettingsFile:
 
     def get(self, keys: Keys, kind: type = object) -> Any:
         """The value, or None where it is not set."""
-        if keys:
-            value = (self.get(keys[:-1], dict) or {}).get(keys[-1])
-        else:
-            value = self._document.values()
+        value = (self.get(keys[:-1], dict) or {}).get(keys[-1]) if keys else self._document.values()
         if not isinstance(value, kind) and (value is not None or not keys):
             name = f"`{'.'.join(keys)}`" if keys else "the top level"
             raise ValueError(f"{name} should be {'a list' if kind is list else 'an object'}")

@@ -8,5 +8,8 @@ QUERY_CHARS = 2_000
 NOTE_CHARS = 100_000
 SESSION_NAME_CHARS = 200
 HITS = 50
+KEPT_ENTRIES = 1_000
 # Below the smallest size that any host shows whole (Gemini CLI, 40,000 characters).
 REPLY_CHARS = 24_000
+REPLY_LINES = 1_900
+CHECKPOINT_REPLY_CHARS = 38_000

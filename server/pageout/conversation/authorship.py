@@ -15,6 +15,9 @@ _HOST_OPENING = re.compile(
     r"|# AGENTS\.md instructions|This session is being continued from a previous|Caveat: The messages below"
     r"|Another language model started to solve|Stop hook feedback:|Called the \w+ tool with the following input)"
 )
+_HOST_SUMMARY = re.compile(
+    r"\s*(?:This session is being continued from|Another language model started|<state_snapshot>)"
+)
 _STANDING = re.compile(rf"\s*(?:<(?:{_STANDING_TAGS})>|# AGENTS\.md instructions|Base directory for this skill)")
 
 
@@ -40,3 +43,8 @@ def users_words(text: str) -> str:
 def is_standing_instruction(text: str) -> bool:
     """Whether host-written text is meant to apply for the rest of the session."""
     return bool(_STANDING.match(text))
+
+
+def is_host_summary(text: str) -> bool:
+    """Whether a host put this in place of the history before it."""
+    return bool(_HOST_SUMMARY.match(text))

@@ -1,5 +1,6 @@
 """The unit of a conversation: one block of one message."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -19,6 +20,8 @@ Kind = Literal[
     "result",
     "sealed",  # a provider's own compaction block
     "other",  # media, server-side tools and blocks that Pageout does not know
+    "note",  # what the agent wrote with checkpoint_write or `notes`
+    "narrative",  # what the summariser wrote
 ]
 
 
@@ -52,6 +55,20 @@ class Entry:
     @property
     def by_model(self) -> bool:
         return self.role == "assistant"
+
+    def readable(self) -> str:
+        """Its text, with a call's arguments under their names."""
+        if self.kind != "call" or not isinstance(self.arguments, dict):
+            return self.text
+        return "\n".join([self.tool, *_labelled("", self.arguments)])
+
+
+def _labelled(label: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list) and value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _labelled(f"{label}.{key}" if label else str(key), item)
+    else:
+        yield f"{label}: {value if isinstance(value, str) else json.dumps(value)}"
 
 
 def strings(value: Any, depth: int = 0) -> Iterator[str]:

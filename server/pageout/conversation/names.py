@@ -1,0 +1,32 @@
+"""Names: the paths, identifiers and hashes that an agent has to repeat exactly."""
+
+import re
+from functools import lru_cache
+from string import ascii_letters, digits
+
+from pageout.conversation.actions import file_key
+
+_KEPT = (ascii_letters + digits + "_./@-").encode()
+# Translating bytes and splitting is an order of magnitude faster than a pattern over the whole text.
+_SEPARATE = bytes(byte if byte in _KEPT else 32 for byte in range(256))
+_PATH = re.compile(r"[\w@.-]/[\w@.-]*[\w@-]\.[A-Za-z]\w{0,5}$")
+_WORD = re.compile(r"\w{5,80}")
+_COMPOUND = re.compile(r"[a-z][A-Z]|[^_]_[^_]|[A-Za-z]\d|\d[A-Za-z]")
+_LONGEST = 300
+
+
+def names_in(text: str) -> set[str]:
+    runs = set(text.encode(errors="replace").translate(_SEPARATE).split())
+    return {
+        name
+        for run in runs
+        if 4 < len(run) < _LONGEST and not (run.isalpha() and run.islower())
+        for name in _names(run)
+    }
+
+
+@lru_cache(maxsize=50_000)
+def _names(run: bytes) -> tuple[str, ...]:
+    text = run.decode().rstrip(".")
+    words = tuple(word for word in _WORD.findall(text) if _COMPOUND.search(word))
+    return (*words, file_key(text)) if "/" in text and _PATH.search(text) else words

@@ -1,0 +1,74 @@
+"""Settings: defaults, then `config.toml` in the store, then `PAGEOUT_*` variables."""
+
+import os
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from pageout.errors import BadInput
+
+_SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+_EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    trigger_tokens: int = 96_000
+    budget_tokens: int = 32_000
+    auto_compact: bool = True
+    summariser: bool = False
+    summariser_model: str = "claude-haiku-5-5"
+    summariser_base_url: str = ""
+    summariser_input_tokens: int = 60_000
+    summariser_timeout: float = 20.0
+    cache_read_price: float = 0.1
+    cache_write_price: float = 1.25
+
+    @property
+    def file(self) -> Path:
+        return self.home / "config.toml"
+
+
+DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings) if field.name != "home"}
+
+
+def default_home() -> Path:
+    if home := os.environ.get("PAGEOUT_HOME"):
+        return Path(home).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("pageout", appauthor=False)
+
+
+def load_settings(home: Path | str | None = None) -> Settings:
+    folder = Path(home).expanduser().absolute() if home else default_home()
+    file = Settings(folder).file
+    values = {name: parse_setting(name, value, str(file)) for name, value in _read(file).items()}
+    for name in DEFAULTS:
+        if value := os.environ.get(variable := f"PAGEOUT_{name.upper()}"):
+            values[name] = parse_setting(name, value, variable)
+    return Settings(folder, **values)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{file} cannot be read as UTF-8 TOML: {error}. Correct it or delete it.") from None
+
+
+def parse_setting(name: str, value: Any, origin: str) -> Any:
+    if name not in DEFAULTS:
+        raise BadInput(f"{origin}: there is no setting {name!r}. The settings are {', '.join(DEFAULTS)}.")
+    kind = type(DEFAULTS[name])
+    try:
+        parsed = _SWITCHES[str(value).lower()] if kind is bool else kind(str(value))
+        if kind is str or 0 <= parsed < float("inf"):
+            return parsed
+    except (KeyError, ValueError):
+        pass
+    raise BadInput(f"{origin}: {name} must be {_EXPECTED[kind]}, not {value!r}.")

@@ -1,0 +1,80 @@
+"""Checkpoints: immutable Markdown beside the archive, each with a record in it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pageout.conversation.entry import Entry
+from pageout.errors import BadInput
+from pageout.store import files
+from pageout.store.archive import Record
+from pageout.store.fingerprints import fingerprint
+from pageout.store.transcript import Transcript
+
+OPENING = "<pageout-checkpoint"
+
+
+def folder(transcript: Transcript) -> Path:
+    return transcript.archive.path.with_suffix(".checkpoints")
+
+
+def path_of(transcript: Transcript, number: int) -> Path:
+    return folder(transcript) / f"cp-{number}.md"
+
+
+def number_of(checkpoint_id: str) -> int:
+    digits = checkpoint_id.strip().removeprefix("cp-")
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
+        raise BadInput(f"{checkpoint_id[:80]!r} is not a checkpoint id. Write cp-3, or leave it out for the newest.")
+    return int(digits)
+
+
+def hash_of(text: str) -> str:
+    return fingerprint(Entry("user", "user", text))
+
+
+def looks_like_one(entry: Entry) -> bool:
+    return entry.kind in ("user", "context") and entry.text[:100].lstrip().startswith(OPENING)
+
+
+def listed(transcript: Transcript, where: str = "1", *values: object) -> Iterator[Record]:
+    """Checkpoint records, newest first."""
+    sql = f"select offset, length from checkpoints where session = ? and {where} order by number desc"
+    spans = transcript.db.execute(sql, [transcript.row.id, *values]).fetchall()
+    return (record for span in spans for record in list(transcript.archive.read([span])) if record)
+
+
+class Stored(NamedTuple):
+    id: str
+    by: str
+    title: str
+    at: int
+    """The newest entry when it was written."""
+    path: Path
+
+
+def stored(transcript: Transcript) -> Iterator[Stored]:
+    for record in listed(transcript):
+        number = record["number"]
+        yield Stored(f"cp-{number}", record["by"], record.get("title", ""), record["at"], path_of(transcript, number))
+
+
+def newest(transcript: Transcript) -> Record | None:
+    branch = transcript.branch()
+    return next((record for record in listed(transcript) if branch.passes(record["at"])), None)
+
+
+def save(transcript: Transcript, text: str, fields: Record, also: list[Record] | None = None) -> str:
+    """Store a checkpoint unless the newest is the same, and return its id. Call it inside `writing`."""
+    record = {"type": "checkpoint", "hash": hash_of(text), **fields}
+    last = next(listed(transcript), {"number": 0})
+    if {**record, "number": last["number"]} == last:
+        return f"cp-{last['number']}"
+    number = last["number"] + 1
+    files.write_whole(path_of(transcript, number), [files.utf8(transcript.packer.clean(text))])
+    transcript.append([*(also or ()), {**record, "number": number}])
+    return f"cp-{number}"
+
+
+def text_of(transcript: Transcript, number: int) -> str:
+    return path_of(transcript, number).read_bytes().decode(errors="replace")

@@ -1,0 +1,44 @@
+"""A history that was compacted in one session and goes on in another takes its past along."""
+
+from pageout.store import checkpoints, files
+from pageout.store.archive import Record
+from pageout.store.recognition import Found
+from pageout.store.transcript import Transcript
+
+_BATCH_BYTES = 8 * 2**20
+
+
+def inherit(transcript: Transcript, found: Found) -> Found:
+    """Copy the branch behind another session's checkpoint. In a new session, refs keep their numbers."""
+    owner, shift = found.owner, transcript.row.last
+    branch = owner.branch(found.record["at"])
+    newest = found.record.get("last", found.record["at"])
+    known = {"number": next(checkpoints.listed(transcript), {"number": 0})["number"] + 1}
+    batch: list[Record] = []
+    flushed = 0
+    for _, end, record in owner.archive.records():
+        if record.get("type") == "stand-in":
+            batch.append(record)
+        elif record.get("type") == "entry" and record["n"] <= newest and record["n"] in branch:
+            batch.append(_shifted_entry(record, shift))
+        if end - flushed > _BATCH_BYTES:
+            transcript.append(batch)
+            batch, flushed = [], end
+    record = _shifted_checkpoint(found.record, shift) | known
+    text = checkpoints.text_of(owner, found.record["number"])
+    files.write_whole(checkpoints.path_of(transcript, record["number"]), [files.utf8(text)])
+    transcript.append([*batch, record])
+    return Found(found.index, transcript, record)
+
+
+def _shifted_entry(record: Record, shift: int) -> Record:
+    moved = {**record, "n": record["n"] + shift, "parent": record["parent"] and record["parent"] + shift}
+    if "same" in record:
+        moved["same"] = [record["same"][0], record["same"][1] + shift]
+    return moved
+
+
+def _shifted_checkpoint(record: Record, shift: int) -> Record:
+    moved: Record = {key: record[key] + shift for key in ("at", "floor", "last") if key in record}
+    layout = [[hash_, number and number + shift] for hash_, number in record.get("layout", ())]
+    return {**record, **moved, "layout": layout}

@@ -1,0 +1,79 @@
+"""The store as a whole: opening it, recovering its index, and listing its sessions."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pageout import progress
+from pageout.errors import StoreError
+from pageout.store import files, index
+from pageout.store.archive import VERSION, Archive, check_version, file_stem
+from pageout.store.indexing import SessionRow, session_rows
+from pageout.store.transcript import Transcript
+
+T = TypeVar("T")
+
+
+def in_store(home: Path, work: Callable[[sqlite3.Connection], T]) -> T:
+    """Run `work`, and once more on a new index if the old one turns out to be damaged."""
+    try:
+        _prepare(home)
+        try:
+            with index.connection(home) as db:
+                return work(db)
+        except sqlite3.Error as error:
+            if not index.is_damage(error):
+                raise
+        index.discard(home)
+        with index.connection(home) as db:
+            return work(db)
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(
+            f"The store at {home} cannot be used: {error}. Nothing was dropped. "
+            "Free disk space or make the folder writable, or set PAGEOUT_HOME to another folder."
+        ) from error
+
+
+def _prepare(home: Path) -> None:
+    marker = home / "format"
+    try:
+        version = marker.read_bytes().strip()
+    except FileNotFoundError:
+        files.write_whole(marker, [b"%d\n" % VERSION])
+    else:
+        check_version(int(version) if version.isdigit() else version.decode(errors="replace"), home)
+    files.make_folder(home / "transcripts")
+    files.make_folder(home / "locks")
+
+
+def all_sessions(home: Path, db: sqlite3.Connection) -> list[SessionRow]:
+    """Every session, newest first, after indexing any archive that the index does not cover."""
+    rows = {row.stem: row for row in session_rows(db)}
+    with os.scandir(home / "transcripts") as folder:
+        sizes = {
+            file.name.removesuffix(".jsonl"): file.stat().st_size for file in folder if file.name.endswith(".jsonl")
+        }
+    for stem in rows.keys() | sizes.keys():
+        if stem not in rows or rows[stem].indexed != sizes.get(stem):
+            progress.report("Rebuilding the index")
+            name = rows.pop(stem).name if stem in rows else _name_in(home / "transcripts" / f"{stem}.jsonl")
+            if name and (transcript := Transcript(home, db, name).refreshed()).exists:
+                rows[stem] = transcript.row
+    return sorted(rows.values(), key=lambda row: row.updated, reverse=True)
+
+
+def _name_in(path: Path) -> str | None:
+    for _, _, header in Archive(path).records():
+        name = header.get("name")
+        return name if isinstance(name, str) and file_stem(name) == path.stem else None
+    return None
+
+
+def project_of(folder: Path | str | None) -> str | None:
+    """A project is a full path. Hosts with no project start the server in `/` or the home folder."""
+    if not folder:
+        return None
+    path = Path(folder).expanduser().resolve()
+    return None if path in (Path(path.anchor), Path.home().resolve()) else str(path)

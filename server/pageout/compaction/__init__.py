@@ -1,0 +1,1 @@
+"""Pure: a conversation and a budget in, a plan out."""

@@ -1,0 +1,115 @@
+"""The checkpoint's account of what the user said: rules, the newest request and earlier turns."""
+
+from collections.abc import Collection
+
+from pageout.compaction.dialogue import Turn, by_importance
+from pageout.compaction.excerpts import excerpt, one_line
+from pageout.compaction.memory import Memory
+from pageout.compaction.sheet import Sheet, quoted
+from pageout.conversation.authorship import users_words
+
+SECTIONS = ("dialogue", "request", "remarks", "briefings")
+"""Those keyed by entry number, whose lines leave when their entry stays in the window."""
+# "Yes, do it" means nothing without the turn before it.
+_SUBSTANTIAL_CHARS = 60
+_MOST_REQUESTS = 4
+
+
+class Words:
+    def __init__(self, sheet: Sheet, memory: Memory, in_window: Collection[int]) -> None:
+        self.sheet, self.memory = sheet, memory
+        turns = memory.ledger.turns
+        self.newest = turns[-1] if turns else None
+        self.shown = in_window
+        self.turns = [turn for turn in turns if turn["number"] not in in_window]
+
+    def pin(self) -> bool:
+        """Whether the user's pins fit."""
+        fits = all(self.sheet.put("pins", i, f"-{quoted(rule)}") for i, rule in enumerate(self.memory.pins))
+        rules = reversed(list(enumerate(self.memory.note.rules)))
+        self.sheet.fill("model rules", ((i, f"-{quoted(rule)}") for i, rule in rules), 0.2)
+        return fits
+
+    def request(self, floor: int) -> None:
+        """The newest request, whole if `floor` allows."""
+        for turn in reversed(self.memory.ledger.turns[-_MOST_REQUESTS:]):
+            if turn["number"] not in self.shown:
+                limit = floor if turn is self.newest else max(floor, self.sheet.share(0.3))
+                self._as_much_as_fits(turn, limit)
+            if turn["chars"] >= _SUBSTANTIAL_CHARS:
+                break
+
+    def rules(self, fraction: float) -> None:
+        floor = self.sheet.share(fraction)
+        firm = [turn for turn in by_importance(self.turns) if turn["firmness"] == 2]
+        self._put_all([*firm[:8], *self.turns[:1], *firm[8:]], floor)
+
+    def earlier(self, fraction: float) -> None:
+        ranked = by_importance(self.turns)
+        newest = sorted(self.turns[-6:], key=lambda turn: -turn["number"])
+        ranked = sorted([*newest, *ranked], key=lambda turn: turn["chars"] > len(turn["text"]))
+        self._put_all(ranked, self.sheet.share(fraction))
+
+    def in_full(self, fraction: float, numbers: Collection[int] = ()) -> None:
+        """Long turns whole: the first, which is usually the task, then from the newest."""
+        floor = self.sheet.share(fraction)
+        cut = [turn for turn in (*self.turns[:1], *reversed(self.turns[1:])) if turn["chars"] > len(turn["text"])]
+        for turn in [turn for turn in cut if not numbers or turn["number"] in numbers][:20]:
+            if turn["chars"] < 8 * (self.sheet.room - floor) + len(turn["text"]):
+                self._put(turn, self._whole(turn), floor)
+
+    def briefings(self, fraction: float) -> None:
+        briefings = [turn for turn in reversed(self.memory.ledger.briefings) if turn["number"] not in self.shown]
+        self.sheet.fill(
+            "briefings", ((t["number"], f"[po:{t['number']}]{quoted(t['text'])}") for t in briefings), fraction
+        )
+
+    def replies(self, fraction: float) -> None:
+        """What the model answered tells a finished request from an open one. The newest are shown at length."""
+        floor = self.sheet.share(fraction)
+        answered = [t for t in reversed(self.memory.ledger.turns) if t["reply"] and t["reply_number"] not in self.shown]
+        answered = [t for t in answered if t["number"] in self.shown or self.sheet.has(self._section(t), t["number"])]
+        for turns, chars in ((answered[:1], 400), (answered[:1], 2_600), (answered[1:4], 300), (answered[4:60], 140)):
+            for turn in turns:
+                text = quoted(turn["reply"]) if chars > 400 else f" {one_line(turn['reply'], chars)}"
+                self.sheet.put(
+                    self._section(turn), turn["reply_number"], f"[po:{turn['reply_number']}] Model:{text}", floor
+                )
+
+    def left_out(self) -> str:
+        missing = [t["number"] for t in self.turns if not self.sheet.has(self._section(t), t["number"])]
+        missing = [number for number in missing if number not in self.shown]
+        count = len(missing) + self.memory.ledger.turn_count - len(self.memory.ledger.turns)
+        if not missing:
+            return ""
+        where = ", ".join(f"po:{n}" for n in missing) if count <= 4 else f"within po:{missing[0]}-{missing[-1]}"
+        return f"- {count} of the user's turns ({where}): search with role=user."
+
+    def _put_all(self, turns: list[Turn], floor: int) -> None:
+        misses = 0
+        for turn in turns:
+            if misses < 20 and not self.sheet.has(self._section(turn), turn["number"]):
+                misses += not self._put(turn, turn["text"], floor)
+
+    def _as_much_as_fits(self, turn: Turn, floor: int) -> None:
+        whole = self._whole(turn)
+        if not self._put(turn, whole, floor):
+            entry = self.memory.load([turn["number"]])[turn["number"]]
+            # A text that cannot be whole is a paste; its ends and rules serve as well as most of it.
+            room = min(self.sheet.room - floor, self.sheet.total // 3) - self.sheet.measure(self._label(turn) * 3)
+            self._put(turn, excerpt(entry, whole, max(room, 0), self.sheet.measure), 0)
+
+    def _whole(self, turn: Turn) -> str:
+        if turn["chars"] == len(turn["text"]):
+            return turn["text"]
+        return users_words(self.memory.load([turn["number"]])[turn["number"]].text)
+
+    def _put(self, turn: Turn, text: str, floor: int) -> bool:
+        return self.sheet.put(self._section(turn), turn["number"], self._label(turn) + quoted(text), floor)
+
+    def _label(self, turn: Turn) -> str:
+        status = "" if turn is not self.newest else " (answered)" if turn["reply"] else " (open)"
+        return f"[po:{turn['number']}] User{status}:"
+
+    def _section(self, turn: Turn) -> str:
+        return "request" if turn is self.newest else "dialogue"

@@ -42,11 +42,10 @@ def as_messages(history: Any) -> list[Message]:
     return [_as_message(index, message) for index, message in enumerate(history)]
 
 
-def _as_message(index: int, message: Any) -> Message:
-    if hasattr(message, "stop_reason"):
-        # A whole Anthropic reply: the API takes back only these two of its fields.
-        message = {"role": message.role, "content": message.content}
-    message = _plain(message)
+def _as_message(index: int, given: Any) -> Message:
+    # Of a whole Anthropic reply, the API takes back only two fields.
+    is_reply = hasattr(given, "stop_reason")
+    message: Message = {"role": given.role, "content": given.content} if is_reply else _plain(given)
     if not isinstance(message, dict):
         raise BadInput(f"messages[{index}] must be an object with a `role`, not {type(message).__name__}.")
     for key in ("content", "tool_calls"):

@@ -56,7 +56,7 @@ class Anthropic(Wire):
         if entry.kind == "result":
             flag = {"is_error": True} if entry.failed else {}
             return {"type": "tool_result", "tool_use_id": entry.call_id, "content": entry.text, **flag}
-        if url := content.image_url(entry):
+        if url := content.image_url(entry.block):
             media_type, embedded, data = url.removeprefix("data:").partition(";base64,")
             source = (
                 {"type": "base64", "media_type": media_type, "data": data} if embedded else {"type": "url", "url": url}

@@ -169,11 +169,23 @@ def text_part(entry: Entry) -> Any:
     return {"type": entry.block["type"], "text": entry.text} if own else entry.text
 
 
-def image_url(entry: Entry) -> str | None:
+def embedded_images(block: Any) -> list[tuple[str, str]]:
+    """Media type and base64 data of each image in a block or in its content."""
+    if not isinstance(block, dict):
+        return []
+    inner = block.get("content", block.get("output"))
+    urls = (image_url(part) or "" for part in (inner if isinstance(inner, list) else [block]))
+    parts = (url.removeprefix("data:").partition(";base64,") for url in urls if url.startswith("data:image/"))
+    return [(media_type, data) for media_type, _, data in parts if data]
+
+
+def image_url(block: Any) -> str | None:
     """An image of any format as a URL, for use in another format."""
-    match entry.block:
+    match block:
         case {"type": "image", "source": {"data": str(data), "media_type": str(media_type)}}:
             return f"data:{media_type};base64,{data}"
-        case {"source": {"url": str(url)}} | {"image_url": {"url": str(url)}} | {"image_url": str(url)}:
+        case (
+            {"type": "image", "source": {"url": str(url)}} | {"image_url": {"url": str(url)}} | {"image_url": str(url)}
+        ):
             return url
     return None

@@ -69,7 +69,7 @@ class OpenAIResponses(Wire):
     def _part(self, entry: Entry) -> Any:
         if self.owns(entry):
             return content.text_part(entry) if entry.shortened else entry.block
-        url = content.image_url(entry)
+        url = content.image_url(entry.block)
         return {"type": "input_image", "image_url": url} if url else entry.text
 
     def _item(self, entry: Entry) -> Any:
@@ -79,6 +79,12 @@ class OpenAIResponses(Wire):
             return {"type": "function_call_output", "call_id": entry.call_id, "output": entry.text}
         arguments = json.dumps(content.arguments_object(entry))
         return {"type": "function_call", "call_id": entry.call_id, "name": entry.tool, "arguments": arguments}
+
+    def alone(self, entry: Entry) -> Entry:
+        # By its item id the API would know the call as one that needs its turn's reasoning.
+        if self.owns(entry) and entry.kind == "call" and "name" in entry.block:
+            return replace(entry, block={key: value for key, value in entry.block.items() if key != "id"})
+        return entry
 
     def can_shorten(self, entry: Entry) -> bool:
         return not self.owns(entry) or entry.head is not None or bool(_shorter_output(entry))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pageout import limits
@@ -51,6 +52,10 @@ class Wire(ABC):
 
     def can_shorten(self, entry: Entry) -> bool:
         return True
+
+    def alone(self, entry: Entry) -> Entry:
+        """A call or result as it can stand without the rest of its turn."""
+        return replace(entry, head=entry.head and {"role": entry.role}, opens=True)
 
     def owns(self, entry: Entry) -> bool:
         return entry.format == self.name

@@ -36,6 +36,8 @@ class Log(ABC):
     """One conversation in a host's file."""
 
     host: ClassVar[str]
+    is_truth: ClassVar[bool] = True
+    """Whether the host keeps writing this log, so that histories sent later are matched to it and not archived anew."""
     path: Path
     session: str
     project: str | None = None

@@ -1,0 +1,1 @@
+"""The operations behind `Session`, one to a file."""

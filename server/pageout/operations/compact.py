@@ -1,0 +1,193 @@
+"""`compact` and the plan that `prune_preview` shares with it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pageout import progress
+from pageout.compaction import options as thresholds
+from pageout.compaction.assembly import Order, assemble
+from pageout.compaction.memory import Memory
+from pageout.compaction.options import Defaults, Options
+from pageout.compaction.plan import Plan, Status
+from pageout.compaction.prune import prune
+from pageout.conversation import tokens
+from pageout.conversation.entry import Entry, Message
+from pageout.conversation.notes import Note
+from pageout.conversation.secrets import Revealer
+from pageout.formats import WIRES
+from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.wire import Wire
+from pageout.operations.narrative import add_narrative
+from pageout.operations.notes import draft_note
+from pageout.operations.recollect import recollect, save_ledger
+from pageout.settings import Settings
+from pageout.store import checkpoints, recognition
+from pageout.store.catch_up import follows_log
+from pageout.store.draft import Draft
+from pageout.store.forks import inherit
+from pageout.store.recognition import Found
+from pageout.store.transcript import Transcript
+
+DRIVEN_BY_LOOP = "driven by a loop"
+
+
+@dataclass
+class Compaction:
+    status: Status
+    session: str
+    messages: list[Message]
+    tokens_before: int
+    tokens_after: int
+    line: str
+    """What happened, in one line."""
+    checkpoint: str | None = None
+    """The id of the checkpoint that this call stored."""
+    entries: list[Entry] = field(default_factory=list, repr=False)
+    sources: list[int | None] = field(default_factory=list, repr=False)
+    """For each of `entries`, its index in the input. None for the checkpoint and for what came from the archive."""
+
+
+class Compactor:
+    """One call, from the history that came in to the plan for it."""
+
+    def __init__(
+        self, transcript: Transcript, entries: list[Entry], wire: Wire | None, options: Options, settings: Settings
+    ) -> None:
+        self.transcript, self.entries, self.wire, self.settings = transcript, entries, wire, settings
+        self.options = options.with_own_call(entries)
+        self.name = transcript.name
+        self.keep = self.options.kept_numbers(transcript.name)
+        self.size = tokens.total(entries)
+        self.draft = Draft(transcript)
+        self.found: Found | None = None
+        self.memory: Memory | None = None
+        self.warning = ""
+
+    def recognise(self, found: Found | None) -> None:
+        """Number the entries, and draft those that are new."""
+        self.found, self.draft = found, Draft(self.transcript)
+        for entry in self.entries:
+            entry.number = 0
+        if self.entries:
+            number = recognition.locate if follows_log(self.transcript) else recognition.follow
+            number(self.draft, self.entries, found)
+        if self.options.notes.strip():
+            draft_note(self.draft, Note(summary=self.options.notes))
+
+    def archive(self) -> None:
+        with self.transcript.writing():
+            found = recognition.find_checkpoint(self.transcript, self.entries)
+            if found and found.owner is not self.transcript and not follows_log(self.transcript):
+                found = inherit(self.transcript, found)
+            self.recognise(found)
+            if self.entries and not self.transcript.mark("state", DRIVEN_BY_LOOP):
+                self.draft.note({"type": "state", "key": DRIVEN_BY_LOOP, "value": True})
+            self.draft.commit()
+
+    def plan(self, may_summarise: bool) -> Plan:
+        options = self.options
+        defaults = Defaults(self.settings.trigger_tokens, self.settings.budget_tokens)
+        budget = thresholds.hard_budget(options, defaults)
+        if not self.entries or not thresholds.is_due(options, self.size, defaults):
+            return self._unchanged("below the trigger")
+        if options.mode == "prune":
+            plan = prune(self.entries, options.keep_steps, self.keep, self.wire or ANTHROPIC)
+            if options.budget_tokens and tokens.total(plan.entries) > budget:
+                return Plan("cannot_fit", self.entries, "receipts alone do not reach the budget; use mode auto")
+        elif self.size <= budget and self._just_compacted():
+            return self._unchanged("nothing was added since the last compaction")
+        else:
+            plan = self._assembled(thresholds.aim(options, self.entries, self.size, defaults), may_summarise)
+        if plan.status == "cannot_fit":
+            return (
+                self._unchanged("too small to gain")
+                if self.size <= budget
+                else Plan("cannot_fit", self.entries, plan.reason)
+            )
+        if plan.status == "compacted" and tokens.total(plan.entries) >= self.size * (1 - options.least_freed):
+            return self._unchanged("too little would be freed")
+        return plan
+
+    def _unchanged(self, reason: str) -> Plan:
+        return Plan("unchanged", self.entries, reason)
+
+    def _just_compacted(self) -> bool:
+        return self.found is not None and self.found.record["at"] == self.draft.head
+
+    def _assembled(self, budget: int, may_summarise: bool) -> Plan:
+        live = [entry for index, entry in enumerate(self.entries) if not self.found or index != self.found.index]
+        if self.settings.summariser and may_summarise:
+            self.warning = add_narrative(self.draft, live, self.options, self.settings)
+        progress.report("Planning")
+        self.memory = memory = recollect(self.draft)
+        memory.session, memory.expects_narrative = self.name, self.settings.summariser
+        # Plain text has no format of its own; calls that come back from the archive need the caller's.
+        self.wire = self.wire or WIRES.get(memory.ledger.format)
+        reveal = Revealer(entry.text for entry in self.entries)
+        options = self.options
+        return assemble(
+            Order(live, memory, self.wire or ANTHROPIC, reveal, budget, options.keep_steps, self.keep, options.focus)
+        )
+
+    def carry_out(self, messages: list[Message]) -> Compaction:
+        self.archive()
+        plan = self.plan(may_summarise=True)
+        name = self.name
+        if plan.status != "compacted":
+            verb = "Unchanged" if plan.status == "unchanged" else "Cannot fit, so nothing was dropped"
+            line = f"{verb}: {plan.reason} ({self.size:,} tokens). Session: {name}"
+            return Compaction(
+                plan.status,
+                name,
+                messages,
+                self.size,
+                self.size,
+                line,
+                None,
+                self.entries,
+                list(range(len(self.entries))),
+            )
+        progress.report("Saving the checkpoint")
+        after = tokens.total(plan.entries)
+        checkpoint_id = self._record(plan, after)
+        saved = f", checkpoint {checkpoint_id}" if checkpoint_id else ""
+        line = (
+            f"Compacted {self.size:,} to {after:,} tokens{saved}; the rest is archived. {self.warning}Session: {name}"
+        )
+        output = (self.wire or ANTHROPIC).join(plan.entries)
+        return Compaction(
+            "compacted", name, output, self.size, after, line, checkpoint_id, plan.entries, self._sources(plan)
+        )
+
+    def _record(self, plan: Plan, after: int) -> str | None:
+        """Store what it takes to recognise the result when it is sent again."""
+        with self.transcript.writing():
+            stand_ins = recognition.stand_ins(self.transcript, plan.entries)
+            if not plan.checkpoint or not self.memory:
+                self.transcript.append(stand_ins)
+                return None
+            start = next(index for index, entry in enumerate(plan.entries) if entry is plan.checkpoint)
+            first = min((e.number for e in plan.window if e.number and self.draft.branch.passes(e.number)), default=0)
+            fields: dict[str, Any] = {
+                "by": "pageout",
+                "hash": checkpoints.hash_of(plan.checkpoint.text),
+                "at": self.draft.head,
+                "floor": self.transcript.select("parent", "n = ?", first)[0][0] if first else self.draft.head,
+                "last": self.draft.last,
+                "tokens": [self.size, after],
+                "shortened": [entry.number for entry in plan.entries if entry.shortened],
+                "layout": recognition.layout_of(plan.entries[start + 1 :]),
+            }
+            checkpoint_id = checkpoints.save(self.transcript, plan.checkpoint_on_disk, fields, stand_ins)
+        save_ledger(self.transcript, self.memory.ledger)
+        return checkpoint_id
+
+    def _sources(self, plan: Plan) -> list[int | None]:
+        """A pair from the archive is the live entry only if it reads the same: that may be an earlier excerpt."""
+        by_block = {id(entry.block): index for index, entry in enumerate(self.entries) if isinstance(entry.block, dict)}
+        by_number = {entry.number: index for index, entry in enumerate(self.entries) if entry.number}
+        indexes = (by_block.get(id(entry.block), by_number.get(entry.number)) for entry in plan.entries)
+        return [
+            index if index is not None and (entry.shortened or entry.text == self.entries[index].text) else None
+            for entry, index in zip(plan.entries, indexes, strict=True)
+        ]

@@ -1,0 +1,88 @@
+"""`transcript_search` by ref: originals, in pages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pageout import limits
+from pageout.compaction.excerpts import REREAD, has_placeholder
+from pageout.conversation.entry import Entry
+from pageout.conversation.refs import Ref
+from pageout.errors import BadInput
+from pageout.formats.content import embedded_images
+from pageout.search.hits import origin_of
+from pageout.search.word_index import update_words
+from pageout.store.transcript import Transcript
+
+_MOST_IMAGES = 4
+
+
+@dataclass
+class Page:
+    ref: str
+    session: str
+    origin: str
+    text: str
+    next_offset: int | None = None
+    images: list[tuple[str, str]] = field(default_factory=list)
+    """Media type and base64 data."""
+
+    def __str__(self) -> str:
+        lines = [f"[{self.ref} {self.origin}; session {self.session}]", self.text]
+        if has_placeholder(self.text):
+            lines.append(f"[{REREAD}]")
+        if self.next_offset is not None:
+            lines.append(f"[Partial. Continue with ref={self.ref} offset={self.next_offset}]")
+        return "\n".join(lines)
+
+
+def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
+    row = transcript.row
+    if offset < 0:
+        raise BadInput("offset must be 0 or more.")
+    if ref.first > row.last:
+        held = f"It holds po:1-{row.last}." if row.last else "Nothing is archived under that name."
+        raise BadInput(f"Session {transcript.name} has no {ref}. {held}")
+    if ref.last <= row.expired:
+        return Page(str(ref), transcript.name, "expired", "This was removed by `pageout forget` or `pageout gc`.")
+    update_words(transcript)
+    if ref.first != ref.last:
+        return _page(transcript, ref, "range", _range(transcript, ref), offset)
+    if not (entry := transcript.entries([ref.first], media=True).get(ref.first)):
+        raise BadInput(
+            f"{ref} is not in session {transcript.name}: its line is damaged, or it was left behind by a fork."
+        )
+    page = _page(transcript, ref, origin_of(transcript, entry), iter([entry.readable()]), offset)
+    page.images = [] if offset else embedded_images(entry.block)[:_MOST_IMAGES]
+    return page
+
+
+def _range(transcript: Transcript, ref: Ref) -> Iterator[str]:
+    """A range follows one branch: the current one, unless it ends on another."""
+    branch = transcript.branch()
+    last = min(ref.last, transcript.row.last)
+    if ref.last == last and last not in branch:
+        branch = transcript.branch(last)
+    for entry in transcript.walk([(ref.first, last)]):
+        if entry.number in branch:
+            yield f"[{Ref(entry.number, entry.number, ref.session)} {_label(entry)}]\n{entry.readable()}\n"
+
+
+def _label(entry: Entry) -> str:
+    return {"result": "tool output", "context": "host text"}.get(entry.kind, entry.kind)
+
+
+def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], offset: int) -> Page:
+    text, position = "", 0
+    for piece in pieces:
+        start = max(offset - position, 0)
+        text += piece[start : start + limits.REPLY_CHARS + 1]
+        position += len(piece)
+        if len(text) > limits.REPLY_CHARS:
+            break
+    if offset and offset >= position:
+        raise BadInput(f"{ref} has {position:,} characters, so offset {offset:,} is past its end.")
+    # Some hosts cut a reply at 2,000 lines or 50,000 bytes.
+    end = len("\n".join(text[: limits.REPLY_CHARS].split("\n")[: limits.REPLY_LINES]))
+    while len(text[:end].encode(errors="replace")) > 2 * limits.REPLY_CHARS:
+        end = end * 3 // 4
+    return Page(str(ref), transcript.name, origin, text[:end], offset + end if end < len(text) else None)

@@ -1,0 +1,54 @@
+"""Gather from the store what a plan may draw on."""
+
+import json
+import zlib
+from functools import partial
+
+from pageout.compaction.ledger import VERSION, Ledger
+from pageout.compaction.memory import Memory
+from pageout.conversation.notes import Note, fold_notes
+from pageout.store.draft import Draft
+from pageout.store.index import transaction
+from pageout.store.pins import all_pins
+from pageout.store.transcript import Transcript
+
+# The newest, and one to fall back on after a rewind.
+_LEDGERS_KEPT = 2
+
+
+def recollect(draft: Draft) -> Memory:
+    transcript = draft.transcript
+    ledger = _saved_ledger(draft)
+    ledger.fold(draft.walk(after=ledger.through))
+    notes = draft.asides("note")
+    project = transcript.row.project if transcript.exists else transcript.project
+    return Memory(
+        session=transcript.name,
+        ledger=ledger,
+        load=draft.entries,
+        load_whole=partial(draft.entries, media=True),
+        note=fold_notes(Note(**entry.block) for entry in notes),
+        note_number=notes[-1].number if notes else 0,
+        pins=[pin.rule for pin in all_pins(transcript.home) if pin.applies_to(project, transcript.name)],
+        narratives=draft.asides("narrative", newest=12),
+    )
+
+
+def _saved_ledger(draft: Draft) -> Ledger:
+    sql = "select n, ledger from ledgers where session = ? order by n desc"
+    for number, packed in draft.transcript.db.execute(sql, [draft.transcript.row.id]).fetchall():
+        if draft.branch.passes(number) and (saved := json.loads(zlib.decompress(packed))).get("version") == VERSION:
+            return Ledger(**saved)
+    return Ledger()
+
+
+def save_ledger(transcript: Transcript, ledger: Ledger) -> None:
+    packed = zlib.compress(json.dumps(vars(ledger), separators=(",", ":")).encode(), 1)
+    db, session = transcript.db, transcript.row.id
+    with transaction(db):
+        db.execute("insert or replace into ledgers values (?, ?, ?)", [session, ledger.through, packed])
+        db.execute(
+            "delete from ledgers where session = ?1 and rowid not in"
+            " (select rowid from ledgers where session = ?1 order by rowid desc limit ?2)",
+            [session, _LEDGERS_KEPT],
+        )

@@ -1,0 +1,156 @@
+"""From ranked chunks to hits: loaded, checked, collapsed and labelled."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+
+from pageout.compaction.excerpts import one_line
+from pageout.conversation.actions import action_of, same_file
+from pageout.conversation.entry import Entry, Kind
+from pageout.conversation.refs import Ref
+from pageout.search.excerpt import Excerpter
+from pageout.search.ranking import Ranker
+from pageout.search.scan import numbers_holding
+from pageout.search.word_index import KINDS, Place, file_name, is_pageouts_own
+from pageout.store.branch import Branch
+from pageout.store.indexing import SessionRow
+from pageout.store.transcript import Transcript
+
+_ORIGINS = {"context": "host text", "note": "model's note", "narrative": "summariser"}
+_MOST_REPEATS = 5
+_MOST_SCANNED = 500
+
+
+@dataclass
+class Hit:
+    ref: str
+    session: str
+    origin: str
+    excerpt: str
+    exact: bool
+    changed_at: str | None = None
+    """Where the file that this shows was changed afterwards."""
+    other_branch: bool = False
+    repeats: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        notes = [f"file changed later, at {self.changed_at}"] if self.changed_at else []
+        notes += ["abandoned branch"] if self.other_branch else []
+        notes += [f"also {' '.join(self.repeats[:3])}{' …' if len(self.repeats) > 3 else ''}"] if self.repeats else []
+        return f"{self.ref} {'; '.join([self.origin, *notes])}: {self.excerpt}"
+
+
+class Finder:
+    def __init__(
+        self, current: Transcript, sessions: list[SessionRow], kinds: tuple[Kind, ...], tool: str | None, wide: bool
+    ) -> None:
+        self.current, self.kinds, self.tool, self.wide = current, kinds, tool, wide
+        self.rows = {row.id: row for row in sessions}
+        self._open: dict[int, tuple[Transcript, Branch]] = {}
+        self._hits: dict[str, Hit] = {}
+        self.partial = False
+
+    def find(self, query: str, wanted: int) -> list[Hit]:
+        ranking = Ranker(self.current.db, list(self.rows.values()), self.kinds, self.tool).rank(query)
+        self.partial = ranking.partial
+        self.excerpter = Excerpter(query, ranking.weights)
+        places = (place for place in map(Place.of, ranking.rowids) if self._in_scope(place.session, place.number))
+        looked_at = 0
+        while len(self._hits) < wanted and looked_at < _MOST_REPEATS * wanted:
+            if not (batch := list(islice(places, wanted - len(self._hits)))):
+                break
+            looked_at += len(batch)
+            self._add_ranked(batch)
+        if not self.wide and not any(hit.exact for hit in self._hits.values()):
+            self._add_scanned(query, wanted)
+        return sorted(self._hits.values(), key=lambda hit: not hit.exact)
+
+    def _session(self, session: int) -> tuple[Transcript, Branch]:
+        if session not in self._open:
+            name = self.rows[session].name
+            transcript = self.current if name == self.current.name else self.current.sibling(name)
+            self._open[session] = transcript, transcript.branch()
+        return self._open[session]
+
+    def _in_scope(self, session: int, number: int) -> bool:
+        return session in self.rows and (self.wide or number in self._session(session)[1])
+
+    def _add_ranked(self, places: list[Place]) -> None:
+        sessions = {place.session for place in places}
+        loaded = {s: self._session(s)[0].entries(p.number for p in places if p.session == s) for s in sessions}
+        for place in places:
+            if (
+                (entry := loaded[place.session].get(place.number))
+                and entry.kind == KINDS[place.kind]
+                and self._passes(entry)
+            ):
+                self._add(place.session, entry, place.chunk)
+
+    def _add_scanned(self, query: str, wanted: int) -> None:
+        transcript, session = self.current, self.current.row.id
+        added = 0
+        for checked, number in enumerate(n for n in numbers_holding(transcript, query) if self._in_scope(session, n)):
+            if added >= wanted or checked > _MOST_SCANNED:
+                self.partial |= not added
+                break
+            entry = transcript.entries([number]).get(number)
+            if not entry or query not in entry.readable() or is_pageouts_own(transcript, entry):
+                continue
+            by_tool = not self.tool or transcript.select("n", "n = ? and tool = ? collate nocase", number, self.tool)
+            if by_tool and self._passes(entry):
+                ref = self._ref(session, number)
+                self._hits = {key: hit for key, hit in self._hits.items() if hit.ref != ref}
+                self._add(session, entry, None)
+                added += 1
+
+    def _passes(self, entry: Entry) -> bool:
+        return not self.kinds or entry.kind in self.kinds
+
+    def _add(self, session: int, entry: Entry, chunk: int | None) -> None:
+        is_prose = entry.kind in ("user", "assistant", "note", "narrative")
+        excerpt, exact = self.excerpter.excerpt(entry.readable(), chunk, is_prose)
+        ref = self._ref(session, entry.number)
+        if (hit := self._hits.get(excerpt)) or not excerpt:
+            if hit and ref != hit.ref:
+                hit.repeats.append(ref)
+            return
+        transcript, branch = self._session(session)
+        origin, changed = _origin(transcript, branch, entry)
+        changed_at = self._ref(session, changed) if changed else None
+        self._hits[excerpt] = Hit(ref, transcript.name, origin, excerpt, exact, changed_at, entry.number not in branch)
+
+    def _ref(self, session: int, number: int) -> str:
+        name = self.rows[session].name
+        return str(Ref(number, number, None if name == self.current.name else name))
+
+
+def call_of(transcript: Transcript, entry: Entry) -> Entry | None:
+    if entry.kind != "result":
+        return entry if entry.kind == "call" else None
+    return next(
+        iter(transcript.entries(call for (call,) in transcript.select("call", "n = ?", entry.number)).values()), None
+    )
+
+
+def _origin(transcript: Transcript, branch: Branch, entry: Entry) -> tuple[str, int]:
+    """Where an entry comes from, and the entry that later changed its file, if any."""
+    if not (call := call_of(transcript, entry)):
+        return _ORIGINS.get(entry.kind, entry.kind), 0
+    action = action_of(call)
+    target = action.target[-60:] if action.paths == (action.target,) else one_line(action.target, 60)
+    sql = "select n, path from changes where session = ? and file = ? and n > ? order by n desc limit 20"
+    changes = (
+        number
+        for path in action.paths[:5]
+        for number, changed in transcript.db.execute(sql, [transcript.row.id, file_name(path), entry.number]).fetchall()
+        if number in branch and same_file(path, changed)
+    )
+    return one_line(f"{'call' if entry is call else 'output of'} {call.tool} {target}", 140), max(changes, default=0)
+
+
+def origin_of(transcript: Transcript, entry: Entry) -> str:
+    branch = transcript.branch()
+    origin, changed = _origin(transcript, branch, entry)
+    notes = [f"file changed later, at entry {changed}"] * bool(changed) + ["abandoned branch"] * (
+        entry.number not in branch
+    )
+    return "; ".join([origin, *notes])

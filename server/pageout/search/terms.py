@@ -1,0 +1,57 @@
+"""Text to index terms, the same way for entries and for queries."""
+
+import re
+from functools import lru_cache
+from string import ascii_letters, digits
+
+_WORD_BYTES = (ascii_letters + digits + "_").encode()
+_SEPARATE = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte in range(256))
+_PART = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_QUERY_WORD = re.compile(r"[^\W_]+")
+_LONGEST = 80
+_MOST_TERMS = 24
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be been before being both but by can could did do does
+    doing done during each for from had has have having he her hers him his how i if in into is it its just many me
+    more most much my of on or other our over s she should so some such t than that the their them then there these
+    they this those to too up us very was we were what when where which while who whom whose why will with would you
+    your""".split()  # noqa: SIM905
+)
+
+
+def indexed(text: str) -> str:
+    """Each distinct word once. An identifier also counts as its parts, and as those parts joined."""
+    words = set(text.encode(errors="replace").translate(_SEPARATE).split())
+    return b" ".join(word if word.isalpha() and word[1:].islower() else _forms(word) for word in words).decode()
+
+
+@lru_cache(maxsize=50_000)
+def _forms(word: bytes) -> bytes:
+    if len(word) > _LONGEST and word.isascii():
+        return b""
+    parts = _PART.findall(word) if word.isascii() else []
+    # A hash has no parts that anyone would ask for.
+    if len(parts) < 2 or sum(map(bytes.isdigit, parts)) > 2:
+        return word
+    return b" ".join([word.replace(b"_", b""), *word.split(b"_"), *parts])
+
+
+def query_words(query: str) -> list[str]:
+    """The query's words in order, identifiers split."""
+    words = []
+    for word in _QUERY_WORD.findall(query):
+        parts = [part.decode() for part in _PART.findall(word.encode())] if word.isascii() else []
+        words += parts if parts and not any(map(str.isdigit, parts)) else [word]
+    return [word.lower() for word in words]
+
+
+def query_terms(query: str) -> tuple[list[str], list[str]]:
+    """The words that carry meaning, and the identifiers that the query may spell."""
+    words = query_words(query)
+    meaningful = [word for word in words if word not in STOP_WORDS] or words
+    spelled = ["".join(query_words(run)) for run in re.findall(r"\w+", query)]
+    spelled += ["".join(words)] if len(words) <= 10 else []
+    return list(dict.fromkeys(meaningful))[:_MOST_TERMS], [
+        name for name in dict.fromkeys(spelled) if name and name not in words
+    ][:_MOST_TERMS]

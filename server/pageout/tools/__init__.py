@@ -1,0 +1,1 @@
+"""The five tools, and the MCP server that offers them."""

@@ -12,6 +12,10 @@ from pageout.formats.logs.sample import Sample
 _READERS = ("codex", "pi", "claude_code", "opencode_store", "claude_ai", "gemini", "opencode", "wire_file")
 
 
+class NoConversation(BadInput):
+    pass
+
+
 def each_log(path: Path) -> Iterator[Log]:
     """The conversations in a file, whose format is told from its content. One is in memory at a time."""
     sample = Sample(path)
@@ -21,9 +25,10 @@ def each_log(path: Path) -> Iterator[Log]:
             yield first
             yield from logs
             return
-    raise BadInput(
+    raise NoConversation(
         "The file holds no conversation that Pageout can read. Give it a log of Claude Code, Codex, OpenCode, "
-        "Gemini CLI or pi, a claude.ai data export, or JSON messages in the Anthropic or OpenAI format."
+        "Gemini CLI or pi, a claude.ai data export, or JSON messages in the Anthropic or OpenAI format. "
+        "It must be UTF-8, and not compressed."
     )
 
 

@@ -1,5 +1,6 @@
 """Entries for hosts whose logs have shapes of their own. They are archived as Anthropic blocks."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from pageout.conversation.entry import Entry
 from pageout.formats.anthropic import ANTHROPIC
 from pageout.formats.openai_responses import OPENAI_RESPONSES
+
+_FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0\ud800-\udfff]*")
 
 
 def _entry(role: str, **block: Any) -> Entry:
@@ -59,5 +62,6 @@ def as_turns(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def folder(value: Any) -> str | None:
-    """A log's project, if the field that should name it does."""
-    return value if value and isinstance(value, str) else None
+    """A log's project, if the field that should name it holds a full path."""
+    is_path = isinstance(value, str) and _FULL_PATH.fullmatch(value)
+    return str(value) if is_path else None

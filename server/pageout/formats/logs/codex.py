@@ -59,7 +59,7 @@ class CodexLog(JsonLinesLog):
             case value if entries := entries_of(value):
                 if any(entry.kind == "user" for entry in entries):
                     turns[:] = [*turns, chain.last][-_TURNS_REMEMBERED:]
-                yield chain.add(record.key, entries)
+                yield chain.add(entries)
 
 
 def logs(sample: Sample) -> Iterator[Log]:
@@ -82,7 +82,7 @@ def entries_of(record: Message) -> list[Entry]:
         # Its `replacement_history` only repeats earlier items.
         summary = record["payload"].get("message")
         return [blocks.context(summary)] if summary else []
-    if (record.get("metadata") or {}).get("compaction_output"):
+    if kind == "response_item" and (record.get("metadata") or {}).get("compaction_output"):
         # The summary as the model wrote it. The `compacted` record repeats it.
         return []
     # The earliest logs hold bare items.

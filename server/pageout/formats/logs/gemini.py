@@ -17,6 +17,7 @@ from pageout.formats.logs.log import Cursor, Log, Row
 from pageout.formats.logs.sample import Sample
 
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
+_CALLS_REMEMBERED = 250
 _MESSAGES_REMEMBERED = 20
 _PROMPTS_REMEMBERED = 100
 
@@ -58,7 +59,7 @@ def _project(path: Path) -> str | None:
     for folder in path.absolute().parents[:2]:
         if folder.name == "chats":
             with suppress(OSError, UnicodeError):
-                return (folder.parent / ".project_root").read_text(encoding="utf-8").strip() or None
+                return blocks.folder((folder.parent / ".project_root").read_text(encoding="utf-8").strip())
     return None
 
 
@@ -113,13 +114,13 @@ class _History:
         self._state["pieces"] = dict(list(pieces.items())[-_MESSAGES_REMEMBERED:])
         new = [entry for entry in entries if _piece(entry) not in done and self._is_due(entry)]
         done += {_piece(entry): None for entry in new}
-        return [self._chain.add(f"{name}/{_piece(entry)}", [entry]) for entry in blocks.as_turns(new)]
+        return [self._chain.add([entry], f"{name}/{_piece(entry)}") for entry in blocks.as_turns(new)]
 
     def _is_due(self, entry: Entry) -> bool:
         """A result is logged with its call, and again in the next user message."""
         waiting = self._state.setdefault("waiting", [])
         if entry.kind == "call":
-            waiting.append(entry.call_id)
+            waiting[:] = [*waiting, entry.call_id][-_CALLS_REMEMBERED:]
         elif entry.kind == "result":
             if entry.call_id not in waiting:
                 return False
@@ -140,7 +141,7 @@ class _History:
         yield from self.release()
         for message, following in pairwise(copies):
             if text_of(following.get("content")) == _AFTER_SUMMARY:
-                yield self._chain.add(message["id"], [blocks.context(text_of(message["content"]))])
+                yield self._chain.add([blocks.context(text_of(message["content"]))], message["id"])
         # A later rewind will name a prompt by its new id.
         prompts = list(self._state.get("prompts", ()))
         for message in reversed(copies):

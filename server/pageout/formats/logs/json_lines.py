@@ -54,7 +54,8 @@ def records(path: Path, cursor: Cursor) -> Iterator[Record]:
     `cursor.state["_read"]` belongs to this function.
     """
     with path.open("rb") as file:
-        key = _resume(file, cursor)
+        identity = os.fstat(file.fileno()).st_ino
+        key = _resume(file, identity, cursor)
         while raw := file.readline(limits.LOG_LINE_BYTES):
             too_long = len(raw) == limits.LOG_LINE_BYTES and not raw.endswith(b"\n")
             finished = _skip_line(file) if too_long else raw.endswith(b"\n")
@@ -63,7 +64,7 @@ def records(path: Path, cursor: Cursor) -> Iterator[Record]:
             if value is not None:
                 key = chained(key, line)
                 yield Record(value, key, file.tell())
-                cursor.state["_read"] = [key, file.tell() - len(raw), len(raw), chained("", raw)]
+                cursor.state["_read"] = [key, file.tell() - len(raw), len(raw), chained(str(identity), raw)]
             elif not finished:
                 return
             elif line or too_long:
@@ -77,11 +78,11 @@ def chained(key: str, data: bytes) -> str:
     return digest.hexdigest()[:24]
 
 
-def _resume(file: BinaryIO, cursor: Cursor) -> str:
-    """Seek to the cursor if the last record read is still in its place, and give that record's key."""
+def _resume(file: BinaryIO, identity: int, cursor: Cursor) -> str:
+    """Seek to the cursor if this is the same file with the last record read still in its place, and give its key."""
     key, start, length, digest = cursor.state.get("_read", ("", 0, 0, ""))
     file.seek(start)
-    if chained("", file.read(length)) != digest or file.seek(0, os.SEEK_END) < cursor.offset:
+    if chained(str(identity), file.read(length)) != digest or file.seek(0, os.SEEK_END) < cursor.offset:
         key = ""
         cursor.offset = cursor.unreadable = 0
         if digest:

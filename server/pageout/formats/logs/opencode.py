@@ -42,7 +42,7 @@ def first_undone(revert: Any) -> Any:
 def rows_of(message: Message, chain: Chain, finished: bool = True) -> list[Row]:
     """A row for each entry, so that a message can be archived while it grows."""
     name = message["info"]["id"]
-    return [chain.add(f"{name}/{entry.kind}/{entry.call_id}", [entry]) for _, entry in entries_of(message, finished)]
+    return [chain.add([entry], f"{name}/{entry.kind}/{entry.call_id}") for _, entry in entries_of(message, finished)]
 
 
 def entries_of(message: Message, finished: bool = True) -> list[tuple[int, Entry]]:

@@ -70,7 +70,7 @@ class OpenCodeStore(Log):
             case {"state": {"output": str(), "metadata": {"outputPath": str(named)}}}:
                 # Only the name is taken from the record, so that it cannot point at any other file.
                 path = self.path.parent / "tool-output" / PureWindowsPath(named).name
-                with suppress(OSError):
+                with suppress(OSError, ValueError):
                     if path.stat().st_size <= limits.ENTRY_CHARS:
                         part["state"]["output"] = path.read_bytes().decode(errors="replace")
         return part

@@ -1,7 +1,9 @@
 """pi: a list of messages in old logs, and a tree of them in new ones."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
@@ -22,7 +24,14 @@ class PiLog(JsonLinesLog):
             # Records of every type are links of the tree.
             yield Row(record.value["id"], entries, record.value["parentId"] or START)
         elif entries:
-            yield Chain(state).add(record.key, entries)
+            yield Chain(state).add(entries)
+
+
+def log_files() -> list[Path]:
+    home = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
+    return sorted(
+        Path(os.environ.get("PI_CODING_AGENT_SESSION_DIR") or home / "sessions").expanduser().rglob("*.jsonl")
+    )
 
 
 def logs(sample: Sample) -> Iterator[Log]:

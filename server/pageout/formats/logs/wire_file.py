@@ -1,11 +1,11 @@
 """Messages in a wire format: a JSON list, a request body, or JSON Lines."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageout.conversation.entry import Entry, Message
+from pageout.conversation.entry import Message
+from pageout.errors import BadInput
 from pageout.formats import detect
 from pageout.formats.anthropic import ANTHROPIC
 from pageout.formats.logs.chain import Chain
@@ -24,17 +24,18 @@ class WireFile(Log):
     """None for JSON Lines, which are streamed."""
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
-        if self.messages is not None or "_read" not in cursor.state:
-            cursor.state.clear()
-            cursor.unreadable = 0
-        chain = Chain(cursor.state)
+        # Scripts rewrite such files in place, so they are always read from the start.
+        cursor.offset, cursor.state, cursor.unreadable = 0, {}, 0
+        chain = Chain({})
         for message in self.messages or (record.value for record in records(self.path, cursor)):
             yield from readable(cursor, self._rows_of, message, chain)
         yield chain.end()
 
     def _rows_of(self, message: Message, chain: Chain) -> Iterator[Row]:
-        entries = (self.wire or detect([message]) or ANTHROPIC).split([message])
-        yield chain.add(json.dumps([_identity(entry) for entry in entries], sort_keys=True), entries)
+        if "role" in message and not _is_message(message):
+            raise BadInput("a message needs a known role and `content`")
+        wire = self.wire or (detect([message]) if _is_message(message) else None) or ANTHROPIC
+        yield chain.add(wire.split([message]))
 
 
 def logs(sample: Sample) -> Iterator[Log]:
@@ -63,11 +64,3 @@ def _is_message(value: Any) -> bool:
         case {"type": str(), "call_id": str()}:
             return True
     return False
-
-
-def _identity(entry: Entry) -> list[Any]:
-    """The same however a client wrote it: as a string or a list, with or without cache marks."""
-    media = (
-        {key: value for key, value in entry.block.items() if key != "cache_control"} if entry.kind == "other" else {}
-    )
-    return [entry.role, entry.text, entry.call_id, entry.arguments, media]

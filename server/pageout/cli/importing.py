@@ -1,0 +1,198 @@
+"""`pageout import`."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeElapsedColumn
+
+from pageout.errors import BadInput, StoreError
+from pageout.formats.logs import NoConversation, each_log, pi
+from pageout.formats.logs.log import Log
+from pageout.hosts import HOST_NAMES, host_named
+from pageout.session import Session
+
+_HOSTS = (*HOST_NAMES, "pi")
+_UNNAMED = "standard-input"
+_SESSIONS_LISTED = 20
+
+
+class Source(NamedTuple):
+    name: str
+    listed_by_host: bool = False
+
+    @property
+    def size(self) -> int:
+        try:
+            return Path(self.name).stat().st_size
+        except OSError:
+            return 0
+
+
+class Imported(NamedTuple):
+    session: str
+    host: str | None
+    file: str
+    added: int
+    unreadable: int
+
+
+class Failure(NamedTuple):
+    file: str
+    error: str
+
+
+@dataclass
+class Outcome:
+    sessions: list[Imported] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """A host's own files that hold no conversation, such as a session that was closed before its first prompt."""
+
+
+@click.command("import")
+@click.argument("sources", metavar="FILE...", nargs=-1, required=True)
+@click.option("--session", metavar="NAME", help="Name the session. Default: the host's id for it, or the file's name.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def import_logs(sources: tuple[str, ...], session: str | None, as_json: bool) -> None:
+    """Archive hosts' logs, so that they can be searched.
+
+    FILE is a log of Claude Code, Codex, OpenCode, Gemini CLI or pi, a claude.ai data export, or messages in the
+    Anthropic or an OpenAI format. The format is told from the content. Give - for standard input, or claude-code,
+    codex, opencode, gemini or pi for all of that host's logs. Importing again adds only what is new.
+
+    Exits with 1 if a file could not be imported. The other files are still imported.
+
+    \b
+    Examples:
+      pageout import claude-code
+      pageout import ~/Downloads/claude-export.zip
+      pageout import history.json --session billing-fix
+      opencode export ses_123 | pageout import -
+    """
+    if session is not None and (len(sources) > 1 or sources[0] in _HOSTS):
+        raise click.UsageError("--session names one conversation. Give it one file, or leave it out.")
+    outcome = Outcome()
+    files = [source for name in sources for source in _files_of(name, outcome)]
+    with _progress_bar() as bar:
+        task = bar.add_task("Importing", total=sum(source.size for source in files) or None)
+        for source in files:
+            try:
+                for imported in _import_file(source, session, outcome):
+                    outcome.sessions.append(imported)
+                    bar.update(task, description=f"Importing session {len(outcome.sessions) + 1:,}")
+            except StoreError as error:
+                outcome.failures.append(Failure(source.name, str(error)))
+                break
+            bar.advance(task, source.size)
+    (_print_json if as_json else _print_text)(outcome)
+    sys.exit(1 if outcome.failures else 0)
+
+
+def _files_of(name: str, outcome: Outcome) -> list[Source]:
+    if name not in _HOSTS:
+        return [Source(name)]
+    files = [Source(str(path), True) for path in (pi.log_files() if name == "pi" else host_named(name).log_files())]
+    if not files:
+        fix = (
+            "Import a data export from claude.ai" if name == "claude-desktop" else "If there are any, name their files"
+        )
+        outcome.failures.append(Failure(name, f"No logs of this host were found. {fix}."))
+    return files
+
+
+def _import_file(source: Source, session: str | None, outcome: Outcome) -> Iterator[Imported]:
+    try:
+        with _as_file(source.name) as path:
+            for log in each_log(path) if session is None else [_only_log(path)]:
+                try:
+                    yield _import_log(log, source, _name_for(log, source, session, outcome))
+                except BadInput as error:
+                    outcome.failures.append(Failure(source.name, str(error)))
+    except BadInput as error:
+        if source.listed_by_host and isinstance(error, NoConversation):
+            outcome.skipped.append(source.name)
+        else:
+            outcome.failures.append(Failure(source.name, str(error)))
+    except OSError as error:
+        fix = f"Give a file that you can read, or the name of a host: {', '.join(_HOSTS)}."
+        outcome.failures.append(Failure(source.name, f"{error.strerror}. {fix}"))
+
+
+def _only_log(path: Path) -> Log:
+    log, *others = islice(each_log(path), 2)
+    if others:
+        raise BadInput("The file holds several conversations, and --session names one. Leave it out.")
+    return log
+
+
+def _name_for(log: Log, source: Source, session: str | None, outcome: Outcome) -> str:
+    if session is not None:
+        return session
+    if log.session == _UNNAMED:
+        raise BadInput("These messages have no name of their own. Give them one with --session.")
+    # Plain messages are named after their file, and files in two folders can share a name.
+    if not log.host and any(one.session == log.session and one.file != source.name for one in outcome.sessions):
+        raise BadInput(f"Another file was just imported as {log.session}. Import this one by itself, with --session.")
+    return log.session
+
+
+def _import_log(log: Log, source: Source, name: str) -> Imported:
+    caught_up = Session(name, project=log.project, host=log.host).catch_up(log)
+    return Imported(name, log.host or None, source.name, caught_up.added, caught_up.unreadable)
+
+
+@contextmanager
+def _as_file(name: str) -> Iterator[Path]:
+    """Readers go over a file more than once, which a pipe does not allow."""
+    if name != "-" and Path(name).is_file():
+        yield Path(name).resolve()
+        return
+    with click.open_file(name, "rb") as stream, TemporaryDirectory(prefix="pageout-") as folder:
+        path = Path(folder, _UNNAMED)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield path
+
+
+def _progress_bar() -> Progress:
+    columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+
+def _print_json(outcome: Outcome) -> None:
+    sessions, failures = ([item._asdict() for item in items] for items in (outcome.sessions, outcome.failures))
+    click.echo(json.dumps({"sessions": sessions, "failures": failures, "skipped": outcome.skipped}, indent=2))
+
+
+def _print_text(outcome: Outcome) -> None:
+    sessions = outcome.sessions
+    for one in sessions:
+        if one.unreadable or len(sessions) <= _SESSIONS_LISTED:
+            click.echo(f"{_printable(one.session)}: {_counts([one])}")
+    if len(sessions) > 1:
+        click.echo(f"{len(sessions):,} sessions: {_counts(sessions)}")
+    if outcome.skipped:
+        click.echo(f"Files with no conversation in them: {len(outcome.skipped):,}.")
+    for failure in outcome.failures:
+        click.echo(_printable(f"Error: {failure.file}: {failure.error}"), err=True)
+
+
+def _counts(sessions: list[Imported]) -> str:
+    added, unreadable = sum(one.added for one in sessions), sum(one.unreadable for one in sessions)
+    skipped = f", {unreadable:,} unreadable {'line' if unreadable == 1 else 'lines'} skipped" if unreadable else ""
+    return f"{added:,} new {'entry' if added == 1 else 'entries'}{skipped}."
+
+
+def _printable(text: str) -> str:
+    """Names come from the files, and must not steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -1,0 +1,175 @@
+"""What holds for every reader."""
+
+import copy
+import json
+import random
+
+import pytest
+from pageout.session import Session
+
+from pageout import limits
+from pageout.errors import BadInput
+from pageout.formats.logs import logs_in
+from support.host_logs import (
+    EXPECTED,
+    OPENCODE_MESSAGES,
+    SAMPLES,
+    append,
+    as_lines,
+    catch_up,
+    codex_header,
+    codex_says,
+    history,
+    opencode_store,
+    write_sample,
+)
+
+LINE_FORMATS = [name for name in SAMPLES if name.endswith(".jsonl")]
+WRONG_VALUES = [None, True, -1, 1.5, "", "\ud800\0", [], [None], [[]], {}, {"type": []}, [{"type": "text", "text": 1}]]
+SAVED_AS = {
+    "written": lambda data: data,
+    "with a BOM": lambda data: b"\xef\xbb\xbf" + data,
+    "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
+    "with blank lines": lambda data: b"\n" + data.replace(b"\n", b"\n \n"),
+    "with no last newline": bytes.rstrip,
+    "unescaped": lambda data: data.replace(b"\\u00e9", "é".encode()),
+}
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_format_gives_the_same_conversation_however_it_was_saved(tmp_path, name, saved_as):
+    path = tmp_path / "no-telling-name"
+    path.write_bytes(SAVED_AS[saved_as](write_sample(tmp_path, name).read_bytes()))
+    assert catch_up(path).unreadable == 0
+    assert history(path) == EXPECTED
+    assert catch_up(write_sample(tmp_path, name)).added == 0
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name not in LINE_FORMATS])
+def test_a_document_on_one_line_is_read(tmp_path, name):
+    assert history(append(tmp_path / name, SAMPLES[name])) == EXPECTED
+
+
+@pytest.mark.parametrize("name", LINE_FORMATS)
+def test_a_log_read_while_it_is_written_gives_each_entry_once(tmp_path, name):
+    path, data = tmp_path / name, as_lines(SAMPLES[name])
+    added = 0
+    for end in [*range(data.index(b"\n"), len(data), 23), len(data)]:
+        path.write_bytes(data[:end])
+        caught_up = catch_up(path)
+        added += caught_up.added
+        assert caught_up.unreadable == 0
+    assert history(path) == EXPECTED
+    assert added == catch_up(path, "at once").added
+
+
+@pytest.mark.parametrize("name", LINE_FORMATS)
+def test_unreadable_lines_are_counted_and_the_rest_is_read(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_LINE_BYTES", 5_000)
+    first, *rest = SAMPLES[name]
+    bad = [
+        b"not json",
+        b"[1]",
+        b'{"cut": "sho',
+        b'{"a": "\xff"}',
+        b'{"a":' + b"[" * 4_000,
+        b'{"a": "%s"}' % (b"x" * 9_000),
+    ]
+    path = tmp_path / name
+    path.write_bytes(as_lines([first]) + b"\n".join(bad) + b"\n" + as_lines(rest))
+    assert catch_up(path).unreadable == len(bad)
+    assert history(path) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["codex.jsonl", "gemini.jsonl", "pi.jsonl"])
+def test_unknown_record_types_are_skipped_and_not_counted(tmp_path, name):
+    first, *rest = SAMPLES[name]
+    path = append(tmp_path / name, first, {"id": "x", "type": "invented", "payload": 1, "metadata": 1}, *rest)
+    assert catch_up(path).unreadable == 0
+    assert history(path) == EXPECTED
+
+
+@pytest.mark.parametrize("words", [["one"], ["one", "TWO"], ["ONE", "two"], ["other", "and", "longer"]])
+def test_a_replaced_log_becomes_the_current_history(tmp_path, words):
+    path = append(tmp_path / "log", codex_header(), codex_says("user", "one"), codex_says("user", "two"))
+    catch_up(path)
+    # Hosts replace a file by renaming a new one over it.
+    append(tmp_path / "new", codex_header(), *(codex_says("user", word) for word in words)).replace(path)
+    assert history(path) == [f"user: {word}" for word in words]
+
+
+def test_a_catch_up_reads_only_the_new_part(tmp_path):
+    path = write_sample(tmp_path, "codex.jsonl")
+    catch_up(path)
+    with path.open("r+b") as file:
+        file.seek(path.read_bytes().index(b'{"type": "response_item"'))
+        file.write(b"damaged")
+    assert catch_up(append(path, codex_says("user", "More"))) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"hello\n", b"[]", b"{}", b'[{"a": 1}]', b'{"a": 1}\n{"a": 2}\n', b"\x1f\x8b\x08"]
+)
+def test_a_file_of_no_known_format_is_refused_with_the_known_ones(tmp_path, data):
+    (tmp_path / "log").write_bytes(data)
+    with pytest.raises(BadInput, match=r"no conversation.*Codex"):
+        logs_in(tmp_path / "log")
+
+
+def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_LINE_BYTES", 200)
+    with pytest.raises(BadInput, match="JSON Lines"):
+        logs_in(write_sample(tmp_path, "opencode.json"))
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def damaged(value, chance):
+    """A copy for each place in `value`, with something of the wrong type there."""
+    for index in range(len(list(places(value)))):
+        for wrong in chance.sample(WRONG_VALUES, 2):
+            changed = copy.deepcopy(value)
+            holder, key = list(places(changed))[index]
+            holder[key] = wrong
+            yield changed
+
+
+def is_archived(path, session):
+    """False where the file is refused. Any other error fails the test."""
+    try:
+        logs = logs_in(path)
+    except BadInput:
+        return False
+    added = sum(Session(session, project=log.project).catch_up(log).added for log in logs)
+    return bool(added and json.dumps(Session(session).export("anthropic")))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_wrong_type_anywhere_seldom_costs_the_whole_file(tmp_path, name):
+    copies = enumerate(damaged(SAMPLES[name], random.Random(name)))
+    archived = [is_archived(write_sample(tmp_path, name, value), f"s{index}") for index, value in copies]
+    assert sum(archived) > 0.7 * len(archived)
+
+
+def test_a_wrong_type_in_opencodes_store_costs_only_its_message(tmp_path):
+    for index, parts in enumerate(damaged(OPENCODE_MESSAGES[1]["parts"], random.Random(1))):
+        messages = [OPENCODE_MESSAGES[0], {**OPENCODE_MESSAGES[1], "parts": parts}, OPENCODE_MESSAGES[2]]
+        found = history(opencode_store(tmp_path / "opencode.db", {"ses_1": messages}), f"s{index}")
+        assert (found[0], found[-1]) == (EXPECTED[0], EXPECTED[-1])
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_file_cut_anywhere_gives_its_beginning_or_a_clear_error(tmp_path, name):
+    path = write_sample(tmp_path, name)
+    data = path.read_bytes()
+    for end in random.Random(name).sample(range(len(data)), 15):
+        path.write_bytes(data[:end])
+        if is_archived(path, f"s{end}"):
+            found = history(path, f"s{end}")
+            assert found == EXPECTED[: len(found)]

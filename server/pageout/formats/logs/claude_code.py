@@ -79,14 +79,17 @@ def _follow_compaction(key: str, row: Message, state: dict[str, Any]) -> None:
     if row.get("subtype") == "compact_boundary":
         state["boundary"] = str(row.get("timestamp", ""))
         state.pop("summary", None)
-    elif row["type"] == "user" and "boundary" in state and "summary" not in state:
-        state["summary"] = key
+    elif row["type"] == "user" and "boundary" in state and "summary" not in state and not row.get("copyOf"):
+        state["summary"], state["boundary"] = key, min(state["boundary"], str(row.get("timestamp", "")))
     elif row["type"] in MESSAGE_TYPES:
         state.pop("boundary", None)
         state.pop("summary", None)
 
 
 def _is_repeated(row: Message, state: dict[str, Any]) -> bool:
+    # A compaction that only prunes has no summary. In a fork, which has no originals, its copies count.
+    if "boundary" in state and row.get("copyOf") and "turn" in state:
+        state.setdefault("summary", state["last"])
     if "summary" not in state:
         return False
     if row.get("copyOf") or row.get("rowSource") == "hook" or row.get("madeBy") == "other":

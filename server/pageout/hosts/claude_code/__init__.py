@@ -1,0 +1,47 @@
+"""Claude Code. A mod hands Pageout every compaction; where mods are off, settings hooks put the checkpoint back."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pageout.errors import BadInput
+from pageout.hosts.claude_code import fallback, finding, timing
+from pageout.hosts.host import Caller, Host
+
+if TYPE_CHECKING:
+    from pageout.session import Session
+
+
+class ClaudeCode(Host):
+    tokens_per_estimate = 1.32
+
+    def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
+        call_id = meta.get("claudecode/toolUseId")
+        log = finding.log_of_call(call_id) if call_id and isinstance(call_id, str) else None
+        return Caller(log.session, log) if log else None
+
+    def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str:
+        return timing.request(session, options)
+
+    def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        log = finding.log_of_hook(payload)
+        match event:
+            case "PreCompact":
+                return fallback.before_summary(log)
+            case "SessionStart":
+                return fallback.after_summary(log)
+            case "calling":
+                return timing.note_the_mod(log)
+            case "check":
+                return timing.check(log, payload, self.tokens_per_estimate)
+            case "compact":
+                from pageout.hosts.claude_code.compacting import compact
+
+                return compact(log, payload, self.tokens_per_estimate)
+        raise BadInput(f"Claude Code has no hook {event!r}; run `pageout install claude-code` again")
+
+    def log_files(self) -> Iterable[Path]:
+        return sorted(finding.logs_under(finding.project_folders()))
+
+
+HOST = ClaudeCode("claude-code")

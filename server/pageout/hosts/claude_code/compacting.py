@@ -1,0 +1,75 @@
+"""The mod's `session.compact`.
+
+A reply with `messages` replaces the history, one with only a `line` leaves it, and with neither the host summarises.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pageout.conversation import tokens
+from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.content import encrypted_tokens
+from pageout.formats.logs.claude_code import ClaudeCodeLog
+from pageout.hosts import requests
+from pageout.hosts.claude_code import timing
+from pageout.hosts.claude_code.finding import session_of
+from pageout.hosts.claude_code.history import History, Output, user_row
+from pageout.hosts.claude_code.live_log import LiveRow, live_rows
+from pageout.hosts.claude_code.standing import Standing, carried, standing_in
+from pageout.operations.compact import Compaction
+
+_LEAST_FREED = 1 / 3
+# In a smaller history, the error in the fixed part of a request would decide the ratio.
+_LEAST_MEASURED = 10_000
+_LOWEST_FACTOR, _HIGHEST_FACTOR = 1.0, 2.0
+
+
+def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float) -> dict[str, Any]:
+    if not log.path.exists():
+        return {}
+    rows, session = live_rows(log.path, payload["messages"]), session_of(log)
+    session.catch_up(log)
+    asked = requests.take(session)
+    options = {"focus": payload.get("instructions"), **(asked or {})}
+    if asked is None and payload.get("due") == "trigger":
+        options["least_freed"] = _LEAST_FREED
+
+    requested = timing.request_tokens(payload, usual_factor)
+    factor = _factor(rows, requested - timing.fixed_tokens(log.path, usual_factor)) or usual_factor
+    options["budget_tokens"] = max(1, int(options.get("budget_tokens", session.settings.budget_tokens) / factor))
+    standing = standing_in(rows, options["budget_tokens"] // 2)
+    standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
+    options["reserve_tokens"] = options.get("reserve_tokens", 0) + standing_tokens
+
+    history = History((index, row) for index, row in enumerate(rows) if not carried(row))
+    result = session.compact(history.messages, trigger_tokens=0, **options)
+    if result.status == "compacted":
+        output = _with_standing(history.rows_for(result.entries, result.sources), standing)
+        return {"messages": output, "line": _line(result, standing_tokens, factor), "checkAt": 0}
+    retry = {"checkAt": requested + session.settings.trigger_tokens // 3}
+    # If the host's window is full, or the user wants room that Pageout cannot make, a summary is better than nothing.
+    if not payload.get("due") and (payload["trigger"] == "auto" or result.status == "cannot_fit"):
+        return retry
+    return {"line": result.line, **retry}
+
+
+def _factor(rows: Sequence[LiveRow], reported: int) -> float | None:
+    """The model's tokens for one of Pageout's, in this very conversation: it varies with model and content."""
+    entries = ANTHROPIC.split([{"role": row.given["role"], "content": row.blocks} for row in rows])
+    hidden = (entry.block.get("signature") for entry in entries if entry.kind == "thinking" and not entry.text)
+    estimate = tokens.total(entries) + sum(map(encrypted_tokens, hidden))
+    if min(estimate, reported) < _LEAST_MEASURED:
+        return None
+    return min(max(reported / estimate, _LOWEST_FACTOR), _HIGHEST_FACTOR)
+
+
+def _with_standing(rows: list[Output], standing: Sequence[Standing]) -> list[Output]:
+    kept = {row for row in rows if isinstance(row, int)}
+    return [rows[0], *(user_row(item.wrapped()) for item in standing if item.rides_with not in kept), *rows[1:]]
+
+
+def _line(result: Compaction, standing_tokens: int, factor: float) -> str:
+    """In the host's tokens, as the trigger and the budget are."""
+    sizes = result.tokens_before, result.tokens_after
+    before, after = (round((size + standing_tokens) * factor) for size in sizes)
+    return result.line.replace(f"{sizes[0]:,} to {sizes[1]:,}", f"{before:,} to {after:,}", 1)

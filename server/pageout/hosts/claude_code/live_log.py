@@ -1,0 +1,61 @@
+"""The rows behind the messages that the host hands the mod, which lack media and what the host attached to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pageout.conversation.entry import Message
+from pageout.formats.logs.claude_code import MESSAGE_TYPES
+from pageout.formats.logs.json_lines import records
+from pageout.formats.logs.log import Cursor
+from pageout.hosts.claude_code.finding import polls
+
+
+@dataclass
+class LiveRow:
+    given: Message
+    """As the mod got it."""
+    logged: Message = field(default_factory=dict)
+    riders: list[Message] = field(default_factory=list)
+    """Rows that the mod does not see. The host keeps or drops them with this one."""
+
+    @property
+    def blocks(self) -> list[Message]:
+        """With what the user typed while it was made, which must not be lost if the row is cut."""
+        contents = [self.logged["message"]["content"] if self.logged else _given_blocks(self.given)]
+        if self.given["role"] == "user":
+            attachments = (rider.get("attachment", {}) for rider in self.riders)
+            contents += [item["prompt"] for item in attachments if item.get("type") == "queued_command"]
+        lists = ([{"type": "text", "text": content}] if isinstance(content, str) else content for content in contents)
+        return [block for blocks in lists for block in blocks]
+
+
+def live_rows(log: Path, given: Sequence[Message]) -> list[LiveRow]:
+    """Returns once the host has written the last of them, so that the archive can be complete."""
+    rows = [LiveRow(message) for message in given]
+    by_id = {row.given.get("handle"): row for row in rows}
+    cursor, riders = Cursor(), list[Message]()
+    for _ in polls():
+        for record in records(log, cursor):
+            logged = record.value
+            if logged.get("type") == "attachment" or (logged.get("type") == "user" and logged.get("isMeta")):
+                riders.append(logged)
+            elif logged.get("type") in MESSAGE_TYPES:
+                riders = []
+                if row := by_id.get(str(logged.get("uuid"))):
+                    row.logged, row.riders = logged, riders
+        if not rows or rows[-1].logged:
+            break
+    return rows
+
+
+def _given_blocks(given: Message) -> list[Message]:
+    results = [
+        {"type": "tool_result", "tool_use_id": it["tool_use_id"], "content": it["text"], "is_error": it["isError"]}
+        for it in given["toolResults"]
+    ]
+    calls = [
+        {"type": "tool_use", "id": it["tool_use_id"], "name": it["tool"], "input": it["input"]}
+        for it in given["toolUses"]
+    ]
+    return [*results, *([{"type": "text", "text": given["text"]}] if given["text"] else []), *calls]

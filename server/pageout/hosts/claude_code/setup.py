@@ -1,0 +1,62 @@
+"""What `pageout install claude-code` changes."""
+
+import json
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from pageout.hosts.claude_code.finding import config_folder
+from pageout.hosts.install.documents import read_settings
+from pageout.hosts.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
+from pageout.hosts.install.notes import PRE_APPROVED, auto_compaction_note
+from pageout.hosts.install.plan import Change, ListItems, OwnFile, Plan, Setting
+
+_HOST = "claude-code"
+_MOD_EVENTS = ("calling", "check", "compact")
+_HOOK_MATCHERS = {"PreCompact": "manual|auto", "SessionStart": "compact"}
+_HOOK_SECONDS = 30
+
+
+def plan(launcher: Launcher) -> Plan:
+    settings = config_folder() / "settings.json"
+    servers = (config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+    return Plan(
+        changes=[
+            Setting(servers, ("mcpServers", SERVER_NAME), {"type": "stdio", **launcher.server_entry(_HOST)}),
+            ListItems(settings, ("permissions", "allow"), [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOL_NAMES]),
+            *(_hook(settings, launcher, event) for event in _HOOK_MATCHERS),
+            *_mod(launcher),
+        ],
+        notes=[PRE_APPROVED, auto_compaction_note()],
+        steps=["Restart Claude Code. It replaces the history from version 2.1.287 on."],
+        problems=lambda: _problems(settings),
+    )
+
+
+def _hook(settings: Path, launcher: Launcher, event: str) -> Change:
+    # On Windows too the host runs hooks in a POSIX shell, Git Bash.
+    handler = {"type": "command", "command": launcher.hook_line(_HOST, event, "sh"), "timeout": _HOOK_SECONDS}
+    item = {"matcher": _HOOK_MATCHERS[event], "hooks": [handler]}
+    return ListItems(settings, ("hooks", event), [item], is_pageout_hook)
+
+
+def _mod(launcher: Launcher) -> list[Change]:
+    """The host loads a plugin in its skills folder with no marketplace and no question."""
+    manifest = {"name": SERVER_NAME, "version": "1.0.0", "description": "Hands every compaction to Pageout"}
+    commands = {event: launcher.hook(_HOST, event) for event in _MOD_EVENTS}
+    texts = {
+        ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
+        "hooks/hooks.json": json.dumps({"modules": ["./register.js"]}) + "\n",
+        "hooks/commands.js": f"export const COMMANDS = {json.dumps(commands, indent=2)}\n",
+        "hooks/register.js": files(__package__).joinpath("register.js").read_text("utf-8"),
+    }
+    return [OwnFile(config_folder() / "skills" / SERVER_NAME / name, text) for name, text in texts.items()]
+
+
+def _problems(path: Path) -> list[str]:
+    match read_settings(path):
+        case {"disableAllHooks": True}:
+            return [f"`disableAllHooks` in {path} turns off Pageout's mod and hooks. Remove it."]
+        case {"enabledPlugins": {"pageout@skills-dir": False}}:
+            return ["Pageout's mod is disabled. Run `claude plugin enable pageout@skills-dir`."]
+    return []

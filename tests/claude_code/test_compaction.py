@@ -1,0 +1,204 @@
+"""What the model receives from the real Claude Code after `pageout install claude-code`."""
+
+import re
+
+from support.claude_code import (
+    CHECKPOINT,
+    RULE,
+    bash,
+    blocks,
+    call,
+    last_result,
+    line_of,
+    message_tokens,
+    pageout,
+    work,
+)
+from support.scripted_api import Call, Reply
+
+
+def assert_compacted(before, after):
+    assert message_tokens(after) < 0.7 * message_tokens(before)
+    assert after.text.count(CHECKPOINT) == 1
+    assert RULE in after.text
+    assert blocks(before, "thinking")
+    assert not blocks(after, "thinking")
+
+
+def compact_and_search(window, prompt, label):
+    turn = window.say(
+        prompt, *work(label), pageout("compact"), pageout("transcript_search", query=line_of(label)), "Done."
+    )
+    before, after, found = turn.requests[-3:]
+    assert_compacted(before, after)
+    assert line_of(label) in before.text
+    assert line_of(label) not in after.text
+    assert line_of(label) in last_result(found)
+    assert len(turn.notices) == 1
+    assert re.fullmatch(r"Compacted .*\d tokens.*", turn.notices[0])
+    return turn
+
+
+def test_the_agents_compact_takes_effect_at_its_next_step_twice_and_after_a_resume(claude):
+    with claude.window() as window:
+        compact_and_search(window, f"Check the records. {RULE}", "alpha")
+        second = compact_and_search(window, "Now the others.", "beta")
+    with claude.window("--resume", second.session) as window:
+        resumed = window.say("Go on.", pageout("transcript_search", query=line_of("alpha")), "Done.")
+        assert RULE in resumed.requests[0].text
+        assert line_of("alpha") not in resumed.requests[0].text
+        assert message_tokens(resumed.requests[0]) < 1.2 * message_tokens(second.last)
+        assert line_of("alpha") in last_result(resumed.last)
+        compact_and_search(window, "And the rest.", "gamma")
+    exported = claude.pageout("export", second.session).stdout
+    assert [exported.count(line_of(label, 7)) for label in ("alpha", "beta", "gamma")] == [1, 1, 1]
+    assert exported.count(RULE) == 1
+    assert CHECKPOINT not in exported
+
+
+def test_the_tools_are_loaded_from_the_first_request(claude):
+    tools = {tool["name"]: tool for tool in claude.say("Hello.", "Hello.").last.body["tools"]}
+    ours = [tool for name, tool in tools.items() if name.startswith("mcp__pageout__")]
+    assert len(ours) == 5
+    assert not any(tool.get("defer_loading") for tool in ours)
+
+
+def test_the_users_compact_command_makes_no_summary_request(claude):
+    with claude.window() as window:
+        before = window.say(RULE, *work("alpha"), "Done.").last
+        assert len(window.say("/compact keep the totals").notices) == 1
+        assert_compacted(before, window.say("Go on.", "Done.").last)
+
+
+def test_the_hosts_own_automatic_compaction_makes_no_summary_request(claude):
+    claude.pageout("config", "auto_compact", "false")
+    full = Reply(calls=[Call("Bash", {"command": "true"})], input_tokens=990_000)
+    assert_compacted(*claude.say(RULE, *work("alpha"), full, "Done.").requests[-2:])
+
+
+def test_it_compacts_by_itself_from_96000_tokens_down_to_32000(claude):
+    turn = claude.say(RULE, *work("alpha", steps=17, lines=560), "Done.")
+    sizes = [message_tokens(request) for request in turn.requests]
+    at = next(index for index, request in enumerate(turn.requests) if CHECKPOINT in request.text)
+    step = sizes[2] - sizes[1]
+    assert sizes[at - 1] < 96_000 * 1.1
+    assert sizes[at - 1] + step > 96_000 * 0.9
+    assert sizes[at] <= 32_000 * 1.1
+    assert_compacted(*turn.requests[at - 1 : at + 1])
+    assert len(turn.notices) == 1
+
+
+def test_a_prompt_that_crosses_the_trigger_is_answered_from_the_compacted_history(claude):
+    first = claude.say(RULE, *work("alpha"), "Done.")
+    claude.pageout("config", "trigger_tokens", "20000")
+    claude.pageout("config", "budget_tokens", "8000")
+    second = claude.say("Which record came last?", "That one.", flags=["--continue"])
+    assert_compacted(first.last, second.last)
+    assert "Which record came last?" in second.last.text
+
+
+def test_it_does_not_compact_by_itself_when_that_is_turned_off(claude):
+    for setting in (("trigger_tokens", "10000"), ("budget_tokens", "4000"), ("auto_compact", "false")):
+        claude.pageout("config", *setting)
+    assert CHECKPOINT not in claude.say(RULE, *work("alpha", 5), "Done.").last.text
+
+
+def test_it_does_not_compact_by_itself_to_free_less_than_a_third(claude):
+    claude.pageout("config", "trigger_tokens", "10000")
+    claude.pageout("config", "budget_tokens", "9900")
+    turn = claude.say(RULE, *work("alpha", 3), "Done.")
+    assert message_tokens(turn.last) > 10_000
+    assert CHECKPOINT not in turn.last.text
+
+
+def test_compacting_again_and_again_does_not_make_the_host_end_the_turn(claude):
+    rounds = [step for index in range(4) for step in (*work(f"round{index}", 1, 560), pageout("compact"))]
+    turn = claude.say(RULE, *work("alpha", 3), *rounds, *work("omega", 3), "Done.")
+    assert turn.events[-1]["result"] == "Done."
+    assert "filled up again" not in "".join(request.text for request in turn.requests)
+
+
+def test_with_the_hosts_automatic_compaction_off_it_takes_effect_when_the_turn_ends(claude):
+    claude.env["DISABLE_AUTO_COMPACT"] = "1"
+    with claude.window() as window:
+        turn = window.say(RULE, *work("alpha"), pageout("compact"), "Done.")
+        window.until("result")
+        assert_compacted(turn.last, window.say("Go on.", "Done.").last)
+
+
+def test_commands_never_inherit_the_lowered_threshold(claude):
+    claude.env["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"] = "77"
+    turn = claude.say(
+        RULE, *work("alpha"), pageout("compact"), bash("printenv CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), "Done."
+    )
+    assert CHECKPOINT in turn.last.text
+    assert last_result(turn.last) == "77"
+
+
+def test_instructions_skills_the_plan_and_the_to_do_list_outlive_two_compactions(claude):
+    claude.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+    skill_body = "Some background on verse.\n" * 100 + "A couplet closes each answer."
+    files = {
+        "CLAUDE.md": "Indent with three spaces.",
+        "lib/CLAUDE.md": "In lib, names are Latin.",
+        "lib/a.txt": "the text of a file",
+        ".claude/skills/verse/SKILL.md": f"---\nname: verse\ndescription: Rhyme\n---\n{skill_body}",
+    }
+    for name, text in files.items():
+        (claude.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (claude.project / name).write_text(text)
+
+    def write_plan(request):
+        return call(
+            "Write", file_path=re.search(r"plan at (/.*?\.md)", request.text)[1], content="First drain the pond."
+        )
+
+    read = [call("Read", file_path=str(claude.project / "lib/a.txt")) for _ in range(2)]
+    start = [
+        call("Skill", skill="verse"),
+        read[0],
+        write_plan,
+        call("TaskCreate", subject="Count the newts", description="All"),
+    ]
+    script = [*start, *work("alpha"), pageout("compact"), *work("beta"), pageout("compact"), read[1], "Done."]
+    turn = claude.say(RULE, *script, flags=["--permission-mode", "plan"])
+    expected = (
+        "three spaces",
+        "names are Latin",
+        "A couplet closes",
+        "drain the pond",
+        "Count the newts",
+        "Plan mode is active",
+    )
+    for request in (turn.requests[13], turn.requests[22]):
+        assert not blocks(request, "thinking")
+        assert [text for text in expected if text not in request.text] == []
+        assert request.text.count("Some background on verse") < 200
+    assert "the text of a file" in last_result(turn.last)
+
+
+def test_parallel_calls_stay_paired_when_their_results_are_cut(claude):
+    batch = Reply("Running all.", [reply.calls[0] for reply in (*work("alpha", 6, 560), pageout("compact"))], "Hm.")
+    turn = claude.say(RULE, *work("early", 2), batch, "Done.")
+    assert CHECKPOINT in turn.last.text
+    assert {made.id for made in batch.calls} <= {block["id"] for block in blocks(turn.last, "tool_use")}
+
+
+def test_what_the_user_types_in_mid_turn_is_kept_as_the_users_words(claude):
+    with claude.window() as window:
+
+        def interrupt(_):
+            window.send(RULE)
+            return bash("true")
+
+        turn = window.say("Check the records.", interrupt, *work("alpha", 10), pageout("compact"), "Done.")
+    assert_compacted(*turn.requests[-2:])
+    assert claude.pageout("export", turn.session).stdout.count(RULE) == 1
+
+
+def test_search_finds_output_that_the_host_only_saved_to_a_file(claude):
+    search = pageout("transcript_search", query=line_of("huge", record=2500))
+    turn = claude.say("Go.", *work("huge", 1, 3000), search, pageout("prune_preview"), "Done.")
+    assert line_of("huge", record=2500) not in last_result(turn.requests[1])
+    assert line_of("huge", record=2500) in last_result(turn.requests[2])
+    assert turn.session in last_result(turn.last)

@@ -1,0 +1,88 @@
+"""Conversations in the real Claude Code never get each other's history."""
+
+import json
+
+from support.claude_code import CHECKPOINT, RULE, bash, call, last_result, line_of, message_tokens, pageout, work
+
+ANIMALS = ("aardvark", "bison", "caribou")
+
+
+def search():
+    return pageout("transcript_search", query="secretword")
+
+
+def animals_in(text):
+    return [animal for animal in ANIMALS if animal in text]
+
+
+def test_two_windows_in_one_project_search_and_compact_their_own_history(claude):
+    with claude.window() as one, claude.window() as other:
+        one.say("The secretword is aardvark.", *work("one", 6), "Noted.")
+        other.say("The secretword is bison.", *work("other", 6), "Noted.")
+        for window, animal in ((one, "aardvark"), (other, "bison")):
+            turn = window.say("Recall it.", pageout("compact"), search(), "Done.")
+            assert CHECKPOINT in turn.last.text
+            assert animals_in(last_result(turn.last)) == animals_in(turn.last.text) == [animal]
+
+
+def test_clear_starts_afresh_and_continue_picks_up_the_newest(claude):
+    with claude.window() as window:
+        window.say("The secretword is aardvark.", search(), "Noted.")
+        window.say("/clear")
+        cleared = window.say("The secretword is bison.", *work("two", 6), pageout("compact"), search(), "Noted.")
+    assert CHECKPOINT in cleared.last.text
+    assert animals_in(cleared.last.text) == ["bison"]
+    continued = claude.say("Recall it.", search(), "Done.", flags=["--continue"])
+    assert animals_in(last_result(continued.last)) == ["bison"]
+
+
+def test_a_fork_has_the_past_up_to_the_fork_and_nothing_later(claude):
+    parent = claude.say(f"The secretword is aardvark. {RULE}", *work("alpha"), pageout("compact"), "Noted.")
+    with claude.window("--resume", parent.session, "--fork-session") as fork:
+        fork.say("Another secretword is bison.", *work("beta"), "Noted.")
+        original = claude.say("Another secretword is caribou.", search(), "Done.", flags=["--resume", parent.session])
+        dropped = pageout("transcript_search", query=line_of("alpha"))
+        forked = fork.say("Recall them.", pageout("compact"), search(), dropped, "Done.")
+    assert animals_in(last_result(original.last)) == ["aardvark", "caribou"]
+    assert animals_in(last_result(forked.requests[2])) == ["aardvark", "bison"]
+    assert forked.requests[1].text.count(CHECKPOINT) == 1
+    assert RULE in forked.requests[1].text
+    assert line_of("alpha") in last_result(forked.last)
+
+
+def test_a_rewind_leaves_the_abandoned_turn_out(claude):
+    with claude.window() as window:
+        kept = window.say("The secretword is aardvark.", "Noted.")
+        window.say("Another secretword is bison.", search(), "Noted.")
+    answer = [event for event in kept.events if event["type"] == "assistant"][-1]
+    flags = ["--resume", kept.session, "--resume-session-at", answer["uuid"]]
+    turn = claude.say(
+        "Another secretword is caribou.", *work("x", 6), pageout("compact"), search(), "Done.", flags=flags
+    )
+    assert CHECKPOINT in turn.last.text
+    assert animals_in(turn.last.text) == ["aardvark", "caribou"]
+
+
+def test_a_subagent_compacts_and_searches_its_own_history_only(claude):
+    task = call("Agent", description="Check", prompt=f"The secretword is bison. {RULE}", run_in_background=False)
+    subagent = [*work("sub"), pageout("compact"), search(), "Checked."]
+    turn = claude.say("The secretword is aardvark.", task, *subagent, bash("true"), "Done.")
+    before, after, searched = turn.requests[-5:-2]
+    assert "x-claude-code-agent-id" in after.headers
+    assert message_tokens(after) < 0.7 * message_tokens(before)
+    assert CHECKPOINT in after.text
+    assert RULE in after.text
+    assert animals_in(last_result(searched)) == animals_in(searched.text) == ["bison"]
+    assert CHECKPOINT not in turn.last.text
+    assert line_of("sub") not in json.dumps(claude.pageout("export", turn.session).stdout)
+
+
+def test_projects_that_share_a_log_folder_stay_apart(claude):
+    root = claude.project
+    for folder, animal in (("a/b-c", "aardvark"), ("a-b/c", "bison")):
+        claude.project = root / folder
+        claude.project.mkdir(parents=True)
+        wide = pageout("transcript_search", query="secretword", scope="project")
+        turn = claude.say(f"The secretword is {animal}.", wide, "Done.")
+        assert animals_in(last_result(turn.last)) == [animal]
+    assert len(list((claude.home / ".claude" / "projects").iterdir())) == 1

@@ -5,11 +5,11 @@ import json
 import random
 
 import pytest
-from pageout.session import Session
 
 from pageout import limits
 from pageout.errors import BadInput
-from pageout.formats.logs import logs_in
+from pageout.formats.logs import documents, logs_in
+from pageout.session import Session
 from support.host_logs import (
     EXPECTED,
     OPENCODE_MESSAGES,
@@ -17,10 +17,14 @@ from support.host_logs import (
     append,
     as_lines,
     catch_up,
+    chat,
+    chat_message,
     codex_header,
     codex_says,
     history,
     opencode_store,
+    save,
+    texts,
     write_sample,
 )
 
@@ -109,18 +113,34 @@ def test_a_catch_up_reads_only_the_new_part(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"hello\n", b"[]", b"{}", b'[{"a": 1}]', b'{"a": 1}\n{"a": 2}\n', b"\x1f\x8b\x08"]
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"\x1f\x8b\x08", "compressed"),
+        (b"```json\n[]\n```", "other text"),
+        *((data, "no conversation") for data in (b"[]", b"{}", b'[{"a": 1}]', b'{"a": 1}\n{"a": 2}\n')),
+    ],
 )
-def test_a_file_of_no_known_format_is_refused_with_the_known_ones(tmp_path, data):
+def test_a_file_of_no_known_format_is_refused_with_the_cause_and_the_known_ones(tmp_path, data, cause):
     (tmp_path / "log").write_bytes(data)
-    with pytest.raises(BadInput, match=r"no conversation.*Codex"):
+    with pytest.raises(BadInput, match=f"{cause}.*Codex"):
         logs_in(tmp_path / "log")
 
 
+@pytest.mark.parametrize("name", ["opencode.json", "claude-ai.json", "pi.jsonl", "gemini.jsonl", "codex.jsonl"])
+def test_the_text_of_an_unknown_role_is_never_the_users(tmp_path, name):
+    path = write_sample(tmp_path, name)
+    path.write_text(path.read_text().replace('"user"', '"narrator"').replace('"human"', '"narrator"'))
+    assert texts(path, "user") == []
+
+
 def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LOG_LINE_BYTES", 200)
-    with pytest.raises(BadInput, match="JSON Lines"):
-        logs_in(write_sample(tmp_path, "opencode.json"))
+    monkeypatch.setattr(documents, "DOCUMENT_BYTES", 200)
+    for path in write_sample(tmp_path, "opencode.json"), append(tmp_path / "one line", SAMPLES["opencode.json"]):
+        with pytest.raises(BadInput, match="JSON Lines"):
+            logs_in(path)
+    with pytest.raises(BadInput, match="larger than"):
+        logs_in(save(tmp_path / "chats", [chat("c", chat_message("1", "human", "x" * 2**21))]))
 
 
 def places(value):

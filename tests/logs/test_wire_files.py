@@ -1,6 +1,6 @@
 import pytest
-from pageout.session import Session
 
+from pageout.session import Session
 from support.host_logs import catch_up, exported, history, save, write_sample
 
 

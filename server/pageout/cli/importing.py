@@ -147,7 +147,9 @@ def _name_for(log: Log, source: Source, session: str | None, outcome: Outcome) -
 
 
 def _import_log(log: Log, source: Source, name: str) -> Imported:
-    caught_up = Session(name, project=log.project, host=log.host).catch_up(log)
+    session = Session(name, project=log.project, host=log.host)
+    caught_up = session.catch_up(log)
+    session.index_words()
     return Imported(name, log.host or None, source.name, caught_up.added, caught_up.unreadable)
 
 

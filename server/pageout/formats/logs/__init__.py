@@ -26,10 +26,17 @@ def each_log(path: Path) -> Iterator[Log]:
             yield from logs
             return
     raise NoConversation(
-        "The file holds no conversation that Pageout can read. Give it a log of Claude Code, Codex, OpenCode, "
-        "Gemini CLI or pi, a claude.ai data export, or JSON messages in the Anthropic or OpenAI format. "
-        "It must be UTF-8, and not compressed."
+        f"{_cause(sample)}. Give it a log of Claude Code, Codex, OpenCode, Gemini CLI or pi, a claude.ai data export, "
+        "or JSON messages in the Anthropic or OpenAI format."
     )
+
+
+def _cause(sample: Sample) -> str:
+    if not sample.opening:
+        return "The file is empty"
+    if sample.records or sample.opening.startswith((b"{", b"[", b"PK")):
+        return "The file holds no conversation that Pageout can read"
+    return "The file does not begin as JSON: it is compressed, is not UTF-8, or starts with other text"
 
 
 def logs_in(path: Path) -> list[Log]:

@@ -17,6 +17,7 @@ from pageout.formats.logs.json_lines import readable
 from pageout.formats.logs.log import START, Cursor, Log, Row
 from pageout.formats.logs.sample import Sample
 
+_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _FILE = "conversations.json"
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"
 
@@ -79,7 +80,7 @@ def _rows_of(message: Message) -> Iterator[Row]:
 
 
 def _entries(message: Message) -> Iterator[Entry]:
-    role = "assistant" if message["sender"] == "assistant" else "user"
+    role = _ROLES[message["sender"]]
     for attachment in message.get("attachments") or ():
         name = attachment.get("file_name") or "text"
         yield blocks.context(f"(attached {name})\n{attachment.get('extracted_content') or ''}")

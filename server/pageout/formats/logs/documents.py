@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from pageout import limits
 from pageout.errors import BadInput
 
+# Parsing a document takes up to eight times its size.
+DOCUMENT_BYTES = 32 * 2**20
 _CHUNK_CHARS = 2**20
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
-_LIMIT = f"{limits.LOG_LINE_BYTES // 2**20} MiB"
+_LIMIT = f"{DOCUMENT_BYTES // 2**20} MiB"
 
 
 def read_document(path: Path) -> Any:
-    if path.stat().st_size > limits.LOG_LINE_BYTES:
+    if path.stat().st_size > DOCUMENT_BYTES:
         raise BadInput(f"The file is one JSON document of more than {_LIMIT}. Save it as JSON Lines, a message a line.")
     try:
         return json.loads(path.read_bytes())
@@ -36,9 +37,9 @@ def array_items(file: TextIO) -> Iterator[Any]:
             item, position = decode(text, position)
         except (ValueError, RecursionError) as error:
             text, position = text[position:], 0
-            if len(text) >= limits.LOG_LINE_BYTES:
+            if len(text) >= DOCUMENT_BYTES:
                 raise BadInput(f"An item of the file is damaged or larger than {_LIMIT}. Remove it.") from None
-            if not (more := _read(file, max(_CHUNK_CHARS, len(text)))):
+            if not (more := _read(file, min(max(_CHUNK_CHARS, len(text)), DOCUMENT_BYTES - len(text)))):
                 raise _invalid(getattr(error, "msg", error)) from None
             text += more
         else:

@@ -11,6 +11,8 @@ from pageout.formats.logs.json_lines import readable
 from pageout.formats.logs.log import Cursor, Log, Row
 from pageout.formats.logs.sample import Sample
 
+_ROLES = {"user": "user", "assistant": "assistant"}
+
 
 @dataclass(frozen=True)
 class OpenCodeExport(Log):
@@ -75,7 +77,7 @@ def _is_streaming(info: Message, part: Message) -> bool:
 
 
 def _entry(info: Message, part: Message) -> Entry | None:
-    role = "assistant" if info["role"] == "assistant" else "user"
+    role = _ROLES[info["role"]]
     match part.get("type"):
         case "text" if not part.get("ignored"):
             by_host = info.get("summary") is True or (role == "user" and part.get("synthetic"))

@@ -50,6 +50,6 @@ class Sample:
             return read_document(self.path)
         except BadInput:
             # One record and a half-written second are JSON Lines.
-            if self.records:
+            if self.records and "messages" not in self.records[0]:
                 return None
             raise

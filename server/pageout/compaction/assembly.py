@@ -203,6 +203,9 @@ class Assembly:
         recent = _without_stray_blocks([entry for step in self.window for entry in as_turns(step)])
         inside = {id(entry) for step in self.window for entry in step}
         carried = [entry for entry in system if id(entry) not in inside]
+        # Where the newest results had to leave, the text before them would read as a reply to be continued.
+        while recent and recent[-1].by_model and recent[-1].kind != "call" and not self.order.entries[-1].by_model:
+            recent.pop()
         entries = [*front, checkpoint, *carried, *pairs.in_order(kept), *recent]
         return Plan("compacted", entries, "", checkpoint, self.order.reveal.conceal(text), recent)
 

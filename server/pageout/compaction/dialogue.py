@@ -24,6 +24,8 @@ class Turn(TypedDict):
     reply: str
     """The model's last words before the user spoke again, if they ended its turn."""
     reply_number: int
+    attached: str
+    """A short line that the host added to it, such as the name of an attached file."""
 
 
 def turn_of(entry: Entry) -> Turn | None:
@@ -33,7 +35,7 @@ def turn_of(entry: Entry) -> Turn | None:
     gist = _gist(text, entry.number)
     # A host's standing instructions are full of rules, but the user's own come first.
     firm = 0 if is_standing_instruction(text) else firmness(gist)
-    return Turn(number=entry.number, text=gist, chars=len(text), firmness=firm, reply="", reply_number=0)
+    return Turn(number=entry.number, text=gist, chars=len(text), firmness=firm, reply="", reply_number=0, attached="")
 
 
 def _gist(text: str, number: int) -> str:

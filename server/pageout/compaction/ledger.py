@@ -96,6 +96,8 @@ class Ledger:
                 self._remark(entry)
             elif entry.kind == "user" or (entry.kind == "context" and is_standing_instruction(entry.text)):
                 self._turn(entry)
+            elif entry.kind == "context" and self.turns and self.turns[-1]["number"] == entry.number - 1:
+                self.turns[-1]["attached"] = "" if entry.text.startswith("<") else one_line(entry.text, 200)
 
     def _turn(self, entry: Entry) -> None:
         if not (turn := turn_of(entry)):

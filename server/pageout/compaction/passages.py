@@ -174,9 +174,8 @@ class Cutter:
         heats = [self.heat[name] for name in names if name in self.heat]
         effect = source.use["effect"]
         features = {
-            f"{part} of {effect}" if part != "result" or effect in ("edit", "write") else "position": 1.0
-            if part != "result" or effect in ("edit", "write")
-            else log1p(first / 20),
+            f"{part} of {effect}": float(part != "result"),
+            "position": log1p(first / 20),
             "opening": float(part != "call" and first == 0),
             "own text": len(telling & self.written) / len(telling) if telling and part == "result" else 0.0,
             "hottest name": log1p(4 * max(heats, default=0.0)),

@@ -1,31 +1,16 @@
-"""Log-linear weights that rank passages and names."""
+"""Log-linear weights that rank passages and names. benchmarks/fit_weights.py writes weights.json."""
 
+import json
 from math import exp
+from pathlib import Path
 
 Features = dict[str, float]
 
-PASSAGE: Features = {
-    "read": 0.0,
-    "edit": 0.0,
-    "write": -0.5,
-    "search": -1.0,
-    "run": -1.5,
-    "other": -2,
-    "delegate": -2,
-    "todo": 0,
-    "plan": -1,
-    "ask": -2,
-    "age": -0.5,
-    "file heat": 0.5,
-    "file idle": -0.2,
-    "size": -0.3,
-    "hottest name": 0.3,
-    "memory": 1.0,
-    "paged in": 2.0,
-    "failure": 2.0,
-    "focus": 2.0,
-}
-NAME: Features = {"called": 1.0, "said": 0.5, "seen": 0.5}
+# Set by judgement: the sessions that the rest is fitted on hold no use of Pageout and say nothing about failures.
+CHOSEN: Features = {"memory": 1.0, "paged in": 2.5, "failure": 2.0, "focus": 2.5}
+_FITTED: dict[str, Features] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+PASSAGE = _FITTED["passage"] | CHOSEN
+NAME = _FITTED["name"]
 
 
 def score(weights: Features, features: Features) -> float:

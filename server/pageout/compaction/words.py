@@ -105,7 +105,8 @@ class Words:
         return users_words(self.memory.load([turn["number"]])[turn["number"]].text)
 
     def _put(self, turn: Turn, text: str, floor: int) -> bool:
-        return self.sheet.put(self._section(turn), turn["number"], self._label(turn) + quoted(text), floor)
+        attached = turn["attached"] and f"\n(Added by the host: {turn['attached']})"
+        return self.sheet.put(self._section(turn), turn["number"], self._label(turn) + quoted(text) + attached, floor)
 
     def _label(self, turn: Turn) -> str:
         status = "" if turn is not self.newest else " (answered)" if turn["reply"] else " (open)"

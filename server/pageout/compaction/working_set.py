@@ -9,6 +9,7 @@ from pageout.compaction.memory import Memory
 from pageout.compaction.passages import Passage, Source
 from pageout.compaction.sheet import Sheet, fenced
 from pageout.conversation import tokens
+from pageout.conversation.actions import file_key
 from pageout.conversation.entry import Entry
 
 _CHARS_PER_TOKEN = 3.3
@@ -128,7 +129,7 @@ class WorkingSet:
         return changed if changed > source.use["call"] else 0
 
     def _written_label(self, source: Source) -> str:
-        paths = " ".join("/".join(path.split("/")[-2:]) for path in source.use["files"])
+        paths = " ".join(map(file_key, source.use["files"]))
         return f"[po:{source.use['call']}] {one_line(paths, 200)}" + (
             " (edited again since)" if self._changed_since(source) else ""
         )

@@ -22,22 +22,27 @@ _STANDING = re.compile(rf"\s*(?:<(?:{_STANDING_TAGS})>|# AGENTS\.md instructions
 
 
 def users_words(text: str) -> str:
-    """What is left of a user-role text without the elements that a host wrapped around it."""
+    """What is left of a user-role text without the elements that a host wrapped around it.
+
+    Standing instructions that came with the user's words stay with them, inside their own tags.
+    """
     if _HOST_OPENING.match(text):
         return ""
-    words, position = [], 0
+    kept, typed, position = [], False, 0
     while element := _HOST_ELEMENT.search(text, position):
         closing = f"</{element[1]}>"
         # The last closing tag, so that text inside the element cannot close it early and pass as the user's.
         end = text.rfind(closing, element.end())
         before = text[position : element.start()]
+        typed |= bool(before.strip())
         if end < 0:
-            if position or before.strip():
+            if typed:
                 break
             return ""
-        words.append(before)
         position = end + len(closing)
-    return ("".join(words) + text[position:]).strip()
+        kept += [before, text[element.start() : position] if _STANDING.match(element[0]) else ""]
+    rest = text[position:]
+    return "".join([*kept, rest]).strip() if typed or rest.strip() else ""
 
 
 def is_standing_instruction(text: str) -> bool:

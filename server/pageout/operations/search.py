@@ -32,7 +32,10 @@ class Query:
 
     def __post_init__(self) -> None:
         self.text = self.text.strip()
-        if not self.text:
+        # Models put a phrase in quotes, as for a search engine.
+        if len(self.text) > 2 and self.text[0] == self.text[-1] == '"' and self.text.count('"') == 2:
+            self.text = self.text[1:-1]
+        if not self.text.strip():
             raise BadInput("The query is empty. Give words or exact text to look for, or a ref to read.")
         if len(self.text) > limits.QUERY_CHARS:
             raise BadInput(f"A query holds at most {limits.QUERY_CHARS:,} characters. Use a distinctive part of it.")

@@ -1,16 +1,17 @@
 """From ranked chunks to hits: loaded, checked, collapsed and labelled."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 from pageout.compaction.excerpts import one_line
-from pageout.conversation.actions import action_of, same_file
+from pageout.conversation.actions import action_of, file_key, same_file
 from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.refs import Ref
-from pageout.search.excerpt import Excerpter
-from pageout.search.ranking import Ranker
+from pageout.search.excerpt import Excerpter, Match
+from pageout.search.ranking import NEARBY, Ranker
 from pageout.search.scan import numbers_holding
-from pageout.search.word_index import KINDS, Place, file_name, is_pageouts_own
+from pageout.search.word_index import NUMBER_MASK, NUMBER_SHIFT, PROSE, Place, file_name, is_pageouts_own
 from pageout.store.branch import Branch
 from pageout.store.indexing import SessionRow
 from pageout.store.transcript import Transcript
@@ -26,7 +27,7 @@ class Hit:
     session: str
     origin: str
     excerpt: str
-    exact: bool
+    match: Match
     changed_at: str | None = None
     """Where the file that this shows was changed afterwards."""
     other_branch: bool = False
@@ -47,22 +48,27 @@ class Finder:
         self.rows = {row.id: row for row in sessions}
         self._open: dict[int, tuple[Transcript, Branch]] = {}
         self._hits: dict[str, Hit] = {}
+        self._nearby: set[str] = set()
         self.partial = False
 
     def find(self, query: str, wanted: int) -> list[Hit]:
-        ranking = Ranker(self.current.db, list(self.rows.values()), self.kinds, self.tool).rank(query)
+        ranking = Ranker(self.current.db, list(self.rows.values()), self.kinds, self.tool).rank(query, self._on_branch)
         self.partial = ranking.partial
         self.excerpter = Excerpter(query, ranking.weights)
-        places = (place for place in map(Place.of, ranking.rowids) if self._in_scope(place.session, place.number))
+        places = self._one_to_an_entry(ranking.rowids)
         looked_at = 0
         while len(self._hits) < wanted and looked_at < _MOST_REPEATS * wanted:
             if not (batch := list(islice(places, wanted - len(self._hits)))):
                 break
             looked_at += len(batch)
             self._add_ranked(batch)
-        if not self.wide and not any(hit.exact for hit in self._hits.values()):
+        if not self.wide and all(hit.match < Match.EXACT for hit in self._hits.values()):
             self._add_scanned(query, wanted)
-        return sorted(self._hits.values(), key=lambda hit: not hit.exact)
+        # For a query of several words, the name that they spell is as good as the words themselves.
+        ceiling = Match.IDENTIFIER if " " in query else Match.EXACT
+        hits = sorted(self._hits.values(), key=lambda hit: -min(hit.match, ceiling))
+        # What stands near a match is a guess, and no use beside the very text that was asked for.
+        return [hit for hit in hits if hit.ref not in self._nearby] if hits and hits[0].match else hits
 
     def _session(self, session: int) -> tuple[Transcript, Branch]:
         if session not in self._open:
@@ -71,18 +77,32 @@ class Finder:
             self._open[session] = transcript, transcript.branch()
         return self._open[session]
 
+    def _on_branch(self, rowids: list[int]) -> list[int]:
+        if self.wide or (branch := self._session(self.current.row.id)[1]).runs == [(1, self.current.row.last)]:
+            return rowids
+        return [rowid for rowid in rowids if rowid >> NUMBER_SHIFT & NUMBER_MASK in branch]
+
     def _in_scope(self, session: int, number: int) -> bool:
         return session in self.rows and (self.wide or number in self._session(session)[1])
+
+    def _one_to_an_entry(self, rowids: list[int]) -> Iterator[Place]:
+        seen = set()
+        for place in map(Place.of, rowids):
+            if place[:2] not in seen and self._in_scope(place.session, place.number):
+                seen.add(place[:2])
+                if place.kind != NEARBY:
+                    yield place
+                elif not self.tool and self._session(place.session)[0].select(
+                    "n", "n = ? and kind in (?, ?)", place.number, *PROSE
+                ):
+                    self._nearby.add(self._ref(place.session, place.number))
+                    yield place
 
     def _add_ranked(self, places: list[Place]) -> None:
         sessions = {place.session for place in places}
         loaded = {s: self._session(s)[0].entries(p.number for p in places if p.session == s) for s in sessions}
         for place in places:
-            if (
-                (entry := loaded[place.session].get(place.number))
-                and entry.kind == KINDS[place.kind]
-                and self._passes(entry)
-            ):
+            if (entry := loaded[place.session].get(place.number)) and self._passes(entry):
                 self._add(place.session, entry, place.chunk)
 
     def _add_scanned(self, query: str, wanted: int) -> None:
@@ -107,7 +127,7 @@ class Finder:
 
     def _add(self, session: int, entry: Entry, chunk: int | None) -> None:
         is_prose = entry.kind in ("user", "assistant", "note", "narrative")
-        excerpt, exact = self.excerpter.excerpt(entry.readable(), chunk, is_prose)
+        excerpt, match = self.excerpter.excerpt(entry.readable(), chunk, is_prose)
         ref = self._ref(session, entry.number)
         if (hit := self._hits.get(excerpt)) or not excerpt:
             if hit and ref != hit.ref:
@@ -116,7 +136,7 @@ class Finder:
         transcript, branch = self._session(session)
         origin, changed = _origin(transcript, branch, entry)
         changed_at = self._ref(session, changed) if changed else None
-        self._hits[excerpt] = Hit(ref, transcript.name, origin, excerpt, exact, changed_at, entry.number not in branch)
+        self._hits[excerpt] = Hit(ref, transcript.name, origin, excerpt, match, changed_at, entry.number not in branch)
 
     def _ref(self, session: int, number: int) -> str:
         name = self.rows[session].name
@@ -136,7 +156,7 @@ def _origin(transcript: Transcript, branch: Branch, entry: Entry) -> tuple[str, 
     if not (call := call_of(transcript, entry)):
         return _ORIGINS.get(entry.kind, entry.kind), 0
     action = action_of(call)
-    target = action.target[-60:] if action.paths == (action.target,) else one_line(action.target, 60)
+    target = file_key(action.target) if action.paths == (action.target,) else one_line(action.target, 60)
     sql = "select n, path from changes where session = ? and file = ? and n > ? order by n desc limit 20"
     changes = (
         number

@@ -20,6 +20,27 @@ STOP_WORDS = frozenset(
 )
 
 
+# The stemmer joins regular forms only.
+_IRREGULAR = """begin began begun,break broke broken,bring brought,build built,buy bought,catch caught,child children,
+    choose chose chosen,come came,draw drew drawn,drive drove driven,eat ate eaten,feel felt,find found,fly flew flown,
+    forget forgot forgotten,freeze froze frozen,get got,give gave given,go went gone,grow grew grown,hang hung,
+    hear heard,hide hid hidden,hold held,index indices,keep kept,know knew known,leave left,lose lost,make made,
+    mean meant,meet met,pay paid,person people,run ran,say said,see saw seen,sell sold,send sent,speak spoke spoken,
+    spend spent,take took taken,teach taught,tell told,think thought,throw threw thrown,win won,write wrote written"""
+FORMS = {word: group.split() for group in _IRREGULAR.split(",") for word in group.split()}
+
+# Terms that no word can be: what kind of turn this is, and who a turn such as "Ana: ..." is by.
+QUESTION, SPEAKER = "0q0", "0s0"
+_SPEAKER = re.compile(r"(\w{2,30}): ")
+
+
+def traits(prose: str) -> str:
+    speaker = _SPEAKER.match(prose)
+    return (f" {QUESTION}" if prose[-200:].rstrip().endswith("?") else "") + (
+        f" {SPEAKER}{speaker[1]}" if speaker else ""
+    )
+
+
 def indexed(text: str) -> str:
     """Each distinct word once. An identifier also counts as its parts, and as those parts joined."""
     words = set(text.encode(errors="replace").translate(_SEPARATE).split())

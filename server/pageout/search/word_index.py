@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 from pageout.conversation.actions import action_of, own_tool
 from pageout.conversation.entry import Entry, Kind
-from pageout.search.terms import indexed
+from pageout.search.terms import indexed, traits
 from pageout.store.index import transaction
 from pageout.store.indexing import storable
 from pageout.store.transcript import Transcript
@@ -17,7 +17,9 @@ CHUNK_CHARS = 2_400
 # Each chunk reaches into the next, so that no word is lost on an edge.
 OVERLAP = 100
 KINDS: tuple[Kind, ...] = get_args(Kind)
+PROSE: tuple[Kind, ...] = ("user", "assistant")
 SESSION_SHIFT, NUMBER_SHIFT, CHUNK_SHIFT = 42, 18, 4
+NUMBER_MASK = 0xFFFFFF
 _BATCH_CHARS = 2 * 2**20
 
 
@@ -31,7 +33,9 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, rowid: int) -> "Place":
-        return cls(rowid >> SESSION_SHIFT, rowid >> NUMBER_SHIFT & 0xFFFFFF, rowid >> CHUNK_SHIFT & 0x3FFF, rowid & 15)
+        return cls(
+            rowid >> SESSION_SHIFT, rowid >> NUMBER_SHIFT & NUMBER_MASK, rowid >> CHUNK_SHIFT & 0x3FFF, rowid & 15
+        )
 
     @property
     def rowid(self) -> int:
@@ -81,4 +85,5 @@ def is_pageouts_own(transcript: Transcript, entry: Entry) -> bool:
 def _chunks(session: int, entry: Entry) -> Iterator[tuple[int, str]]:
     text, kind = entry.readable(), KINDS.index(entry.kind)
     for chunk, start in enumerate(range(0, min(len(text), CHUNK_CHARS * 0x4000), CHUNK_CHARS)):
-        yield Place(session, entry.number, chunk, kind).rowid, indexed(text[start : start + CHUNK_CHARS + OVERLAP])
+        terms = indexed(text[start : start + CHUNK_CHARS + OVERLAP])
+        yield Place(session, entry.number, chunk, kind).rowid, terms + (traits(text) if entry.kind in PROSE else "")

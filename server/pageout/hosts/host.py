@@ -25,6 +25,9 @@ class Host:
     tokens_per_estimate = 1.0
     """The host's own token count for one of Pageout's."""
 
+    has_project = True
+    """Whether the folder in which the host starts the server is the user's project."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 

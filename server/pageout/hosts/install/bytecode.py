@@ -3,6 +3,7 @@
 import compileall
 import subprocess
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import pageout
@@ -12,8 +13,11 @@ from pageout.hosts.install.launcher import Launcher
 def compile_bytecode(launcher: Launcher) -> None:
     """Best effort: an installation that is read-only still works."""
     compileall.compile_dir(Path(pageout.__file__).parent, quiet=2)
+    sdk = find_spec("mcp")
+    if sdk and sdk.cached and Path(sdk.cached).exists():
+        return
     # Importing compiles exactly the modules in use, which is a small part of what is installed.
     with suppress(OSError):
         subprocess.run(
-            [launcher.python, "-E", "-P", "-c", "import mcp.server.mcpserver, tiktoken"], capture_output=True
+            [launcher.python, "-E", "-P", "-c", "import pageout.tools.server, tiktoken"], capture_output=True
         )

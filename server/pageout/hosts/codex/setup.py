@@ -1,0 +1,52 @@
+"""What `pageout install codex` changes."""
+
+import os
+from pathlib import Path
+
+from pageout.hosts.codex import codex_home
+from pageout.hosts.install.documents import read_settings
+from pageout.hosts.install.launcher import SERVER_NAME, Launcher, is_pageout_hook
+from pageout.hosts.install.notes import PRE_APPROVED
+from pageout.hosts.install.plan import ListItems, Plan, Setting
+
+_TRUST = "Start Codex, type /hooks and trust Pageout's SessionStart hook. Until then no checkpoint is put back."
+
+
+def plan(launcher: Launcher) -> Plan:
+    config, hooks = codex_home() / "config.toml", codex_home() / "hooks.json"
+    return Plan(
+        [
+            Setting(config, ("mcp_servers", SERVER_NAME), _server(launcher)),
+            ListItems(hooks, ("hooks", "SessionStart"), [_after_compaction(launcher)], is_pageout_hook),
+        ],
+        notes=[PRE_APPROVED, "Codex compacts by itself. Pageout then adds its checkpoint, and search sees everything."],
+        steps=[_TRUST],
+        problems=lambda: _problems(config, hooks),
+    )
+
+
+def _server(launcher: Launcher) -> dict[str, object]:
+    server = launcher.server_entry("codex")
+    # Codex gives a server almost none of its own environment.
+    env = server.pop("env", {}) | ({"CODEX_HOME": str(codex_home())} if os.environ.get("CODEX_HOME") else {})
+    options = {"default_tools_approval_mode": "approve", "omit_tools_from": ["deferred"], "startup_timeout_sec": 60}
+    return server | options | ({"env": env} if env else {})
+
+
+def _after_compaction(launcher: Launcher) -> dict[str, object]:
+    command = launcher.hook_line("codex", "SessionStart", "powershell")
+    # A limit of 0 lifts the cut at 2,500 tokens.
+    hook = {"type": "command", "command": command, "timeout": 30, "additionalContextLimit": 0}
+    return {"matcher": "compact", "hooks": [hook]}
+
+
+def _problems(config: Path, hooks: Path) -> list[str]:
+    settings = read_settings(config)
+    if settings.get("features", {}).get("hooks") is False:
+        return [f"Hooks are off, so no checkpoint is put back. Remove features.hooks from {config}."]
+    groups = read_settings(hooks).get("hooks", {}).get("SessionStart", [])
+    places = [f"session_start:{at}:0" for at, group in enumerate(groups) if is_pageout_hook(group)]
+    known = settings.get("hooks", {}).get("state", {})
+    states = [known.get(f"{path}:{place}", {}) for path in (hooks, hooks.resolve()) for place in places]
+    trusted = any(state.get("trusted_hash") and state.get("enabled") is not False for state in states)
+    return [] if trusted or not places else [_TRUST]

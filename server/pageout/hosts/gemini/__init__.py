@@ -1,0 +1,62 @@
+"""Gemini CLI: calls carry no identity, so a hook writes the session into their arguments."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pageout.formats.logs import logs_in
+from pageout.hosts.gemini.subagents import callers
+from pageout.hosts.host import Caller, Host
+
+if TYPE_CHECKING:
+    from pageout.session import Session
+
+_SESSION = re.compile(r"[\w-]{8,64}")
+
+
+def gemini_home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini").absolute()
+
+
+class Gemini(Host):
+    tokens_per_estimate = 1.11
+
+    def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
+        if not session or not _SESSION.fullmatch(session):
+            return None
+        # A file's name holds only the beginning of the id.
+        files = _chats(f"session-*-{session[:8]}.jsonl", f"*/{session}.jsonl")
+        for path in sorted(files, key=lambda path: path.stat().st_mtime, reverse=True):
+            if (log := logs_in(path)[0]).session == session:
+                return Caller(session, log)
+        return None
+
+    def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
+        return (
+            "No context was freed: only Gemini CLI can compress its history, when the context fills or the user "
+            "types /compress. Everything is archived: afterwards, use checkpoint_read and transcript_search. Carry on."
+        )
+
+    def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        arguments = payload.get("tool_input") or {}
+        if event != "BeforeTool" or arguments.get("session"):
+            return None
+        session, *others = callers(payload)
+        if others:
+            reason = "Another agent made the same call at the same moment, so Pageout cannot tell whose it is."
+            return {"decision": "deny", "reason": f"{reason} Repeat the call."}
+        # The whole input, since it replaces the model's and is not merged with it.
+        return {"hookSpecificOutput": {"tool_input": {**arguments, "session": session}}}
+
+    def log_files(self) -> Iterator[Path]:
+        return _chats("session-*.json", "session-*.jsonl", "*/*.jsonl")
+
+
+def _chats(*patterns: str) -> Iterator[Path]:
+    for pattern in patterns:
+        yield from sorted(gemini_home().glob(f"tmp/*/chats/{pattern}"))
+
+
+HOST = Gemini("gemini")

@@ -1,0 +1,46 @@
+"""OpenCode keeps its whole history. A plugin asks Pageout, before each request, what to send in its place."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pageout.errors import BadInput
+from pageout.hosts import requests
+from pageout.hosts.host import Caller, Host
+from pageout.hosts.opencode import finding, sizing
+
+if TYPE_CHECKING:
+    from pageout.session import Session
+
+SESSION_MARK = "opencode:"
+"""Sets the `session` argument that the plugin adds apart from one that the model wrote."""
+
+
+class OpenCode(Host):
+    tokens_per_estimate = sizing.OTHER_FACTOR
+
+    def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
+        name = (session or "").removeprefix(SESSION_MARK)
+        log = finding.log_of(name) if name else None
+        return Caller(name, log) if log or (session and name != session) else None
+
+    def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
+        requests.leave(session, options)
+        return (
+            "The conversation is archived. A checkpoint replaces the older history before your next step. "
+            "There is no need to call compact again."
+        )
+
+    def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        if event != "request":
+            raise BadInput(f"OpenCode has no hook {event!r}; run `pageout install opencode` again")
+        from pageout.hosts.opencode.request import Request
+
+        request = Request(payload["session_id"], payload["messages"])
+        return request.for_summary() if payload.get("for_summary") else request.for_model()
+
+    def log_files(self) -> Iterable[Path]:
+        return finding.databases()
+
+
+HOST = OpenCode("opencode")

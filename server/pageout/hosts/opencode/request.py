@@ -1,0 +1,95 @@
+"""The plugin's question before each request: what replaces the beginning of this history?"""
+
+from typing import TYPE_CHECKING, Any
+
+from pageout import limits
+from pageout.conversation.entry import Message
+from pageout.hosts import requests
+from pageout.hosts.opencode import finding, sizing
+from pageout.hosts.opencode.history import History, is_reminder, new_message, text_part, without_thinking
+from pageout.hosts.opencode.view import NO_VIEW, View, ViewFile
+from pageout.session import Session
+
+if TYPE_CHECKING:
+    from pageout.operations.compact import Compaction
+
+_LEAST_FREED = 1 / 3
+_LEAST_HANDOFF_CHARS = 4_000
+
+
+class Request:
+    def __init__(self, name: str, history: list[Message]) -> None:
+        self._name, self._history = name, history
+        self._session = Session(name, host="opencode")
+        self._settings, self._factor = self._session.settings, sizing.factor_for(history)
+        self._file = ViewFile(self._settings.home, name)
+        self._view = self._file.load(history)
+        self._line: str | None = None
+
+    def for_model(self) -> dict[str, Any]:
+        if not self._view.covered and any(part["type"] == "compaction" for part in self._history[0]["parts"]):
+            self._keep(View(len(self._history), [self._handoff(), *without_thinking(self._history)]))
+            self._line = "The checkpoint is back after OpenCode's summary."
+        options = requests.take(self._session)
+        if options is not None:
+            self._line = self._compact(**options).line
+        elif self._is_due():
+            budget = max(1, round(self._settings.budget_tokens / self._factor))
+            result = self._compact(budget_tokens=budget, least_freed=_LEAST_FREED)
+            self._line = result.line if result.status == "compacted" else self._line
+        return self._reply()
+
+    def for_summary(self) -> dict[str, Any]:
+        """OpenCode's summariser gets the older part of the stored history, which may be many times its context."""
+        if self._file.path.exists() and not self._view.covered:
+            self._view = View(len(self._history), [self._handoff()])
+        return self._reply()
+
+    def _sent(self) -> list[Message]:
+        return [*self._view.messages, *self._history[self._view.covered :]]
+
+    def _is_due(self) -> bool:
+        if not self._settings.auto_compact or self._view.covered == len(self._history):
+            return False
+        size = sizing.message_tokens(self._sent(), len(self._view.messages), self._factor)
+        return size >= self._settings.trigger_tokens
+
+    def _compact(self, **options: Any) -> "Compaction":
+        self._catch_up()
+        history = History(self._sent(), self._history)
+        result = self._session.compact(history.messages, trigger_tokens=0, **options)
+        if result.status == "compacted":
+            self._keep(View(len(self._history), history.rebuilt(result.entries, result.sources)))
+        return result
+
+    def _handoff(self) -> Message:
+        self._catch_up()
+        # About an eighth of what the context held, so that a small model has room left.
+        chars = min(limits.REPLY_CHARS, max(_LEAST_HANDOFF_CHARS, max(map(sizing.reported, self._history)) // 2))
+        return new_message({**self._history[0]["info"], "role": "user"}, 0, [text_part(self._session.handoff(chars))])
+
+    def _catch_up(self) -> None:
+        if log := finding.log_of(self._name):
+            self._session = Session(self._name, project=log.project, host="opencode")
+            self._session.catch_up(log)
+
+    def _keep(self, view: View) -> None:
+        self._file.save(view, self._history)
+        self._view = view
+
+    def _reply(self) -> dict[str, Any]:
+        line = self._line and f"Pageout: {self._line}"
+        if self._view is NO_VIEW:
+            return {"view": {}, "line": line}
+        through = self._history[self._view.covered - 1]["info"]["id"]
+        return {"view": {"through": through, "messages": self._with_reminders()}, "line": line}
+
+    def _with_reminders(self) -> list[Message]:
+        covered = self._history[: self._view.covered]
+        asked = next((message for message in reversed(covered) if message["info"]["role"] == "user"), None)
+        reminders = [text_part(part["text"]) for part in (asked or {}).get("parts", ()) if is_reminder(part)]
+        users = [message for message in self._view.messages if message["info"]["role"] == "user"]
+        return [
+            {**message, "parts": message["parts"] + reminders} if message is users[-1] else message
+            for message in self._view.messages
+        ]

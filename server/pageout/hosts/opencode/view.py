@@ -1,0 +1,74 @@
+"""What is sent in place of the beginning of a history, kept unchanged from one compaction to the next.
+
+A view holds live text, secrets included, and the store must not. So it is saved encrypted, under a key made from the
+messages that it replaces: only OpenCode's own copy of them opens it, and an undo past it makes it void.
+"""
+
+import hashlib
+import json
+import os
+import struct
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pageout.conversation.entry import Message
+from pageout.store.archive import file_stem
+from pageout.store.files import write_whole
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+_NONCE_BYTES = 12
+_HEADER = struct.Struct(f">I{_NONCE_BYTES}s")
+
+
+class View(NamedTuple):
+    covered: int
+    """How many of the host's messages it replaces."""
+    messages: list[Message]
+
+
+NO_VIEW = View(0, [])
+
+
+class ViewFile:
+    """The count of covered messages, a nonce and the ciphertext. Each compaction replaces the file."""
+
+    def __init__(self, home: Path, session: str) -> None:
+        self.path = home / "views" / file_stem(session)
+
+    def save(self, view: View, history: Sequence[Message]) -> None:
+        nonce, plain = os.urandom(_NONCE_BYTES), zlib.compress(json.dumps(view.messages).encode())
+        sealed = _cipher(history[: view.covered]).encrypt(nonce, plain, None)
+        write_whole(self.path, [_HEADER.pack(view.covered, nonce), sealed])
+
+    def load(self, history: Sequence[Message]) -> View:
+        if not self.path.exists():
+            return NO_VIEW
+        from cryptography.exceptions import InvalidTag
+
+        data = self.path.read_bytes()
+        try:
+            covered, nonce = _HEADER.unpack_from(data)
+            plain = _cipher(history[:covered]).decrypt(nonce, data[_HEADER.size :], None)
+        except (InvalidTag, struct.error):
+            return NO_VIEW
+        return View(covered, json.loads(zlib.decompress(plain)))
+
+
+def _cipher(covered: Sequence[Message]) -> "AESGCM":
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    key = hashlib.sha256()
+    for message in covered:
+        key.update(json.dumps([message["info"]["id"], *filter(None, map(_lasting, message["parts"]))]).encode())
+    return AESGCM(key.digest())
+
+
+def _lasting(part: Message) -> Any:
+    """OpenCode goes on changing a message's other fields, and adds reminders that it does not store."""
+    if part["type"] == "tool":
+        return [part["state"].get(field) for field in ("input", "output", "error")]
+    return None if part.get("synthetic") else part.get("text")

@@ -119,12 +119,15 @@ class Session:
         limit: int = 10,
         offset: int = 0,
     ) -> "Results | Page":
-        from pageout.operations import search
-
         if ref:
             return self.read(ref, offset)
-        checked = search.Query(query or "", scope, role, tool, limit, offset)
-        return self._with(lambda transcript: search.search(transcript, checked, self.named, self.host))
+        return self.search(query or "", scope=scope, role=role, tool=tool, limit=limit, offset=offset)
+
+    def search(self, query: str, **filters: Any) -> "Results":
+        from pageout.operations.search import Query, search
+
+        checked = Query(query, **filters)
+        return self._with(lambda transcript: search(transcript, checked, self.named, self.host))
 
     def read(self, ref: str, offset: int = 0) -> "Page":
         from pageout.operations.read import read
@@ -166,6 +169,14 @@ class Session:
         from pageout.operations.export import export
 
         return self._with(lambda transcript: export(transcript, format, parse_ref(head).last if head else None))
+
+    def timeline(self) -> dict[str, Any]:
+        from pageout.operations.timeline import timeline
+
+        return self._with(timeline)
+
+    def exists(self) -> bool:
+        return self._with(lambda transcript: transcript.exists)
 
     def sessions(self) -> list[SessionRow]:
         """Every session in the store, newest first."""

@@ -45,14 +45,14 @@ def default_home() -> Path:
 def load_settings(home: Path | str | None = None) -> Settings:
     folder = Path(home).expanduser().absolute() if home else default_home()
     file = Settings(folder).file
-    values = {name: parse_setting(name, value, str(file)) for name, value in _read(file).items()}
+    values = {name: parse_setting(name, value, str(file)) for name, value in read_file(file).items()}
     for name in DEFAULTS:
         if value := os.environ.get(variable := f"PAGEOUT_{name.upper()}"):
             values[name] = parse_setting(name, value, variable)
     return Settings(folder, **values)
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_file(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text("utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):

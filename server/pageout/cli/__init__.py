@@ -5,15 +5,29 @@ from typing import Any
 
 import click
 
+from pageout.cli.output import printable
 from pageout.errors import PageoutError
 
 _COMMANDS = {
-    "serve": "serving.serve",
     "install": "setup.install",
     "uninstall": "setup.uninstall",
     "doctor": "setup.doctor",
+    "serve": "serving.serve",
+    "preview": "compacting.preview",
+    "compact": "compacting.compact",
+    "replay": "compacting.replay",
+    "report": "browsing.report",
+    "search": "browsing.search",
+    "show": "browsing.show",
+    "sessions": "browsing.sessions",
+    "checkpoints": "browsing.checkpoints",
+    "pin": "pinning.pin",
+    "unpin": "pinning.unpin",
     "import": "importing.import_logs",
     "export": "browsing.export",
+    "forget": "forgetting.forget",
+    "gc": "forgetting.gc",
+    "config": "configuring.config",
 }
 
 
@@ -31,11 +45,20 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except PageoutError as error:
-            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except (PageoutError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pageout")
 def cli() -> None:
-    """Context compaction and memory paging for agents."""
+    """Context compaction and memory paging for agents.
+
+    \b
+    Examples:
+      pageout install claude-code
+      pageout replay SESSION.jsonl
+      pageout search "replica port"
+    """

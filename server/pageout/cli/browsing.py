@@ -1,16 +1,176 @@
 """Commands that read the store."""
 
-import json
+import sys
+from datetime import datetime
+from pathlib import Path
 
 import click
 
+from pageout.cli.inputs import sessions_here, stored_session
+from pageout.cli.output import json_option, print_json, print_table, say, session_option
+from pageout.conversation.refs import parse_ref
 from pageout.formats import WIRES
+from pageout.operations.search import ROLES
 from pageout.session import Session
+
+_all = click.option("--all", "everywhere", is_flag=True, help="Every project, not only this one.")
 
 
 @click.command()
-@click.argument("name")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--session", metavar="NAME", help="One session, in which any exact text is found too.")
+@_all
+@click.option("--role", type=click.Choice(list(ROLES)))
+@click.option("--tool", metavar="NAME", help="Only this tool's calls and results.")
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True)
+@click.option("--offset", type=click.IntRange(0), default=0)
+@json_option
+def search(
+    query: tuple[str, ...],
+    session: str | None,
+    everywhere: bool,
+    role: str | None,
+    tool: str | None,
+    limit: int,
+    offset: int,
+    as_json: bool,
+) -> None:
+    """Search this project's sessions. Exits with 1 if nothing matches.
+
+    \b
+    Examples:
+      pageout search replica port
+      pageout search "src/app.py:12" --session billing
+      pageout search migration --all --role user
+    """
+    if session is not None and not everywhere:
+        searched, scope = stored_session(session), "session"
+    else:
+        project = sessions_here(everywhere)[0]
+        searched, scope = Session(project=project), "project" if project else "all"
+    text = sys.stdin.read() if query == ("-",) else " ".join(query)
+    results = searched.search(text, scope=scope, role=role, tool=tool, limit=limit, offset=offset)
+    if as_json:
+        print_json(results)
+    else:
+        for hit in results.hits:
+            say(f"{hit}\n")
+        more = "" if results.next_offset is None else f" More with --offset {results.next_offset}."
+        say(f"Read one whole with `pageout show REF`.{more}" if results.hits else results, err=True)
+    sys.exit(0 if results.hits else 1)
+
+
+@click.command()
+@click.argument("ref")
+@session_option
+@json_option
+def show(ref: str, session: str | None, as_json: bool) -> None:
+    """Print an archived original, or a range of them.
+
+    \b
+    Examples:
+      pageout show po:12
+      pageout show po:billing:12-20
+    """
+    opened = stored_session(parse_ref(ref).session or session)
+    pages = [opened.read(ref)]
+    while pages[-1].next_offset is not None:
+        pages.append(opened.read(ref, pages[-1].next_offset))
+    first, text = pages[0], "".join(page.text for page in pages)
+    if as_json:
+        print_json({"ref": first.ref, "session": first.session, "origin": first.origin, "text": text})
+    else:
+        say(f"{first.ref} {first.origin}", err=True)
+        say(text)
+
+
+@click.command()
+@_all
+@json_option
+def sessions(everywhere: bool, as_json: bool) -> None:
+    """List this project's sessions, newest first.
+
+    \b
+    Examples:
+      pageout sessions
+      pageout sessions --all --json
+    """
+    project, rows = sessions_here(everywhere)
+    listed = [
+        {
+            "session": row.name,
+            "updated": datetime.fromtimestamp(row.updated).astimezone().isoformat(" ", "minutes"),
+            "host": row.host,
+            "entries": row.last - row.expired,
+            "title": row.title,
+            "project": row.project,
+        }
+        for row in rows
+    ]
+    if as_json:
+        print_json(listed)
+    elif listed:
+        columns = ["session", "updated", "host", "entries", *([] if project else ["project"]), "title"]
+        print_table(columns, [[row[column] or "-" for column in columns] for row in listed])
+    else:
+        say(f"No sessions in {project}. Try --all." if project else "No sessions yet.", err=True)
+
+
+@click.command()
+@click.argument("checkpoint_id", metavar="[ID]", required=False)
+@session_option
+@json_option
+def checkpoints(checkpoint_id: str | None, session: str | None, as_json: bool) -> None:
+    """List a session's checkpoints, or print one.
+
+    \b
+    Examples:
+      pageout checkpoints
+      pageout checkpoints cp-3 --session billing
+    """
+    opened = stored_session(session)
+    if checkpoint_id is not None:
+        text = opened.checkpoint_read(checkpoint_id)
+        print_json({"id": checkpoint_id, "session": opened.name, "text": text}) if as_json else say(text)
+    elif as_json:
+        print_json([stored._asdict() for stored in opened.checkpoints()])
+    elif listed := opened.checkpoints():
+        print_table(["id", "by", "after", "title"], [[one.id, one.by, f"po:{one.at}", one.title] for one in listed])
+    else:
+        say(f"Session {opened.name} has no checkpoint yet.", err=True)
+
+
+@click.command()
+@click.argument("name", required=False)
 @click.option("--format", "wire", type=click.Choice(list(WIRES)), default="anthropic", show_default=True)
-def export(name: str, wire: str) -> None:
-    """Print a session's whole uncompacted history."""
-    click.echo(json.dumps({"messages": Session(name).export(wire)}))
+@click.option("--head", metavar="REF", help="The branch that ends at this entry, instead of the current one.")
+def export(name: str | None, wire: str, head: str | None) -> None:
+    """Print a session's whole uncompacted history as JSON.
+
+    \b
+    Examples:
+      pageout export billing > billing.json
+      pageout export billing --format openai-chat --head po:120
+    """
+    print_json({"messages": stored_session(name).export(wire, head)}, indent=None)
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="pageout-report.html", show_default=True
+)
+@json_option
+def report(name: str | None, output: Path, as_json: bool) -> None:
+    """Write one HTML page that shows a session's compactions. It holds transcript text.
+
+    \b
+    Examples:
+      pageout report
+      pageout report billing -o billing.html
+    """
+    from pageout.report import write_report
+
+    session = stored_session(name)
+    write_report(session, output)
+    print_json({"session": session.name, "file": output.resolve()}) if as_json else say(output.resolve())

@@ -1,7 +1,9 @@
 """Token counts: cl100k, plus framing."""
 
+import json
 from collections.abc import Iterable
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from pageout.conversation.entry import Entry
@@ -41,3 +43,15 @@ def cost(entry: Entry) -> int:
 
 def total(entries: Iterable[Entry]) -> int:
     return sum(map(cost, entries))
+
+
+def beside(*parts: object) -> int:
+    """What a system prompt and tool definitions take, when they are sent beside the messages."""
+    return sum(count(part if isinstance(part, str) else json.dumps(part, default=str)) for part in parts if part)
+
+
+def common_start(before: list[Entry], after: list[Entry]) -> int:
+    """The tokens up to the first change, which a prompt cache still holds."""
+    return total(
+        new for _, new in takewhile(lambda pair: pair[0].text == pair[1].text, zip(before, after, strict=False))
+    )

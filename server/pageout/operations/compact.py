@@ -46,6 +46,11 @@ class Compaction:
     sources: list[int | None] = field(default_factory=list, repr=False)
     """For each of `entries`, its index in the input. None for the checkpoint and for what came from the archive."""
 
+    def structured(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("status", "session", "messages", "tokens_before", "tokens_after")
+        }
+
 
 class Compactor:
     """One call, from the history that came in to the plan for it."""
@@ -163,19 +168,19 @@ class Compactor:
         """Store what it takes to recognise the result when it is sent again."""
         with self.transcript.writing():
             stand_ins = recognition.stand_ins(self.transcript, plan.entries)
+            shortened = [entry.number for entry in plan.entries if entry.shortened]
+            outcome = {"at": self.draft.head, "tokens": [self.size, after], "shortened": shortened}
             if not plan.checkpoint or not self.memory:
-                self.transcript.append(stand_ins)
+                self.transcript.append([*stand_ins, {"type": "pruned", **outcome}])
                 return None
             start = next(index for index, entry in enumerate(plan.entries) if entry is plan.checkpoint)
             first = min((e.number for e in plan.window if e.number and self.draft.branch.passes(e.number)), default=0)
             fields: dict[str, Any] = {
                 "by": "pageout",
                 "hash": checkpoints.hash_of(plan.checkpoint.text),
-                "at": self.draft.head,
+                **outcome,
                 "floor": self.transcript.select("parent", "n = ?", first)[0][0] if first else self.draft.head,
                 "last": self.draft.last,
-                "tokens": [self.size, after],
-                "shortened": [entry.number for entry in plan.entries if entry.shortened],
                 "layout": recognition.layout_of(plan.entries[start + 1 :]),
             }
             checkpoint_id = checkpoints.save(self.transcript, plan.checkpoint_on_disk, fields, stand_ins)

@@ -127,12 +127,10 @@ def _describe(compactor: Compactor, plan: Plan) -> Preview:
 
 def _payback(before: list[Entry], after: list[Entry], freed: int, settings: Settings) -> int:
     """Everything behind the first change is written to the cache again; each later call reads less."""
-    same = next(
-        (i for i, (old, new) in enumerate(zip(before, after, strict=False)) if old.text != new.text), len(after)
-    )
     if freed <= 0 or not settings.cache_read_price:
         return 0
-    rewritten = tokens.total(after[same:]) * (settings.cache_write_price - settings.cache_read_price)
+    uncached = tokens.total(after) - tokens.common_start(before, after)
+    rewritten = uncached * (settings.cache_write_price - settings.cache_read_price)
     return max(ceil(rewritten / (freed * settings.cache_read_price) - 1), 0)
 
 

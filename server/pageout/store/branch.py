@@ -7,7 +7,7 @@ from collections.abc import Iterator
 class Branch:
     """Held as runs of consecutive numbers, so its size follows the number of rewinds, not of entries."""
 
-    def __init__(self, head: int, jumps: list[tuple[int, int, bool]]) -> None:
+    def __init__(self, head: int, jumps: list[tuple[int, int, bool]], expired: int = 0) -> None:
         """`jumps` lists, in order, each entry that does not simply follow the one before: number, parent, aside."""
         self.head = head
         self.runs: list[tuple[int, int]] = []
@@ -19,8 +19,8 @@ class Branch:
             self.runs.append((1, head))
         self.runs.reverse()
         self._starts = [first for first, _ in self.runs]
-        root = next((number for number, parent, aside in jumps if not parent and not aside), 1)
-        first_root = 1 if not jumps or jumps[0][0] != 1 else root
+        starts_plainly = not expired and not (jumps and jumps[0][0] == 1)
+        first_root = 1 if starts_plainly else next((n for n, parent, aside in jumps if not parent and not aside), 0)
         # What was noted before any message belongs to the first history, not to a later one under the same name.
         self._is_first = not self.runs or self._starts[0] == first_root
         self.asides = {number for number, parent, aside in jumps if aside and self.passes(parent)}

@@ -61,7 +61,8 @@ def stored(transcript: Transcript) -> Iterator[Stored]:
 
 def newest(transcript: Transcript) -> Record | None:
     branch = transcript.branch()
-    return next((record for record in listed(transcript) if branch.passes(record["at"])), None)
+    on_branch = (record for record in listed(transcript) if branch.passes(record["at"]))
+    return next((record for record in on_branch if path_of(transcript, record["number"]).exists()), None)
 
 
 def save(transcript: Transcript, text: str, fields: Record, also: list[Record] | None = None) -> str:
@@ -77,4 +78,5 @@ def save(transcript: Transcript, text: str, fields: Record, also: list[Record] |
 
 
 def text_of(transcript: Transcript, number: int) -> str:
-    return path_of(transcript, number).read_bytes().decode(errors="replace")
+    path = path_of(transcript, number)
+    return path.read_bytes().decode(errors="replace") if path.exists() else "[This checkpoint was removed.]"

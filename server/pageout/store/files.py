@@ -28,7 +28,7 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+def write_whole(path: Path, chunks: Iterable[bytes], keep_times: bool = False) -> None:
     """Readers see the old file or the new one, never a part."""
     make_folder(path.parent)
     descriptor, name = tempfile.mkstemp(".partial", dir=path.parent)
@@ -37,6 +37,8 @@ def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
             file.writelines(chunks)
             file.flush()
             os.fsync(descriptor)
+        if keep_times:
+            os.utime(name, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns))
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)

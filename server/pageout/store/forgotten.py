@@ -3,6 +3,7 @@
 import json
 import secrets
 from pathlib import Path
+from typing import Any
 
 from pageout.store import files
 from pageout.store.fingerprints import digest
@@ -36,3 +37,10 @@ class Forgotten:
                     break
                 at = text.find(known["opening"], at + 1)
         return text
+
+    def remove_within(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.remove_from(key): self.remove_within(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.remove_within(item) for item in value]
+        return self.remove_from(value) if isinstance(value, str) else value

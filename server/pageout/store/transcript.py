@@ -99,7 +99,7 @@ class Transcript:
     def branch(self, head: int | None = None, extra: Iterable[tuple[int, int, bool]] = ()) -> Branch:
         sql = "select n, parent, aside from entries indexed by jumps where session = ? and (parent != n - 1 or aside)"
         jumps = self.db.execute(f"{sql} order by n", [self.row.id]).fetchall()
-        return Branch(self.row.head if head is None else head, [*jumps, *extra])
+        return Branch(self.row.head if head is None else head, [*jumps, *extra], self.row.expired)
 
     def records(self, where: str, *values: object) -> Iterator[Record]:
         for record in self.archive.read(self.select("offset, length", f"{where} order by n", *values)):

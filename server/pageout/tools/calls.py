@@ -48,8 +48,7 @@ def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
             return Reply(_own_call(session, host, given))
         case manual.Compact():
             result = session.compact(**given)
-            fields = ("status", "session", "messages", "tokens_before", "tokens_after")
-            return Reply(result.line, {name: getattr(result, name) for name in fields})
+            return Reply(result.line, result.structured())
         case manual.CheckpointWrite():
             return Reply(str(session.checkpoint_write(**given)))
         case manual.CheckpointRead():

@@ -1,0 +1,140 @@
+"""`pageout preview`, `compact` and `replay`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pageout.cli.inputs import History, current_project, read_history, scratch_session, stored_session
+from pageout.cli.output import json_option, print_json, print_table, say
+from pageout.cli.picture import print_preview
+from pageout.compaction.options import Options
+from pageout.session import Session
+from pageout.settings import load_settings
+
+CANNOT_FIT = 3
+
+Command = Callable[..., None]
+_budget = click.option("--budget", "budget_tokens", type=click.IntRange(1), help="The most tokens afterwards.")
+_trigger = click.option("--trigger", "trigger_tokens", type=click.IntRange(0), help="Change nothing below this size.")
+
+
+def _plan_options(command: Command) -> Command:
+    for option in (
+        json_option,
+        click.option("--focus", help="What matters next."),
+        click.option("--keep", metavar="REF", multiple=True, help="Keep this entry whole. May be repeated."),
+        click.option(
+            "--mode", type=click.Choice(["auto", "prune"]), help="prune only turns old results into receipts."
+        ),
+        click.option("--keep-steps", type=click.IntRange(0), help="The newest steps to keep whole. Default: 4."),
+        _trigger,
+        _budget,
+    ):
+        command = option(command)
+    return command
+
+
+def _for(history: History, options: dict[str, Any]) -> dict[str, Any]:
+    """A person who asks, and names no size, means now."""
+    now = {"trigger_tokens": 0} if options["trigger_tokens"] is None and options["budget_tokens"] is None else {}
+    return options | now | {"reserve_tokens": history.reserve}
+
+
+def _session(name: str | None) -> Session:
+    return Session(name, project=current_project(Session().sessions()), host="command line")
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--session", metavar="NAME", help="Without FILE, the default is the newest session of this project.")
+@click.option("--items", type=click.IntRange(0), default=12, show_default=True, help="How many items to list.")
+@_plan_options
+def preview(file: str | None, session: str | None, items: int, as_json: bool, **options: Any) -> None:
+    """Show what a compaction would keep and drop. Stores nothing.
+
+    FILE is messages as JSON or a host's log; - is standard input. Without it, a stored session is previewed.
+
+    \b
+    Examples:
+      pageout preview
+      pageout preview history.json --budget 16000
+    """
+    if file is None:
+        found = stored_session(session).prune_preview(**options)
+    else:
+        history = read_history(file)
+        found = _session(session).prune_preview(history.messages, **_for(history, options))
+    print_json(found) if as_json else print_preview(found, items)
+    sys.exit(CANNOT_FIT if found.status == "cannot_fit" else 0)
+
+
+@click.command()
+@click.argument("file", default="-")
+@click.option("--session", metavar="NAME", help="Default: the session of the checkpoint in FILE, or a new one.")
+@click.option("--notes", help="A summary to store with the checkpoint.")
+@_plan_options
+def compact(file: str, session: str | None, as_json: bool, **options: Any) -> None:
+    """Archive a history and print it compacted, in the shape it came in.
+
+    FILE is messages as JSON, a request body or a host's log; the default is standard input. With no size given, the
+    history is halved, to at most 32,000 tokens. Exits with 3, and prints it unchanged, if it cannot fit.
+
+    \b
+    Examples:
+      pageout compact history.json --budget 16000 > smaller.json
+      cat request.json | pageout compact --session billing --trigger 60000
+    """
+    if file == "-" and sys.stdin.isatty():
+        raise click.UsageError("Give a FILE, or pipe a history in.")
+    history = read_history(file)
+    result = _session(session).compact(history.messages, **_for(history, options))
+    print_json(result.structured() if as_json else history.with_messages(result.messages), indent=None)
+    say(result.line, err=True)
+    sys.exit(CANNOT_FIT if result.status == "cannot_fit" else 0)
+
+
+@click.command()
+@click.argument("log")
+@_budget
+@_trigger
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write the replay as an HTML page."
+)
+@json_option
+def replay(log: str, budget_tokens: int | None, trigger_tokens: int | None, report: Path | None, as_json: bool) -> None:
+    """Work out what Pageout would have saved in a session. Stores nothing.
+
+    LOG is a host's log or messages as JSON; - is standard input. The bill counts input tokens with prompt caching,
+    at the settings cache_read_price and cache_write_price.
+
+    \b
+    Examples:
+      pageout replay ~/.claude/projects/my-project/SESSION.jsonl
+      pageout replay history.json --trigger 32000 --budget 16000 --report replay.html
+    """
+    from pageout.operations import savings
+    from pageout.report import write_report
+
+    settings, history = load_settings(), read_history(log)
+    budget = budget_tokens or (max(trigger_tokens // 2, 1) if trigger_tokens else settings.budget_tokens)
+    trigger = trigger_tokens or max(settings.trigger_tokens if not budget_tokens else 2 * budget, budget)
+    Options(budget, trigger)
+    with scratch_session(history.name) as session:
+        saved = savings.replay(session, history.messages, history.reserve, trigger, budget, settings)
+        if report:
+            write_report(session, report)
+    if as_json:
+        print_json({"trigger_tokens": trigger, "budget_tokens": budget, **vars(saved)})
+        return
+    sizes = f"from {trigger:,} tokens down to {budget:,}"
+    say(f"{saved.calls:,} model calls and {saved.compactions:,} compactions, {sizes}.\n")
+    rows: list[list[object]] = []
+    for label, field in (("peak context", "peak"), ("tokens sent", "sent"), ("bill, in full-price tokens", "bill")):
+        never, paged = (round(getattr(usage, field)) for usage in (saved.never, saved.pageout))
+        rows.append([label, never, paged, f"{1 - paged / never:.1%}" if never else "0.0%"])
+    print_table(["", "never compacting", "with Pageout", "saved"], rows)
+    prices = f"reads at {settings.cache_read_price} and writes at {settings.cache_write_price}"
+    say(f"\nWith cache {prices}, and the same steps either way.")

@@ -1,0 +1,71 @@
+"""`pageout config`."""
+
+import os
+
+import click
+import tomlkit
+
+from pageout.cli.output import json_option, print_json, print_table, say
+from pageout.errors import BadInput
+from pageout.settings import DEFAULTS, Settings, default_home, load_settings, parse_setting, read_file
+from pageout.store import files
+
+
+@click.command()
+@click.argument("name", required=False, type=click.Choice(list(DEFAULTS)), metavar="[NAME]")
+@click.argument("value", required=False)
+@click.option("--unset", is_flag=True, help="Go back to the default.")
+@json_option
+def config(name: str | None, value: str | None, unset: bool, as_json: bool) -> None:
+    """Show the settings, or change one.
+
+    \b
+    Examples:
+      pageout config
+      pageout config trigger_tokens 120000
+      pageout config auto_compact false
+      pageout config trigger_tokens --unset
+    """
+    if unset and (name is None or value is not None):
+        raise click.UsageError("--unset takes a NAME and no VALUE.")
+    if name and (unset or value is not None):
+        _change(name, value)
+    settings = load_settings()
+    shown = {key: getattr(settings, key) for key in ([name] if name else DEFAULTS)}
+    if as_json:
+        print_json(shown if name else {**shown, "home": settings.home})
+    elif name:
+        say(_as_toml(shown[name]).strip('"'))
+    else:
+        print_table(
+            ["setting", "value", "default"], [[key, _as_toml(v), _as_toml(DEFAULTS[key])] for key, v in shown.items()]
+        )
+        say(f"\nThe store is {settings.home}, and the settings are in its {settings.file.name}.")
+
+
+def _as_toml(value: object) -> str:
+    return str(tomlkit.item(value).as_string())
+
+
+def _change(name: str, value: str | None) -> None:
+    file = Settings(default_home()).file
+    read_file(file)
+    document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
+    if value is None:
+        document.pop(name, None)
+    else:
+        document[name] = parse_setting(name, value, "config")
+    trigger, budget = (
+        parse_setting(key, document.get(key, DEFAULTS[key]), str(file)) for key in ("trigger_tokens", "budget_tokens")
+    )
+    if not 0 < budget <= trigger:
+        raise BadInput(
+            f"budget_tokens ({budget:,}) must be from 1 up to trigger_tokens ({trigger:,}). Change the other first."
+        )
+    files.write_whole(file, [tomlkit.dumps(document).encode()])
+    if os.environ.get(variable := f"PAGEOUT_{name.upper()}"):
+        say(f"Saved, but {variable} is set and overrides it.", err=True)
+    if name == "summariser" and document.get(name):
+        say(
+            "From now on, each span that is dropped is sent to the summariser's model, with secrets redacted.", err=True
+        )

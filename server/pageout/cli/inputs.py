@@ -1,0 +1,117 @@
+"""What commands read: a file or standard input, and the project and session that they default to."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from pageout.conversation import tokens
+from pageout.conversation.entry import Message
+from pageout.errors import BadInput
+from pageout.formats import as_messages
+from pageout.formats.logs import each_log
+from pageout.formats.logs.log import Log
+from pageout.formats.logs.sample import Sample
+from pageout.session import Session
+from pageout.store import index
+from pageout.store.indexing import SessionRow
+from pageout.store.store import project_of
+
+UNNAMED = "standard-input"
+
+
+@contextmanager
+def as_file(name: str) -> Iterator[Path]:
+    """Readers go over a file more than once, which a pipe does not allow."""
+    if name != "-" and Path(name).is_file():
+        yield Path(name).resolve()
+        return
+    with click.open_file(name, "rb") as stream, TemporaryDirectory(prefix="pageout-") as folder:
+        path = Path(folder, UNNAMED)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield path
+
+
+def only_log(path: Path, fix: str) -> Log:
+    log, *others = islice(each_log(path), 2)
+    if others:
+        raise BadInput(f"The file holds several conversations. {fix}")
+    return log
+
+
+@contextmanager
+def scratch_session(name: str) -> Iterator[Session]:
+    """For commands that must store nothing."""
+    with TemporaryDirectory(prefix="pageout-") as home:
+        try:
+            yield Session(name, home=home)
+        finally:
+            index.close_idle()
+
+
+@dataclass
+class History:
+    name: str
+    messages: list[Message]
+    body: dict[str, Any] | None = None
+    """The request body that held the messages."""
+
+    @property
+    def reserve(self) -> int:
+        return tokens.beside(*((self.body or {}).get(key) for key in ("system", "instructions", "tools")))
+
+    def with_messages(self, messages: list[Message]) -> Any:
+        if self.body is None:
+            return messages
+        return {**self.body, "messages" if "messages" in self.body else "input": messages}
+
+
+def read_history(name: str) -> History:
+    """Messages as they are in the file, or a host's log as Anthropic messages."""
+    with as_file(name) as path:
+        log = only_log(path, "Import it, then name one with --session.")
+        document = None if log.host else Sample(path).document
+        if isinstance(document, list) or (
+            document and isinstance(document.get("messages", document.get("input")), list)
+        ):
+            return History(log.session, as_messages(document), document if isinstance(document, dict) else None)
+        with scratch_session(log.session) as session:
+            if unreadable := session.catch_up(log).unreadable:
+                click.echo(f"Unreadable lines skipped: {unreadable:,}", err=True)
+            return History(log.session, session.export())
+
+
+def current_project(rows: list[SessionRow]) -> str | None:
+    """The nearest folder, from here upwards, that has sessions or is a repository. Else this one."""
+    known = {row.project for row in rows}
+    here = Path.cwd()
+    folders = [folder for folder in (here, *here.parents) if project_of(folder)]
+    return project_of(next((f for f in folders if project_of(f) in known or (f / ".git").exists()), here))
+
+
+def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionRow]]:
+    """Outside a project, that is all of them."""
+    rows = [row for row in Session().sessions() if row.last > row.expired]
+    project = None if everywhere else current_project(rows)
+    return project, [row for row in rows if project is None or row.project == project]
+
+
+def stored_session(name: str | None) -> Session:
+    """The session named, or else the project's newest."""
+    if name is None:
+        project, rows = sessions_here()
+        if not rows:
+            raise BadInput(f"There is no session in {project or 'the store'} yet. `pageout sessions --all` lists all.")
+        name = rows[0].name
+        click.echo(f"Using the newest session here, {name}.", err=True)
+    session = Session(name)
+    if not session.exists():
+        raise BadInput(f"There is no session {name}. `pageout sessions --all` lists them.")
+    return session

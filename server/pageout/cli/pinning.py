@@ -1,0 +1,86 @@
+"""`pageout pin` and `unpin`."""
+
+import sys
+
+import click
+
+from pageout import limits
+from pageout.cli.inputs import sessions_here, stored_session
+from pageout.cli.output import json_option, print_json, print_table, say
+from pageout.conversation.secrets import redact
+from pageout.errors import BadInput
+from pageout.settings import default_home
+from pageout.store.pins import Pin, all_pins, change_pins
+from pageout.store.store import in_store
+
+_session = click.option("--session", metavar="NAME", help="For this session only.")
+_everywhere = click.option("--all", "everywhere", is_flag=True, help="For every project.")
+
+
+@click.command()
+@click.argument("rule", required=False)
+@_session
+@_everywhere
+@json_option
+def pin(rule: str | None, session: str | None, everywhere: bool, as_json: bool) -> None:
+    """Pin a rule into every checkpoint of this project. Without RULE, list the pins.
+
+    Only `pageout unpin` removes it: no model can.
+
+    \b
+    Examples:
+      pageout pin "Never push to main."
+      pageout pin "Leave the schema alone." --session billing
+    """
+    project = sessions_here(everywhere)[0]
+    if rule is not None:
+        text = (sys.stdin.read() if rule == "-" else rule).strip()
+        if not 0 < len(text) <= limits.RULE_CHARS:
+            raise BadInput(f"A rule is 1 to {limits.RULE_CHARS:,} characters long.")
+        if not (project or session or everywhere):
+            raise BadInput("This folder is no project. Run it inside one, or pass --session or --all.")
+        new = Pin(redact(text), session=stored_session(session).name) if session else Pin(redact(text), project)
+        in_store(default_home(), lambda _: change_pins(default_home(), [new], []))
+    _list(_pins_here(session, everywhere), as_json)
+
+
+@click.command()
+@click.argument("rule")
+@_session
+@_everywhere
+@json_option
+def unpin(rule: str, session: str | None, everywhere: bool, as_json: bool) -> None:
+    """Remove a pinned rule, by its text or by its number in the list that `pageout pin` prints.
+
+    \b
+    Examples:
+      pageout unpin 2
+      pageout unpin "Never push to main."
+    """
+    pins = _pins_here(session, everywhere)
+    matches = [one for number, one in enumerate(pins, 1) if rule.strip() in (one.rule, str(number))]
+    if not matches:
+        raise BadInput("No such rule is pinned here. `pageout pin` lists the pins.")
+    in_store(default_home(), lambda _: change_pins(default_home(), [], matches))
+    _list(_pins_here(session, everywhere), as_json)
+
+
+def _pins_here(session: str | None, everywhere: bool) -> list[Pin]:
+    project, rows = sessions_here(everywhere)
+    names = [session] if session else [None, *(row.name for row in rows)]
+    return [
+        one for one in all_pins(default_home()) if everywhere or any(one.applies_to(project, name) for name in names)
+    ]
+
+
+def _list(pins: list[Pin], as_json: bool) -> None:
+    if as_json:
+        print_json([one._asdict() for one in pins])
+    elif pins:
+        places = (f"session {one.session}" if one.session else one.project or "everywhere" for one in pins)
+        print_table(
+            ["", "for", "rule"],
+            [[n, place, one.rule] for n, (one, place) in enumerate(zip(pins, places, strict=True), 1)],
+        )
+    else:
+        say("No rule is pinned here.", err=True)

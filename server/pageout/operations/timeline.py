@@ -1,0 +1,91 @@
+"""A session's context over time, and what each compaction did to it."""
+
+from typing import Any
+
+from pageout.compaction.excerpts import one_line, shortened
+from pageout.conversation import tokens
+from pageout.conversation.actions import action_of
+from pageout.conversation.authorship import is_host_summary
+from pageout.conversation.entry import Entry
+from pageout.store import checkpoints
+from pageout.store.archive import Record
+from pageout.store.transcript import Transcript
+
+_TEXT_CHARS = 6_000
+_ALL_TEXT_CHARS = 20_000_000
+
+
+def timeline(transcript: Transcript) -> dict[str, Any]:
+    branch = transcript.branch()
+    events = [
+        r
+        for _, _, r in transcript.archive.records()
+        if r.get("type") in ("checkpoint", "pruned") and branch.passes(r["at"])
+    ]
+    events.sort(key=lambda record: -record["at"])
+    chars = max(min(_TEXT_CHARS, _ALL_TEXT_CHARS // (transcript.row.last + 1)), 200)
+    story = _Story(transcript)
+    for entry in transcript.walk(branch.runs, media=True):
+        story.add(entry, chars)
+        for record in reversed([events.pop() for _ in range(len(events)) if events[-1]["at"] <= entry.number]):
+            story.happen(record)
+    for record in events:
+        story.happen(record)
+    return {
+        "session": transcript.name,
+        "project": transcript.row.project,
+        "entries": story.entries,
+        "sizes": story.sizes,
+        "events": story.events,
+    }
+
+
+class _Story:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.entries: dict[int, dict[str, Any]] = {}
+        self.sizes: list[tuple[int, int, int]] = []
+        """Entry, tokens in the context, and tokens had there been no compaction."""
+        self.events: list[dict[str, Any]] = []
+        self._context: list[int] = []
+        self._size = self._uncompacted = 0
+        self._calls: dict[str, str] = {}
+
+    def add(self, entry: Entry, chars: int) -> None:
+        if entry.kind == "call":
+            self._calls[entry.call_id] = f"{entry.tool} {action_of(entry).target}"
+        if entry.kind == "sealed" or (entry.kind == "context" and is_host_summary(entry.text)):
+            self._context, self._size = [], 0
+        text, size = entry.readable(), tokens.cost(entry)
+        self.entries[entry.number] = {
+            "kind": entry.kind,
+            "what": one_line(self._calls.get(entry.call_id, text), 140),
+            "tokens": size,
+            "text": text if len(text) <= chars else shortened(text, chars, (), entry.number),
+        }
+        self._context.append(entry.number)
+        self._size, self._uncompacted = self._size + size, self._uncompacted + size
+        self.sizes.append((entry.number, self._size, self._uncompacted))
+
+    def happen(self, record: Record) -> None:
+        event: dict[str, Any] = {key: record[key] for key in ("at", "by", "title", "tokens") if key in record}
+        if "number" in record:
+            event |= {"id": f"cp-{record['number']}", "text": checkpoints.text_of(self.transcript, record["number"])}
+        if "tokens" in record:
+            event["fates"] = self._fates(record, event.get("text", ""))
+            self._size = record["tokens"][1]
+            self.sizes.append((record["at"], self._size, self._uncompacted))
+        self.events.append(event)
+
+    def _fates(self, record: Record, checkpoint: str) -> list[tuple[int, str]]:
+        before, cut = set(self._context), set(record["shortened"])
+        system = {number for number in before if self.entries[number]["kind"] == "system"}
+        after = before if record["type"] == "pruned" else system | {n for _, n in record["layout"] if n in self.entries}
+        self._context = sorted(after)
+
+        def fate(number: int) -> str:
+            if number not in after:
+                return "quoted" if f"[po:{number}]" in checkpoint else "dropped"
+            return "returned" if number not in before else "shortened" if number in cut else "kept"
+
+        return [(number, fate(number)) for number in sorted(before | after)]

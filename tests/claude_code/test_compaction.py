@@ -44,11 +44,12 @@ def test_the_agents_compact_takes_effect_at_its_next_step_twice_and_after_a_resu
         compact_and_search(window, f"Check the records. {RULE}", "alpha")
         second = compact_and_search(window, "Now the others.", "beta")
     with claude.window("--resume", second.session) as window:
-        resumed = window.say("Go on.", pageout("transcript_search", query=line_of("alpha")), "Done.")
+        resumed = window.say("Go on.", pageout("transcript_search", query=line_of("alpha", 1)), "Done.")
         assert RULE in resumed.requests[0].text
-        assert line_of("alpha") not in resumed.requests[0].text
+        assert line_of("alpha", 1) not in resumed.requests[0].text
+        assert blocks(resumed.requests[0], "thinking") == blocks(second.last, "thinking")
         assert message_tokens(resumed.requests[0]) < 1.2 * message_tokens(second.last)
-        assert line_of("alpha") in last_result(resumed.last)
+        assert line_of("alpha", 1) in last_result(resumed.last)
         compact_and_search(window, "And the rest.", "gamma")
     exported = claude.pageout("export", second.session).stdout
     assert [exported.count(line_of(label, 7)) for label in ("alpha", "beta", "gamma")] == [1, 1, 1]
@@ -64,14 +65,13 @@ def test_the_tools_are_loaded_from_the_first_request(claude):
 
 
 def test_the_users_compact_command_makes_no_summary_request(claude):
-    with claude.window() as window:
-        before = window.say(RULE, *work("alpha"), "Done.").last
-        assert len(window.say("/compact keep the totals").notices) == 1
-        assert_compacted(before, window.say("Go on.", "Done.").last)
+    before = claude.say(RULE, *work("alpha"), "Done.").last
+    assert len(claude.say("/compact keep the totals", flags=["--continue"]).notices) == 1
+    assert_compacted(before, claude.say("Go on.", "Done.", flags=["--continue"]).last)
 
 
 def test_the_hosts_own_automatic_compaction_makes_no_summary_request(claude):
-    claude.pageout("config", "auto_compact", "false")
+    claude.configure(auto_compact=False)
     full = Reply(calls=[Call("Bash", {"command": "true"})], input_tokens=990_000)
     assert_compacted(*claude.say(RULE, *work("alpha"), full, "Done.").requests[-2:])
 
@@ -90,22 +90,19 @@ def test_it_compacts_by_itself_from_96000_tokens_down_to_32000(claude):
 
 def test_a_prompt_that_crosses_the_trigger_is_answered_from_the_compacted_history(claude):
     first = claude.say(RULE, *work("alpha"), "Done.")
-    claude.pageout("config", "trigger_tokens", "20000")
-    claude.pageout("config", "budget_tokens", "8000")
+    claude.configure(trigger_tokens=20_000, budget_tokens=8_000)
     second = claude.say("Which record came last?", "That one.", flags=["--continue"])
     assert_compacted(first.last, second.last)
     assert "Which record came last?" in second.last.text
 
 
 def test_it_does_not_compact_by_itself_when_that_is_turned_off(claude):
-    for setting in (("trigger_tokens", "10000"), ("budget_tokens", "4000"), ("auto_compact", "false")):
-        claude.pageout("config", *setting)
+    claude.configure(trigger_tokens=10_000, budget_tokens=4_000, auto_compact=False)
     assert CHECKPOINT not in claude.say(RULE, *work("alpha", 5), "Done.").last.text
 
 
 def test_it_does_not_compact_by_itself_to_free_less_than_a_third(claude):
-    claude.pageout("config", "trigger_tokens", "10000")
-    claude.pageout("config", "budget_tokens", "9900")
+    claude.configure(trigger_tokens=10_000, budget_tokens=9_900)
     turn = claude.say(RULE, *work("alpha", 3), "Done.")
     assert message_tokens(turn.last) > 10_000
     assert CHECKPOINT not in turn.last.text
@@ -160,18 +157,12 @@ def test_instructions_skills_the_plan_and_the_to_do_list_outlive_two_compactions
         write_plan,
         call("TaskCreate", subject="Count the newts", description="All"),
     ]
-    script = [*start, *work("alpha"), pageout("compact"), *work("beta"), pageout("compact"), read[1], "Done."]
-    turn = claude.say(RULE, *script, flags=["--permission-mode", "plan"])
-    expected = (
-        "three spaces",
-        "names are Latin",
-        "A couplet closes",
-        "drain the pond",
-        "Count the newts",
-        "Plan mode is active",
-    )
-    for request in (turn.requests[13], turn.requests[22]):
-        assert not blocks(request, "thinking")
+    expected = ("three spaces", "are Latin", "A couplet closes", "drain the pond", "the newts", "Plan mode is active")
+    claude.configure(trigger_tokens=30_000, budget_tokens=14_000)
+    turn = claude.say(RULE, *start, *work("alpha", 15), read[1], "Done.", flags=["--permission-mode", "plan"])
+    compacted = [request for request in turn.requests[1:] if not blocks(request, "thinking")]
+    assert len(compacted) >= 2
+    for request in compacted:
         assert [text for text in expected if text not in request.text] == []
         assert request.text.count("Some background on verse") < 200
     assert "the text of a file" in last_result(turn.last)
@@ -182,6 +173,19 @@ def test_parallel_calls_stay_paired_when_their_results_are_cut(claude):
     turn = claude.say(RULE, *work("early", 2), batch, "Done.")
     assert CHECKPOINT in turn.last.text
     assert {made.id for made in batch.calls} <= {block["id"] for block in blocks(turn.last, "tool_use")}
+    resumed = claude.say("Go on.", "Done.", flags=["--continue"]).last
+    assert blocks(resumed, "tool_use") == blocks(turn.last, "tool_use")
+    assert not blocks(resumed, "thinking")
+    assert message_tokens(resumed) < message_tokens(turn.last) + 5_000
+
+
+def test_prune_mode_leaves_receipts_and_archives_nothing_twice(claude):
+    turn = claude.say(RULE, *work("alpha", 4), pageout("compact", mode="prune", keep_steps=1), "Done.")
+    assert CHECKPOINT not in turn.last.text
+    assert line_of("alpha", 2) not in turn.last.text
+    claude.say("Go on.", pageout("prune_preview"), "Done.", flags=["--continue"])
+    exported = claude.pageout("export", turn.session).stdout
+    assert [exported.count(text) for text in (RULE, line_of("alpha"), line_of("alpha", 3))] == [1, 1, 1]
 
 
 def test_what_the_user_types_in_mid_turn_is_kept_as_the_users_words(claude):

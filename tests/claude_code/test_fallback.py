@@ -1,7 +1,6 @@
 """With mods off, or Pageout broken, the real Claude Code carries on."""
 
 import json
-import shutil
 import sys
 
 import pytest
@@ -12,7 +11,7 @@ SUMMARY = "<summary>Records were checked.</summary>"
 
 
 def test_without_the_mod_the_checkpoint_follows_the_hosts_summary(claude):
-    shutil.rmtree(claude.mod)
+    claude.run([claude.command[0], "plugin", "disable", "pageout@skills-dir"])
     with claude.window() as window:
         asked = window.say(RULE, *work("alpha", 3), pageout("compact"), "Done.")
         assert "No context was freed" in last_result(asked.last)
@@ -24,6 +23,18 @@ def test_without_the_mod_the_checkpoint_follows_the_hosts_summary(claude):
             assert RULE in turn.requests[0].text
             assert line_of("alpha") in last_result(turn.last)
     assert CHECKPOINT not in claude.pageout("export", turn.session).stdout
+    with claude.window("--resume", turn.session, "--fork-session") as fork:
+        fork.say("Try it another way.", "Done.")
+        fork.say("/compact", SUMMARY)
+        assert RULE in fork.say("Go on.", "Done.").last.text
+
+
+def test_with_every_hook_off_search_still_finds_its_session(claude):
+    search = pageout("transcript_search", query=line_of("alpha"))
+    flags = ["--settings", '{"disableAllHooks": true}']
+    turn = claude.say(RULE, *work("alpha", 1), search, pageout("compact"), "Done.", flags=flags)
+    assert line_of("alpha") in last_result(turn.requests[2])
+    assert "No context was freed" in last_result(turn.last)
 
 
 def break_settings(claude):

@@ -96,6 +96,7 @@ def test_a_hook_imports_nothing_heavy(box, event):
 
 def test_the_caller_is_the_log_in_which_its_call_is_open(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("PAGEOUT_HOME", str(tmp_path / "store"))
     monkeypatch.setattr(finding, "_PATIENCE_SECONDS", 0)
     folder, host = tmp_path / "projects" / "moved", host_named("claude-code")
     write(folder / "fork.jsonl", CALL, RESULT)
@@ -105,3 +106,13 @@ def test_the_caller_is_the_log_in_which_its_call_is_open(tmp_path, monkeypatch):
     assert host.caller({"claudecode/toolUseId": "toolu_1"}, None).session == "parent-agent-7"
     assert host.caller({}, None) is None
     assert len(list(host.log_files())) == 3
+
+
+def test_a_hook_names_the_caller_whose_call_is_not_logged_yet(box, monkeypatch):
+    monkeypatch.setenv("PAGEOUT_HOME", str(box.store))
+    log = write(box.home / "main.jsonl", prompt("Hello."))
+    write(box.home / "main" / "subagents" / "agent-7.jsonl", prompt("A task."))
+    payload = {"transcript_path": str(log), "agent_id": "7", "tool_use_id": "../toolu_1"}
+    assert hook(box, "claude-code", "PreToolUse", stdin=payload) == {}
+    assert host_named("claude-code").caller({"claudecode/toolUseId": "../toolu_1"}, None).session == "main-agent-7"
+    assert not [path for path in box.store.rglob("*") if path.is_file()]

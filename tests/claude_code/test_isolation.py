@@ -1,14 +1,18 @@
 """Conversations in the real Claude Code never get each other's history."""
 
-import json
-
 from support.claude_code import CHECKPOINT, RULE, bash, call, last_result, line_of, message_tokens, pageout, work
+from support.scripted_api import Call, Reply
 
 ANIMALS = ("aardvark", "bison", "caribou")
 
 
 def search():
     return pageout("transcript_search", query="secretword")
+
+
+def rewound_to(turn):
+    answer = [event for event in turn.events if event["type"] == "assistant"][-1]
+    return ["--resume", turn.session, "--resume-session-at", answer["uuid"]]
 
 
 def animals_in(text):
@@ -54,13 +58,23 @@ def test_a_rewind_leaves_the_abandoned_turn_out(claude):
     with claude.window() as window:
         kept = window.say("The secretword is aardvark.", "Noted.")
         window.say("Another secretword is bison.", search(), "Noted.")
-    answer = [event for event in kept.events if event["type"] == "assistant"][-1]
-    flags = ["--resume", kept.session, "--resume-session-at", answer["uuid"]]
+    flags = rewound_to(kept)
     turn = claude.say(
         "Another secretword is caribou.", *work("x", 6), pageout("compact"), search(), "Done.", flags=flags
     )
     assert CHECKPOINT in turn.last.text
     assert animals_in(turn.last.text) == ["aardvark", "caribou"]
+
+
+def test_compacting_straight_after_a_rewind_leaves_the_abandoned_turn_out(claude):
+    with claude.window() as window:
+        kept = window.say("The secretword is aardvark.", *work("x", 4), "Noted.")
+        window.say("Another secretword is bison.", "Noted.")
+    with claude.window(*rewound_to(kept)) as window:
+        window.say("/compact")
+        turn = window.say("Recall them.", search(), "Done.")
+    assert CHECKPOINT in turn.last.text
+    assert animals_in(turn.last.text) == ["aardvark"]
 
 
 def test_a_subagent_compacts_and_searches_its_own_history_only(claude):
@@ -74,7 +88,29 @@ def test_a_subagent_compacts_and_searches_its_own_history_only(claude):
     assert RULE in after.text
     assert animals_in(last_result(searched)) == animals_in(searched.text) == ["bison"]
     assert CHECKPOINT not in turn.last.text
-    assert line_of("sub") not in json.dumps(claude.pageout("export", turn.session).stdout)
+    assert line_of("sub") not in claude.pageout("export", turn.session).stdout
+
+
+def test_subagents_that_run_side_by_side_compact_only_when_they_ask(claude):
+    scripts = {
+        "aardvark": iter([*work("a", 5), pageout("compact"), "Checked."]),
+        "bison": iter([*work("b", 5), pageout("compact"), "Checked."]),
+        "caribou": iter([*(bash("true") for _ in range(25)), "Checked."]),
+    }
+    last = {}
+
+    def subagents(request):
+        if "x-claude-code-agent-id" in request.headers:
+            (animal,) = animals_in(request.text)
+            last[animal] = request
+            return next(scripts[animal])
+        return None
+
+    claude.api.aside = subagents
+    tasks = [Call("Agent", {"description": "Check", "prompt": name, "run_in_background": False}) for name in ANIMALS]
+    turn = claude.say("Split the work.", Reply(calls=tasks), "Done.")
+    assert [CHECKPOINT in last[animal].text for animal in ANIMALS] == [True, True, False]
+    assert CHECKPOINT not in turn.last.text
 
 
 def test_projects_that_share_a_log_folder_stay_apart(claude):

@@ -236,6 +236,15 @@ def test_a_saved_output_is_read_from_beside_the_log_and_from_nowhere_else(path, 
     assert archived(write(path, rows))[2::2] == ["result A: the whole output", f"result B: {notice.format(outside)}"]
 
 
+def test_a_fork_that_starts_at_a_summary_gets_its_parents_past_and_not_its_future(path):
+    summary = [boundary("b"), user("s", "b", "summary", isCompactSummary=True)]
+    write(path, [*OPENING, *summary, reply("a2", "s", "the parent's")])
+    path.with_name("empty.jsonl").touch()
+    fork = write(path.with_stem(SESSION[:-1] + "2"), [*summary, reply("a3", "s", "the fork's")])
+    assert archived(fork) == [*OPENED, "summary", "the fork's"]
+    assert archived(path) == [*OPENED, "summary", "the parent's"]
+
+
 def test_a_subagents_log_is_a_session_of_its_own(path):
     subagent = write(
         path.with_suffix("") / "subagents" / "agent-7.jsonl", [item | {"isSidechain": True} for item in OPENING]

@@ -73,6 +73,8 @@ class ClaudeCode(Sandbox):
         super().__init__(
             root, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sk-ant-dummy", **dict.fromkeys(QUIET, "1")
         )
+        # On a busy machine the server takes longer to start than the host would wait.
+        self.env["MCP_CONNECT_TIMEOUT_MS"] = self.env["MCP_TIMEOUT"] = str(TIMEOUT * 1000)
         self.api = api
         self.command = [*host_command("claude-code"), "-p", "--output-format", "stream-json", "--verbose"]
         # Pageout's own tools are not in this list: `install` must have approved them.
@@ -103,8 +105,11 @@ class ClaudeCode(Sandbox):
         with self.window(*flags) as window:
             return window.say(prompt, *script)
 
-    def log_of(self, session):
-        return next((self.home / ".claude" / "projects").glob(f"*/{session}.jsonl"))
+    def configure(self, **settings):
+        self.store.mkdir(exist_ok=True)
+        (self.store / "config.toml").write_text(
+            "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
+        )
 
 
 class Window:

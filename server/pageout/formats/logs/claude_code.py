@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Message
 from pageout.formats.logs import blocks
 from pageout.formats.logs.claude_code_entries import entries_of, is_prompt
-from pageout.formats.logs.claude_code_files import session_folder
+from pageout.formats.logs.claude_code_files import log_with_most_before, session_folder
 from pageout.formats.logs.claude_code_queue import Queue
 from pageout.formats.logs.json_lines import Record, readable, records
 from pageout.formats.logs.log import START, Cursor, Log, Row
@@ -26,10 +27,21 @@ _SHORT_ID = 8
 class ClaudeCodeLog(Log):
     host = "claude-code"
     is_subagent: bool = False
+    forks: tuple[Path, ...] = ()
+    """The logs on whose behalf this one is read."""
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         for record in records(self.path, cursor):
+            if record.value.get("isCompactSummary") and "turn" not in cursor.state:
+                yield from self._rows_before(str(record.value.get("uuid")))
             yield from readable(cursor, self._rows_of, record, cursor)
+
+    def _rows_before(self, summary: str) -> Iterator[Row]:
+        """A fork starts at its parent's last summary, and does not name the parent."""
+        forks = (*self.forks, self.path)
+        if _UUID.fullmatch(self.path.stem) and (parent := log_with_most_before(summary, self.path)) not in forks:
+            rows = replace(self, path=parent, forks=forks).rows(Cursor())
+            yield from takewhile(lambda row: row.key != summary, rows)
 
     def _rows_of(self, record: Record, cursor: Cursor) -> Iterator[Row]:
         row, state = record.value, cursor.state

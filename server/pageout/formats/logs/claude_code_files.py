@@ -1,5 +1,6 @@
-"""The files that Claude Code keeps beside a log: subagents' logs, and outputs too large to show the model."""
+"""The files that Claude Code keeps beside a log: its parent's, its subagents', and outputs too large to show."""
 
+import mmap
 import re
 from pathlib import Path
 
@@ -16,6 +17,20 @@ def session_folder(log: Path) -> Path:
     """The folder that a session shares with its subagents."""
     folders = (folder.parent for folder in log.parents[:3] if folder.name == "subagents")
     return next(folders, log.with_suffix("")) if log.name.startswith("agent-") else log.with_suffix("")
+
+
+def log_with_most_before(uuid: str, log: Path) -> Path:
+    """Of the logs in this one's folder, the one in which a row comes latest."""
+    pattern = re.compile(rb'"uuid": ?"%s"' % re.escape(uuid.encode(errors="replace")))
+    return max([log, *sorted(log.parent.glob("*.jsonl"))], key=lambda path: _offset(pattern, path))
+
+
+def _offset(pattern: re.Pattern[bytes], path: Path) -> int:
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return next((match.start() for match in pattern.finditer(data)), -1)
+    except (OSError, ValueError):
+        return -1
 
 
 def saved_output(result: str, log: Path) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
-from pageout.hosts.claude_code import fallback, finding, timing
+from pageout.hosts.claude_code import callers, fallback, finding, timing
 from pageout.hosts.host import Caller, Host
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ class ClaudeCode(Host):
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
         call_id = meta.get("claudecode/toolUseId")
-        log = finding.log_of_call(call_id) if call_id and isinstance(call_id, str) else None
+        log = callers.log_of_call(call_id) if call_id and isinstance(call_id, str) else None
         return Caller(log.session, log) if log else None
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str:
@@ -26,6 +26,8 @@ class ClaudeCode(Host):
     def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
         log = finding.log_of_hook(payload)
         match event:
+            case "PreToolUse":
+                return callers.announce(payload["tool_use_id"], log)
             case "PreCompact":
                 return fallback.before_summary(log)
             case "SessionStart":

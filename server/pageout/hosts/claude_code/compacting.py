@@ -27,19 +27,23 @@ _LOWEST_FACTOR, _HIGHEST_FACTOR = 1.0, 2.0
 def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float) -> dict[str, Any]:
     if not log.path.exists():
         return {}
-    rows, session = live_rows(log.path, payload["messages"]), session_of(log)
+    rows, log = live_rows(log, payload["messages"])
+    session = session_of(log)
     session.catch_up(log)
-    asked = requests.take(session)
-    options = {"focus": payload.get("instructions"), **(asked or {})}
-    if asked is None and payload.get("due") == "trigger":
-        options["least_freed"] = _LEAST_FREED
-
-    requested = timing.request_tokens(payload, usual_factor)
-    factor = _factor(rows, requested - timing.fixed_tokens(log.path, usual_factor)) or usual_factor
-    options["budget_tokens"] = max(1, int(options.get("budget_tokens", session.settings.budget_tokens) / factor))
-    standing = standing_in(rows, options["budget_tokens"] // 2)
+    asked = requests.take(session) or {}
+    requested, size = timing.request_tokens(payload, usual_factor), _size(rows)
+    factor = _factor(size, requested - timing.fixed_tokens(log.path, usual_factor)) or usual_factor
+    budget = max(1, int(asked.get("budget_tokens", session.settings.budget_tokens) / factor))
+    standing = standing_in(rows, budget // 2)
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
-    options["reserve_tokens"] = options.get("reserve_tokens", 0) + standing_tokens
+
+    options = {"focus": payload.get("instructions"), **asked, "budget_tokens": budget}
+    options["reserve_tokens"] = asked.get("reserve_tokens", 0) + standing_tokens
+    if payload.get("due") == "trigger":
+        options["least_freed"] = _LEAST_FREED
+    elif "budget_tokens" not in asked and (size // 2 + standing_tokens < budget or asked.get("mode") == "prune"):
+        # Asked to compact now with no budget, Pageout aims for half the present size.
+        del options["budget_tokens"]
 
     history = History((index, row) for index, row in enumerate(rows) if not carried(row))
     result = session.compact(history.messages, trigger_tokens=0, **options)
@@ -53,11 +57,14 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float)
     return {"line": result.line, **retry}
 
 
-def _factor(rows: Sequence[LiveRow], reported: int) -> float | None:
-    """The model's tokens for one of Pageout's, in this very conversation: it varies with model and content."""
+def _size(rows: Sequence[LiveRow]) -> int:
     entries = ANTHROPIC.split([{"role": row.given["role"], "content": row.blocks} for row in rows])
     hidden = (entry.block.get("signature") for entry in entries if entry.kind == "thinking" and not entry.text)
-    estimate = tokens.total(entries) + sum(map(encrypted_tokens, hidden))
+    return tokens.total(entries) + sum(map(encrypted_tokens, hidden))
+
+
+def _factor(estimate: int, reported: int) -> float | None:
+    """The model's tokens for one of Pageout's, in this very conversation: it varies with model and content."""
     if min(estimate, reported) < _LEAST_MEASURED:
         return None
     return min(max(reported / estimate, _LOWEST_FACTOR), _HIGHEST_FACTOR)

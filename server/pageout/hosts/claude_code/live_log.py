@@ -1,13 +1,12 @@
 """The rows behind the messages that the host hands the mod, which lack media and what the host attached to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pageout.conversation.entry import Message
-from pageout.formats.logs.claude_code import MESSAGE_TYPES
+from pageout.formats.logs.claude_code import MESSAGE_TYPES, ClaudeCodeLog
 from pageout.formats.logs.json_lines import records
-from pageout.formats.logs.log import Cursor
+from pageout.formats.logs.log import Cursor, Row
 from pageout.hosts.claude_code.finding import polls
 
 
@@ -30,23 +29,36 @@ class LiveRow:
         return [block for blocks in lists for block in blocks]
 
 
-def live_rows(log: Path, given: Sequence[Message]) -> list[LiveRow]:
-    """Returns once the host has written the last of them, so that the archive can be complete."""
+@dataclass(frozen=True)
+class _RewoundLog(ClaudeCodeLog):
+    """A rewind reaches the log only with the next prompt, and /compact may come first."""
+
+    leaf: str = ""
+
+    def rows(self, cursor: Cursor) -> Iterator[Row]:
+        yield from super().rows(cursor)
+        yield Row("", (), self.leaf)
+
+
+def live_rows(log: ClaudeCodeLog, given: Sequence[Message]) -> tuple[list[LiveRow], ClaudeCodeLog]:
+    """The rows, and the log as it ends with them. Waits until the host has written the last one."""
     rows = [LiveRow(message) for message in given]
     by_id = {row.given.get("handle"): row for row in rows}
     cursor, riders = Cursor(), list[Message]()
+    newest = current = None
     for _ in polls():
-        for record in records(log, cursor):
-            logged = record.value
+        for logged in (record.value for record in records(log.path, cursor)):
             if logged.get("type") == "attachment" or (logged.get("type") == "user" and logged.get("isMeta")):
                 riders.append(logged)
             elif logged.get("type") in MESSAGE_TYPES:
                 riders = []
-                if row := by_id.get(str(logged.get("uuid"))):
-                    row.logged, row.riders = logged, riders
+                if current := by_id.get(str(logged.get("uuid"))):
+                    current.logged, current.riders, newest = logged, riders, current
         if not rows or rows[-1].logged:
             break
-    return rows
+    if newest and not current and rows[-1].logged:
+        return rows, _RewoundLog(**vars(log), leaf=[newest.logged, *newest.riders][-1]["uuid"])
+    return rows, log
 
 
 def _given_blocks(given: Message) -> list[Message]:

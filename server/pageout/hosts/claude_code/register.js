@@ -2,6 +2,7 @@
 import { COMMANDS } from './commands.js'
 
 const TIMEOUT_MS = 30_000
+const LOW_THRESHOLD = '0.001'
 const COMPACT_TOOL = 'mcp__pageout__compact'
 // The host ends a turn as "thrashing" if its own compactions follow each other more closely.
 const STEPS_BETWEEN_COMPACTIONS = 3
@@ -10,6 +11,7 @@ const loops = new Map()
 const lowering = new Set()
 const told = new Set()
 let usersThreshold
+let restorations = 0
 
 // One for each conversation: the main one, which /clear replaces, and every subagent's.
 async function loopOf($, agentId) {
@@ -47,23 +49,37 @@ async function ask($, loop, event, fields) {
 
 // A mod cannot compact during a turn, but the host does so before any request that is over its threshold.
 async function lowerThreshold($, loop) {
-  const isFirst = lowering.size === 0
   lowering.add(loop)
-  if (!isFirst) return
-  usersThreshold = await $.env.get('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE')
-  await $.env.set('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE', '0.001')
+  const threshold = await $.env.get('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE')
+  if (threshold !== LOW_THRESHOLD) usersThreshold = threshold
+  await $.env.set('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE', LOW_THRESHOLD)
 }
 
 async function restoreThreshold($, loop) {
-  if (lowering.delete(loop) && lowering.size === 0) await $.env.set('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE', usersThreshold)
+  if (lowering.delete(loop) && lowering.size === 0) {
+    await $.env.set('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE', usersThreshold)
+    restorations += 1
+  }
+  loop.restorations = restorations
+}
+
+// The threshold is the whole process's, so an agent running alongside can trip over it.
+function isBystander(loop) {
+  return !lowering.has(loop) && (lowering.size > 0 || (loop.restorations ?? 0) !== restorations)
+}
+
+// After a resume or a rewind, the last reply is not the last one that this mod saw.
+async function recount($, loop) {
+  loop.tokens = (await $.session.usage()).context.tokens ?? 0
 }
 
 async function beforeRequest($, loop, unsent) {
   loop.unsent = unsent
-  if (loop.tokens + JSON.stringify(unsent).length >= loop.checkAt) {
+  if (loop.tokens + JSON.stringify(unsent).length / 2 >= loop.checkAt) {
     const { due, checkAt } = await ask($, loop, 'check')
     Object.assign(loop, { due, checkAt: checkAt ?? Infinity })
   }
+  loop.restorations = restorations
   if (loop.due && loop.steps >= STEPS_BETWEEN_COMPACTIONS) await lowerThreshold($, loop)
 }
 
@@ -81,9 +97,13 @@ function slim({ handle, role, text, toolUses, toolResults = [] }) {
 async function compact($, e, next) {
   const loop = await loopOf($, e.agentId)
   if (e.trigger === 'precompute') return { skip: 'Pageout needs no summary ahead of time' }
-  if (e.trigger === 'auto' && lowering.size > 0 && !lowering.has(loop)) return { skip: 'another agent is compacting' }
+  if (e.trigger === 'auto' && isBystander(loop)) {
+    loop.restorations = restorations
+    return { skip: 'it was for another agent' }
+  }
   const due = lowering.has(loop) || loop.isCommanded ? loop.due : undefined
   await restoreThreshold($, loop)
+  if (e.trigger === 'manual') await recount($, loop)
   const fields = { due, trigger: e.trigger, instructions: e.instructions, messages: e.messages.map(slim) }
   const { messages, line, checkAt } = await ask($, loop, 'compact', fields)
   Object.assign(loop, { due: undefined, isCommanded: false, checkAt: checkAt ?? Infinity })
@@ -97,6 +117,13 @@ async function compact($, e, next) {
 export function register(on) {
   on('session.compact', compact)
 
+  // The host would print each of these like a prompt. They stay readable in its expanded view.
+  on('ui.render', { component: 'UserMessage' }, ($, e, next) => {
+    const { text, origin, isExpanded } = e.props
+    const isPageouts = /^<pageout-(checkpoint|standing)\b/.test(text) && origin.kind !== 'composer'
+    return isPageouts && !isExpanded ? h($.ui.resolve(e).Box, {}) : next(e)
+  })
+
   on('tool.call', { tool: COMPACT_TOOL }, async ($, e, next) => {
     const loop = await loopOf($, e.agentId)
     await ask($, loop, 'calling')
@@ -108,7 +135,7 @@ export function register(on) {
     // A prompt typed in mid-turn waits for the tools that are running, which must not inherit the low threshold.
     if (e.turnId === undefined) {
       const loop = await loopOf($)
-      loop.tokens = (await $.session.usage()).context.tokens ?? 0
+      await recount($, loop)
       await beforeRequest($, loop, e.text)
     }
     return next(e)

@@ -13,7 +13,7 @@ from pageout.hosts.install.plan import Change, ListItems, OwnFile, Plan, Setting
 
 _HOST = "claude-code"
 _MOD_EVENTS = ("calling", "check", "compact")
-_HOOK_MATCHERS = {"PreCompact": "manual|auto", "SessionStart": "compact"}
+_HOOK_MATCHERS = {"PreToolUse": f"mcp__{SERVER_NAME}__.*", "PreCompact": "manual|auto", "SessionStart": "compact"}
 _HOOK_SECONDS = 30
 
 
@@ -22,7 +22,8 @@ def plan(launcher: Launcher) -> Plan:
     servers = (config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
     return Plan(
         changes=[
-            Setting(servers, ("mcpServers", SERVER_NAME), {"type": "stdio", **launcher.server_entry(_HOST)}),
+            # With `alwaysLoad`, the first request waits for the server to start.
+            Setting(servers, ("mcpServers", SERVER_NAME), {**launcher.server_entry(_HOST), "alwaysLoad": True}),
             ListItems(settings, ("permissions", "allow"), [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOL_NAMES]),
             *(_hook(settings, launcher, event) for event in _HOOK_MATCHERS),
             *_mod(launcher),
@@ -46,7 +47,8 @@ def _mod(launcher: Launcher) -> list[Change]:
     commands = {event: launcher.hook(_HOST, event) for event in _MOD_EVENTS}
     texts = {
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
-        "hooks/hooks.json": json.dumps({"modules": ["./register.js"]}) + "\n",
+        # Versions without mods report an error unless `hooks` is there.
+        "hooks/hooks.json": json.dumps({"hooks": {}, "modules": ["./register.js"]}) + "\n",
         "hooks/commands.js": f"export const COMMANDS = {json.dumps(commands, indent=2)}\n",
         "hooks/register.js": files(__package__).joinpath("register.js").read_text("utf-8"),
     }

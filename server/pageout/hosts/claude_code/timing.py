@@ -22,7 +22,7 @@ _MOD_SEEN_SECONDS = 600
 _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _BYTES_PER_ESTIMATE = 4
 # So that a changed setting reaches a running session.
-_CHECK_EVERY_TOKENS = 10_000
+_CHECK_EVERY_TOKENS = 20_000
 
 
 def note_the_mod(log: ClaudeCodeLog) -> dict[str, Any]:

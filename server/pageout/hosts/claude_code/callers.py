@@ -1,0 +1,99 @@
+"""Which log a tool call comes from. The session id in the server's environment is stale after /clear."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pageout.formats.logs.claude_code import ClaudeCodeLog, log_at
+from pageout.formats.logs.json_lines import chained
+from pageout.hosts.claude_code.finding import config_folder, logs_under, polls, project_folders
+from pageout.settings import default_home
+from pageout.store import files
+
+_BRIEF_POLLS = 25
+# A call can wait long for the user's approval.
+_RECENT_SECONDS = 24 * 3600
+_TAIL_BYTES = 4 * 2**20
+
+
+def announce(call_id: str, log: ClaudeCodeLog) -> dict[str, Any]:
+    """A hook's word to the server. In a terminal, the host may not log a call until it has been answered."""
+    note = _note_of(call_id)
+    files.write_whole(note, [json.dumps([str(log.path), log.project]).encode()])
+    for unread in note.parent.iterdir():
+        with suppress(OSError):
+            if unread.stat().st_mtime < time.time() - _RECENT_SECONDS:
+                unread.unlink()
+    return {}
+
+
+def log_of_call(call_id: str) -> ClaudeCodeLog | None:
+    note = _note_of(call_id)
+    try:
+        path, project = json.loads(note.read_bytes())
+        note.unlink()
+    except (OSError, ValueError):
+        return _search(call_id)
+    log = log_at(Path(path), project)
+    # Once the call is in the log, so is all that came before it.
+    for _ in islice(polls(), _BRIEF_POLLS):
+        if _awaits_result(log.path, call_id):
+            break
+    return log if log.path.exists() else None
+
+
+def _note_of(call_id: str) -> Path:
+    return default_home() / "calls" / chained("", call_id.encode(errors="replace"))
+
+
+def _search(call_id: str) -> ClaudeCodeLog | None:
+    """Where hooks are off."""
+    project = os.environ.get("CLAUDE_PROJECT_DIR") or str(Path.cwd())
+    likely = config_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project)
+    searched: dict[Path, int] = {}
+    for attempt in polls():
+        # A session that was resumed elsewhere, or moved to a worktree, is in another project's folder.
+        wide = not attempt % _BRIEF_POLLS or not likely.is_dir()
+        for path in _changed(logs_under(project_folders() if wide else [likely]), searched):
+            if _awaits_result(path, call_id):
+                return log_at(path, project)
+    return None
+
+
+def _changed(paths: Iterable[Path], searched: dict[Path, int]) -> list[Path]:
+    """The recent files that have grown since they were last searched, newest first."""
+    times, oldest = {}, time.time() - _RECENT_SECONDS
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            if status.st_mtime > oldest and searched.get(path) != status.st_size:
+                searched[path], times[path] = status.st_size, status.st_mtime
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def _awaits_result(path: Path, call_id: str) -> bool:
+    """Whether the call is open in this log. Forks hold answered copies, and any output may quote an id."""
+    tail = b""
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+        tail = file.read()
+    wanted = json.dumps(call_id).encode()
+    for line in reversed(tail.splitlines() if wanted in tail else ()):
+        for block in _blocks(line) if wanted in line else ():
+            if call_id in (block.get("id"), block.get("tool_use_id")):
+                return block.get("type") == "tool_use"
+    return False
+
+
+def _blocks(line: bytes) -> list[dict[str, Any]]:
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {"type": "user" | "assistant", "message": {"content": list(blocks)}}:
+                return [block for block in blocks if isinstance(block, dict)]
+    return []

@@ -2,7 +2,8 @@
 
 REQUEST_BYTES = 128 * 2**20
 ENTRY_CHARS = 32 * 2**20
-LOG_LINE_BYTES = 64 * 2**20
+# Parsing JSON takes up to eight times its size.
+LOG_LINE_BYTES = DOCUMENT_BYTES = 32 * 2**20
 NESTING = 100
 QUERY_CHARS = 2_000
 NOTE_CHARS = 100_000

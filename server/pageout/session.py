@@ -13,7 +13,6 @@ from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
 from pageout.formats import as_messages, detect
-from pageout.formats.anthropic import ANTHROPIC
 from pageout.formats.logs.log import Log
 from pageout.settings import load_settings
 from pageout.store.catch_up import CaughtUp, catch_up
@@ -59,7 +58,7 @@ class Session:
 
         checked, plain = Options.of(**options), as_messages(messages)
         wire = detect(plain)
-        entries = (wire or ANTHROPIC).split(plain)
+        entries = wire.split(plain)
 
         def work(transcript: Transcript) -> "Compaction":
             if not self.named and (found := find_checkpoint(transcript, entries)):

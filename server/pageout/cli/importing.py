@@ -1,20 +1,17 @@
 """`pageout import`."""
 
-import json
-import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeElapsedColumn
 
+from pageout.cli.inputs import UNNAMED, as_file, only_log
+from pageout.cli.output import json_option, print_json, printable
 from pageout.errors import BadInput, StoreError
 from pageout.formats.logs import NoConversation, each_log, pi
 from pageout.formats.logs.log import Log
@@ -22,7 +19,6 @@ from pageout.hosts import HOST_NAMES, host_named
 from pageout.session import Session
 
 _HOSTS = (*HOST_NAMES, "pi")
-_UNNAMED = "standard-input"
 _SESSIONS_LISTED = 20
 
 
@@ -62,7 +58,7 @@ class Outcome:
 @click.command("import")
 @click.argument("sources", metavar="FILE...", nargs=-1, required=True)
 @click.option("--session", metavar="NAME", help="Name the session. Default: the host's id for it, or the file's name.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@json_option
 def import_logs(sources: tuple[str, ...], session: str | None, as_json: bool) -> None:
     """Archive hosts' logs, so that they can be searched.
 
@@ -112,8 +108,8 @@ def _files_of(name: str, outcome: Outcome) -> list[Source]:
 
 def _import_file(source: Source, session: str | None, outcome: Outcome) -> Iterator[Imported]:
     try:
-        with _as_file(source.name) as path:
-            for log in each_log(path) if session is None else [_only_log(path)]:
+        with as_file(source.name) as path:
+            for log in each_log(path) if session is None else [only_log(path, "--session names one, so leave it out.")]:
                 try:
                     yield _import_log(log, source, _name_for(log, source, session, outcome))
                 except BadInput as error:
@@ -128,17 +124,10 @@ def _import_file(source: Source, session: str | None, outcome: Outcome) -> Itera
         outcome.failures.append(Failure(source.name, f"{error.strerror}. {fix}"))
 
 
-def _only_log(path: Path) -> Log:
-    log, *others = islice(each_log(path), 2)
-    if others:
-        raise BadInput("The file holds several conversations, and --session names one. Leave it out.")
-    return log
-
-
 def _name_for(log: Log, source: Source, session: str | None, outcome: Outcome) -> str:
     if session is not None:
         return session
-    if log.session == _UNNAMED:
+    if log.session == UNNAMED:
         raise BadInput("These messages have no name of their own. Give them one with --session.")
     # Plain messages are named after their file, and files in two folders can share a name.
     if not log.host and any(one.session == log.session and one.file != source.name for one in outcome.sessions):
@@ -153,19 +142,6 @@ def _import_log(log: Log, source: Source, name: str) -> Imported:
     return Imported(name, log.host or None, source.name, caught_up.added, caught_up.unreadable)
 
 
-@contextmanager
-def _as_file(name: str) -> Iterator[Path]:
-    """Readers go over a file more than once, which a pipe does not allow."""
-    if name != "-" and Path(name).is_file():
-        yield Path(name).resolve()
-        return
-    with click.open_file(name, "rb") as stream, TemporaryDirectory(prefix="pageout-") as folder:
-        path = Path(folder, _UNNAMED)
-        with path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
-        yield path
-
-
 def _progress_bar() -> Progress:
     columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeElapsedColumn()
     return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
@@ -173,28 +149,23 @@ def _progress_bar() -> Progress:
 
 def _print_json(outcome: Outcome) -> None:
     sessions, failures = ([item._asdict() for item in items] for items in (outcome.sessions, outcome.failures))
-    click.echo(json.dumps({"sessions": sessions, "failures": failures, "skipped": outcome.skipped}, indent=2))
+    print_json({"sessions": sessions, "failures": failures, "skipped": outcome.skipped})
 
 
 def _print_text(outcome: Outcome) -> None:
     sessions = outcome.sessions
     for one in sessions:
         if one.unreadable or len(sessions) <= _SESSIONS_LISTED:
-            click.echo(f"{_printable(one.session)}: {_counts([one])}")
+            click.echo(f"{printable(one.session)}: {_counts([one])}")
     if len(sessions) > 1:
         click.echo(f"{len(sessions):,} sessions: {_counts(sessions)}")
     if outcome.skipped:
         click.echo(f"Files with no conversation in them: {len(outcome.skipped):,}.")
     for failure in outcome.failures:
-        click.echo(_printable(f"Error: {failure.file}: {failure.error}"), err=True)
+        click.echo(printable(f"Error: {failure.file}: {failure.error}"), err=True)
 
 
 def _counts(sessions: list[Imported]) -> str:
     added, unreadable = sum(one.added for one in sessions), sum(one.unreadable for one in sessions)
     skipped = f", {unreadable:,} unreadable {'line' if unreadable == 1 else 'lines'} skipped" if unreadable else ""
     return f"{added:,} new {'entry' if added == 1 else 'entries'}{skipped}."
-
-
-def _printable(text: str) -> str:
-    """Names come from the files, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

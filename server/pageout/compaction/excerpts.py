@@ -5,7 +5,7 @@ from itertools import islice
 
 from pageout.conversation.actions import action_of
 from pageout.conversation.entry import Entry
-from pageout.conversation.outcomes import FAILURE_WORD, outcome_of
+from pageout.conversation.outcomes import failure_spans, outcome_of
 from pageout.conversation.rules import rule_spans
 from pageout.conversation.secrets import PLACEHOLDER
 
@@ -44,7 +44,7 @@ def has_placeholder(text: str) -> bool:
 
 def excerpt(entry: Entry, text: str, room: int, measure: Measure, heading: str = "") -> str:
     """The start and the end of `text`, and between them its rules (in prose) or its failures (in output)."""
-    important = _failures(text) if entry.kind == "result" else rule_spans(text)
+    important = failure_spans(text) if entry.kind == "result" else rule_spans(text)
     chars = min(len(text), 4 * room)
     while True:
         shown = heading + shortened(text, chars, important, entry.number)
@@ -81,14 +81,3 @@ def _snapped(text: str, position: int, direction: int) -> int:
         if found >= 0:
             return found + (direction > 0)
     return position
-
-
-def _failures(text: str) -> list[Span]:
-    spans: list[Span] = []
-    position = 0
-    while len(spans) < 200 and (match := FAILURE_WORD.search(text, position, 4_000_000)):
-        low, high = max(match.start() - 200, 0), min(match.end() + 200, len(text))
-        end = text.find("\n", match.end(), high)
-        position = high if end < 0 else end
-        spans.append((max(text.rfind("\n", low, match.start()) + 1, low), position))
-    return spans

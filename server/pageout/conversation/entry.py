@@ -9,6 +9,7 @@ from pageout import limits
 from pageout.errors import BadInput
 
 Message = dict[str, Any]
+TOO_DEEP = f"A message is nested more than {limits.NESTING} levels deep. Flatten it or send it as text."
 
 Kind = Literal[
     "system",  # a system or developer message
@@ -83,4 +84,4 @@ def strings(value: Any, depth: int = 0) -> Iterator[str]:
 
 def check_depth(depth: int) -> None:
     if depth > limits.NESTING:
-        raise BadInput(f"A message is nested more than {limits.NESTING} levels deep. Flatten it or send it as text.")
+        raise BadInput(TOO_DEEP)

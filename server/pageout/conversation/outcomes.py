@@ -8,11 +8,13 @@ from pageout.conversation.entry import Entry
 OK = "ok"
 RUNNING = "still running"
 _EDGE = 400
+_SCANNED = 4_000_000
 _EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
 _REJECTED = re.compile(
     r"tool use was rejected|doesn't want to proceed|rejected by (?:the )?user|[Uu]ser (?:denied|rejected)"
 )
 _FAILED_RUN = re.compile(r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: )", re.MULTILINE)
+_CAUSE = re.compile(r"(?:[a-z]Error|Exception|error(?: ?\w{0,8}\d+)?|panic|fatal): (?!script|command)")
 FAILURE_WORD = re.compile(r"FAIL|ERROR|Error\b|error[: \[]|Exception\b|failed|panic:|fatal:|Traceback|not found|✗|✘")
 
 
@@ -35,8 +37,21 @@ def went_wrong(outcome: str) -> bool:
     return outcome not in (OK, RUNNING, "")
 
 
+def failure_spans(text: str) -> list[tuple[int, int]]:
+    """The first lines of an output that speak of a failure."""
+    spans: list[tuple[int, int]] = []
+    position = 0
+    while len(spans) < 200 and (match := FAILURE_WORD.search(text, position, _SCANNED)):
+        low, high = max(match.start() - 200, 0), min(match.end() + 200, len(text))
+        end = text.find("\n", match.end(), high)
+        position = high if end < 0 else end
+        spans.append((max(text.rfind("\n", low, match.start()) + 1, low), position))
+    return spans
+
+
 def failure_line(text: str) -> str:
     """The line of a failed call's output that says most about why."""
-    lines = [line for line in text[-6_000:].split("\n") if line.strip()]
-    telling = [line for line in lines if FAILURE_WORD.search(line) and not _EXIT.search(line)]
-    return max(telling[-6:] or lines[-1:] or [""], key=lambda line: min(len(line), 100) + 40 * ("rror" in line))
+    tail = text[-50_000:]
+    lines = [line for start, end in failure_spans(tail) if not _EXIT.search(line := tail[start:end])]
+    last = tail.rstrip().rpartition("\n")[2]
+    return max(lines or [last], key=lambda line: bool(_CAUSE.search(line)) * 100 + min(len(line), 60))

@@ -68,5 +68,7 @@ def as_turns(step: Step) -> list[Entry]:
     """A step's entries, with its calls in one message and its results in the next."""
     first_call = next((index for index, entry in enumerate(step.said) if entry.kind == "call"), len(step.said))
     joined = [*step.said[first_call + 1 :], *step.results]
-    after = step.after if step.said or not step.after else [replace(step.after[0], opens=False), *step.after[1:]]
+    after = step.after
+    if after and (not step.said or (step.results and not step.results[0].opens)):
+        after = [replace(after[0], opens=False), *after[1:]]
     return [*step.said[: first_call + 1], *(replace(e, opens=False) if e.opens else e for e in joined), *after]

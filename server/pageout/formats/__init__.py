@@ -5,22 +5,23 @@ from typing import Any
 
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
-from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.anthropic import ANTHROPIC, PLAIN_TEXT
 from pageout.formats.openai_chat import OPENAI_CHAT
 from pageout.formats.openai_responses import OPENAI_RESPONSES
 from pageout.formats.wire import Wire
 
 WIRES: dict[str, Wire] = {wire.name: wire for wire in (ANTHROPIC, OPENAI_CHAT, OPENAI_RESPONSES)}
+STORED_WIRES = WIRES | {PLAIN_TEXT.name: PLAIN_TEXT}
 
 _WIRE_OF_PART: dict[str, Wire] = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), ANTHROPIC),
+    **dict.fromkeys(("compaction", "server_tool_use", "mcp_tool_use", "search_result"), ANTHROPIC),
     **dict.fromkeys(("image_url", "input_audio", "file"), OPENAI_CHAT),
     **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), OPENAI_RESPONSES),
 }
 
 
-def detect(messages: Sequence[Message]) -> Wire | None:
-    """The format of a history, or None for plain text, which is the same in all three."""
+def detect(messages: Sequence[Message]) -> Wire:
     for message in messages:
         if message.get("type") not in (None, "message"):
             return OPENAI_RESPONSES
@@ -30,7 +31,7 @@ def detect(messages: Sequence[Message]) -> Wire | None:
         for part in parts if isinstance(parts, list) else ():
             if isinstance(part, dict) and (wire := _WIRE_OF_PART.get(str(part.get("type")))):
                 return wire
-    return None
+    return PLAIN_TEXT
 
 
 def as_messages(history: Any) -> list[Message]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pageout.conversation.entry import Entry, Message
 from pageout.formats import content
-from pageout.formats.wire import Wire
+from pageout.formats.wire import UNDECIDED, Wire
 
 _ROLES = {"tool": "user", "function": "user", "developer": "system"}
 
@@ -37,6 +37,9 @@ class Anthropic(Wire):
             for group in content.grouped(self._regrouped(entries))
         ]
 
+    def takes_as_is(self, entry: Entry) -> bool:
+        return entry.role not in _ROLES
+
     def _regrouped(self, entries: Iterable[Entry]) -> Iterable[Entry]:
         """Other formats give each call and result an item of its own; here a turn is one message."""
         for entry in entries:
@@ -65,4 +68,11 @@ class Anthropic(Wire):
         return entry.text
 
 
+class PlainText(Anthropic):
+    """A history with no calls or media, which reads the same in all three formats."""
+
+    name = UNDECIDED
+
+
 ANTHROPIC = Anthropic()
+PLAIN_TEXT = PlainText()

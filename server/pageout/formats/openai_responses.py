@@ -53,6 +53,9 @@ class OpenAIResponses(Wire):
                 parts.append(entry if parts else replace(entry, opens=True))
         return items + self._messages(parts)
 
+    def takes_as_is(self, entry: Entry) -> bool:
+        return isinstance(entry.block, str)
+
     def _is_item(self, entry: Entry) -> bool:
         return entry.kind in ("call", "result") or (self.owns(entry) and entry.head is None)
 

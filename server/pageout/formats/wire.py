@@ -10,6 +10,7 @@ from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
+UNDECIDED = "text"
 
 
 class Wire(ABC):
@@ -47,7 +48,7 @@ class Wire(ABC):
                     entries.append(self.entry(role, block, head, opens))
                     opens = False
             except BadInput as error:
-                raise BadInput(f"messages[{index}] is not valid {self.name}: {error}.") from None
+                raise BadInput(f"messages[{index}] is not valid {self.name}: {str(error).rstrip('.')}.") from None
         return entries
 
     def can_shorten(self, entry: Entry) -> bool:
@@ -58,7 +59,11 @@ class Wire(ABC):
         return replace(entry, head=entry.head and {"role": entry.role}, opens=True)
 
     def owns(self, entry: Entry) -> bool:
-        return entry.format == self.name
+        return entry.format == self.name or (entry.format == UNDECIDED and self.takes_as_is(entry))
+
+    def takes_as_is(self, entry: Entry) -> bool:
+        """Whether an entry from a history of no particular format is valid in this one."""
+        return entry.kind != "other"
 
     def head(self, entry: Entry, role: str) -> Message:
         return entry.head if self.owns(entry) and entry.head else {"role": role}

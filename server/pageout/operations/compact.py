@@ -15,7 +15,7 @@ from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
 from pageout.conversation.secrets import Revealer
 from pageout.formats import WIRES
-from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.anthropic import PLAIN_TEXT
 from pageout.formats.wire import Wire
 from pageout.operations.narrative import add_narrative
 from pageout.operations.notes import draft_note
@@ -56,7 +56,7 @@ class Compactor:
     """One call, from the history that came in to the plan for it."""
 
     def __init__(
-        self, transcript: Transcript, entries: list[Entry], wire: Wire | None, options: Options, settings: Settings
+        self, transcript: Transcript, entries: list[Entry], wire: Wire, options: Options, settings: Settings
     ) -> None:
         self.transcript, self.entries, self.wire, self.settings = transcript, entries, wire, settings
         self.options = options.with_own_call(entries)
@@ -96,7 +96,7 @@ class Compactor:
         if not self.entries or not thresholds.is_due(options, self.size, defaults):
             return self._unchanged("below the trigger")
         if options.mode == "prune":
-            plan = prune(self.entries, options.keep_steps, self.keep, self.wire or ANTHROPIC)
+            plan = prune(self.entries, options.keep_steps, self.keep, self.wire)
             if options.budget_tokens and tokens.total(plan.entries) > budget:
                 return Plan("cannot_fit", self.entries, "receipts alone do not reach the budget; use mode auto")
         elif self.size <= budget and self._just_compacted():
@@ -127,12 +127,11 @@ class Compactor:
         self.memory = memory = recollect(self.draft)
         memory.session, memory.expects_narrative = self.name, self.settings.summariser
         # Plain text has no format of its own; calls that come back from the archive need the caller's.
-        self.wire = self.wire or WIRES.get(memory.ledger.format)
+        if self.wire is PLAIN_TEXT:
+            self.wire = WIRES.get(memory.ledger.format, PLAIN_TEXT)
         reveal = Revealer(entry.text for entry in self.entries)
         options = self.options
-        return assemble(
-            Order(live, memory, self.wire or ANTHROPIC, reveal, budget, options.keep_steps, self.keep, options.focus)
-        )
+        return assemble(Order(live, memory, self.wire, reveal, budget, options.keep_steps, self.keep, options.focus))
 
     def carry_out(self, messages: list[Message]) -> Compaction:
         self.archive()
@@ -159,7 +158,7 @@ class Compactor:
         line = (
             f"Compacted {self.size:,} to {after:,} tokens{saved}; the rest is archived. {self.warning}Session: {name}"
         )
-        output = (self.wire or ANTHROPIC).join(plan.entries)
+        output = self.wire.join(plan.entries)
         return Compaction(
             "compacted", name, output, self.size, after, line, checkpoint_id, plan.entries, self._sources(plan)
         )

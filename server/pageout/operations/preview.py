@@ -14,7 +14,7 @@ from pageout.conversation.authorship import is_host_summary
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.refs import ranges
 from pageout.formats import detect
-from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.anthropic import PLAIN_TEXT
 from pageout.operations.compact import Compactor
 from pageout.settings import Settings
 from pageout.store import checkpoints
@@ -90,7 +90,7 @@ def preview_history(
     transcript: Transcript, named: bool, messages: list[Message], options: Options, settings: Settings
 ) -> Preview:
     wire = detect(messages)
-    entries = (wire or ANTHROPIC).split(messages)
+    entries = wire.split(messages)
     found = find_checkpoint(transcript, entries)
     # A fork would start as a copy of the session that owns the checkpoint.
     owner = found.owner if found and not follows_log(transcript) else transcript
@@ -105,7 +105,7 @@ def preview_archived(transcript: Transcript, options: Options, settings: Setting
     if not entries:
         return Preview("unchanged", transcript.name, 0, 0, "Pageout cannot see this conversation", 0, {}, {}, [])
     compactor = Compactor(
-        transcript, entries, None, replace(options, trigger_tokens=options.trigger_tokens or 0), settings
+        transcript, entries, PLAIN_TEXT, replace(options, trigger_tokens=options.trigger_tokens or 0), settings
     )
     compactor.size = size
     return _describe(compactor, compactor.plan(may_summarise=False))

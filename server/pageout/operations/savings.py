@@ -7,7 +7,6 @@ from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.steps import steps_of
 from pageout.formats import detect
-from pageout.formats.anthropic import ANTHROPIC
 from pageout.session import Session
 from pageout.settings import Settings
 
@@ -43,7 +42,7 @@ def replay(
     session: Session, messages: list[Message], reserve: int, trigger: int, budget: int, prices: Settings
 ) -> Savings:
     """The agent is assumed to take the same steps either way, and the cache never to expire."""
-    wire = detect(messages) or ANTHROPIC
+    wire = detect(messages)
     first, *steps = steps_of(wire.split(messages))
     context: list[Entry] = list(first)
     never, paged = (_Meter(prices, reserve + tokens.total(context)) for _ in range(2))

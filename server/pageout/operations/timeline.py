@@ -80,7 +80,9 @@ class _Story:
     def _fates(self, record: Record, checkpoint: str) -> list[tuple[int, str]]:
         before, cut = set(self._context), set(record["shortened"])
         system = {number for number in before if self.entries[number]["kind"] == "system"}
-        after = before if record["type"] == "pruned" else system | {n for _, n in record["layout"] if n in self.entries}
+        after = (
+            before if record["type"] == "pruned" else system | {n for _, n, _ in record["layout"] if n in self.entries}
+        )
         self._context = sorted(after)
 
         def fate(number: int) -> str:

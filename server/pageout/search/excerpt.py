@@ -1,6 +1,7 @@
 """The part of a hit that is shown: centred on the match, on one line."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from enum import IntEnum
 
@@ -11,6 +12,7 @@ _PROSE_CHARS, _OTHER_CHARS = 260, 220
 _SLACK = 40
 _SUFFIX = re.compile(r"(?:ing|ed|es|ies|s|e|y|ly|ion|ions)$")
 _MOST_PLACES = 12
+_BASE_LETTERS = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
 
 
 class Match(IntEnum):
@@ -28,7 +30,7 @@ class Excerpter:
         self.spellings = ["".join(words), "_".join(words)] if 1 < len(words) <= 10 else []
         # The index stems its words; a word's start finds the same places here.
         self.weights = {
-            (stem if len(stem := _SUFFIX.sub("", form)) > 2 else form): weight
+            (stem if len(stem := _SUFFIX.sub("", _unaccented(form))) > 2 else form): weight
             for term, weight in weights.items()
             for form in FORMS.get(term, [term])
         }
@@ -43,7 +45,7 @@ class Excerpter:
         at, match = next((place for place in places if place[0] >= 0), (-1, Match.WORDS))
         if len(text) <= width + _SLACK:
             return " ".join(text.split()), match
-        centre = at + len(self.query) // 2 if match else self._densest(lowered, width * 2 // 3)
+        centre = at + len(self.query) // 2 if match else self._densest(_unaccented(lowered), width * 2 // 3)
         shown = _window(text, start + centre, width)
         if match == Match.EXACT and " " in self.query and named >= 0 and abs(named - at) > width // 4:
             shown += " " + _window(text, start + named + len(self.query) // 2, len(self.query) + 80)
@@ -80,6 +82,11 @@ class Excerpter:
             if score > best + 1e-9:
                 best, centre = score, (places[left][0] + at + len(term)) // 2
         return centre
+
+
+def _unaccented(text: str) -> str:
+    """As the index folds it, with every character still in its place."""
+    return text if text.isascii() else text.translate(_BASE_LETTERS)
 
 
 def _find_word(text: str, word: str) -> int:

@@ -48,6 +48,7 @@ class Finder:
         self.rows = {row.id: row for row in sessions}
         self._open: dict[int, tuple[Transcript, Branch]] = {}
         self._hits: dict[str, Hit] = {}
+        self._exact: set[tuple[int, int]] = set()
         self._nearby: set[str] = set()
         self.partial = False
 
@@ -62,8 +63,9 @@ class Finder:
                 break
             looked_at += len(batch)
             self._add_ranked(batch)
-        if not self.wide and all(hit.match < Match.EXACT for hit in self._hits.values()):
-            self._add_scanned(query, wanted)
+        exact = sum(hit.match == Match.EXACT for hit in self._hits.values())
+        if not self.wide and exact < wanted:
+            self._add_scanned(query, wanted - exact)
         # For a query of several words, the name that they spell is as good as the words themselves.
         ceiling = Match.IDENTIFIER if " " in query else Match.EXACT
         hits = sorted(self._hits.values(), key=lambda hit: -min(hit.match, ceiling))
@@ -112,7 +114,7 @@ class Finder:
             if added >= wanted or checked > _MOST_SCANNED:
                 self.partial |= not added
                 break
-            entry = transcript.entries([number]).get(number)
+            entry = None if (session, number) in self._exact else transcript.entries([number]).get(number)
             if not entry or query not in entry.readable() or is_pageouts_own(transcript, entry):
                 continue
             by_tool = not self.tool or transcript.select("n", "n = ? and tool = ? collate nocase", number, self.tool)
@@ -129,6 +131,9 @@ class Finder:
         is_prose = entry.kind in ("user", "assistant", "note", "narrative")
         excerpt, match = self.excerpter.excerpt(entry.readable(), chunk, is_prose)
         ref = self._ref(session, entry.number)
+        if match == Match.EXACT:
+            self._exact.add((session, entry.number))
+            self._nearby.discard(ref)
         if (hit := self._hits.get(excerpt)) or not excerpt:
             if hit and ref != hit.ref:
                 hit.repeats.append(ref)

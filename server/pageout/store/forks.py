@@ -40,5 +40,5 @@ def _shifted_entry(record: Record, shift: int) -> Record:
 
 def _shifted_checkpoint(record: Record, shift: int) -> Record:
     moved: Record = {key: record[key] + shift for key in ("at", "floor", "last") if key in record}
-    layout = [[hash_, number and number + shift] for hash_, number in record.get("layout", ())]
+    layout = [[hash_, number and number + shift, kind] for hash_, number, kind in record.get("layout", ())]
     return {**record, **moved, "layout": layout}

@@ -8,7 +8,7 @@ from pageout.conversation.entry import Entry, check_depth
 from pageout.conversation.notes import Note
 from pageout.conversation.secrets import redact
 from pageout.errors import BadInput
-from pageout.formats import WIRES
+from pageout.formats import STORED_WIRES
 from pageout.formats.content import is_opaque
 from pageout.store import files
 from pageout.store.archive import Record
@@ -99,7 +99,7 @@ class Packer:
 
 def unpack(record: Record) -> Entry:
     kind, role, block = record["kind"], record["role"], record["block"]
-    if wire := WIRES.get(record.get("format", "")):
+    if wire := STORED_WIRES.get(record.get("format", "")):
         head = None if "item" in record else record.get("message") or {"role": role}
         entry = wire.entry(role, block, head, "continues" not in record)
         entry.kind, entry.failed = kind, "failed" in record

@@ -64,15 +64,17 @@ def _past_compacted_part(transcript: Transcript, entries: Sequence[Entry], found
     parent: int = found.record["floor"] if "floor" in found.record else found.record["at"]
     position, start = 0, found.index + 1
     for index in range(start, len(entries)):
+        entry, given = entries[index], fingerprint(entries[index])
+        while entry.kind not in _TRANSPARENT and layout[position : position + 1] and layout[position][2] == "system":
+            position += 1
         if position == len(layout):
             break
-        if entries[index].kind not in _TRANSPARENT:
-            hash_, number = layout[position]
-            given = fingerprint(entries[index])
-            if given != hash_ and transcript.mark("stand-in", given) != _hash_at(transcript, number):
-                return start, parent
-            entries[index].number = number
+        hash_, number, _ = layout[position]
+        if given == hash_ or transcript.mark("stand-in", given) == _hash_at(transcript, number):
+            entry.number = number
             position, start, parent = position + 1, index + 1, max(parent, number)
+        elif entry.kind not in _TRANSPARENT:
+            return start, parent
     return start, found.record["at"] if position == len(layout) else parent
 
 
@@ -140,7 +142,7 @@ def _original(transcript: Transcript, entry: Entry) -> Entry:
 
 
 def layout_of(entries: Sequence[Entry]) -> list[list[str | int]]:
-    return [[fingerprint(entry), entry.number] for entry in entries if entry.kind not in _TRANSPARENT]
+    return [[fingerprint(entry), entry.number, entry.kind] for entry in entries if entry.kind != "thinking"]
 
 
 def stand_ins(transcript: Transcript, entries: Sequence[Entry]) -> list[Record]:

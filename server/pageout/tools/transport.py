@@ -7,18 +7,18 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import anyio
+from pydantic_core import from_json
 
 from pageout import limits
+from pageout.conversation.entry import TOO_DEEP, check_depth
+from pageout.errors import BadInput
 
-_SURROGATE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)")
-_ID = re.compile(rb'"id"\s*:\s*(\d{1,20}|"[\w.:-]{1,100}")')
+_ID = re.compile(rb'"id"\s*:\s*(0|[1-9]\d{0,19}|"[\w.:-]{1,100}")')
 REFUSAL = "pageout/refusal"
-"""The argument of a call that stands for a request too large to read."""
+"""The argument of a call that stands for a request that cannot be read."""
 
 
 class Lines:
-    """The SDK's parser rejects a whole request for one lone surrogate, so each becomes U+FFFD first."""
-
     async def __aiter__(self) -> AsyncIterator[str]:
         while line := await anyio.to_thread.run_sync(_read_line, abandon_on_cancel=True):
             yield line
@@ -27,11 +27,24 @@ class Lines:
 def _read_line() -> str:
     data = sys.stdin.buffer.readline(limits.REQUEST_BYTES)
     if len(data) == limits.REQUEST_BYTES and not data.endswith(b"\n"):
-        return _refusal(data[:200], _skip_line(data[-200:]))
+        cause = f"A request holds at most {limits.REQUEST_BYTES // 2**20} MB. Compact sooner, or use `pageout import`."
+        return _refusal(data[:200], _skip_line(data[-200:]), cause)
+    try:
+        from_json(data)
+    except ValueError:
+        return _repaired(data)
+    return data.decode()
+
+
+def _repaired(data: bytes) -> str:
+    """The SDK says only "Parse error" to a lone surrogate or to deep nesting."""
     line = data.decode("utf-8-sig", errors="replace")
-    if "\\ud" in line or "\\uD" in line:
-        return _SURROGATE.sub(lambda match: "\\ufffd" if match[1] else match[0], line)
-    return line
+    try:
+        return json.dumps(well_formed(json.loads(line)))
+    except (BadInput, RecursionError):
+        return _refusal(data[:200], data[-200:], TOO_DEEP)
+    except ValueError:
+        return line
 
 
 def _skip_line(tail: bytes) -> bytes:
@@ -40,19 +53,18 @@ def _skip_line(tail: bytes) -> bytes:
     return tail
 
 
-def _refusal(head: bytes, tail: bytes) -> str:
+def _refusal(head: bytes, tail: bytes, cause: str) -> str:
     found = _ID.findall(head.partition(b'"params"')[0]) or _ID.findall(tail)[-1:]
-    cause = f"A request holds at most {limits.REQUEST_BYTES // 2**20} MB. Compact sooner, or use `pageout import`."
     params = {"name": "compact", "arguments": {REFUSAL: cause}}
-    return json.dumps(
-        {"jsonrpc": "2.0", "id": json.loads(found[0]) if found else 0, "method": "tools/call", "params": params}
-    )
+    request_id = json.loads(found[0]) if found else 0
+    return json.dumps({"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params})
 
 
-def well_formed(value: Any) -> Any:
-    """One lone surrogate in a reply would end the server."""
+def well_formed(value: Any, depth: int = -10) -> Any:
+    """With U+FFFD for each lone surrogate: one in a reply would end the server. The envelope adds some depth."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    check_depth(depth)
     if isinstance(value, dict):
-        return {well_formed(key): well_formed(item) for key, item in value.items()}
-    return [well_formed(item) for item in value] if isinstance(value, list) else value
+        return {well_formed(key): well_formed(item, depth + 1) for key, item in value.items()}
+    return [well_formed(item, depth + 1) for item in value] if isinstance(value, list) else value

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pageout.errors import BadInput
+from pageout.limits import DOCUMENT_BYTES
 
-# Parsing a document takes up to eight times its size.
-DOCUMENT_BYTES = 32 * 2**20
 _CHUNK_CHARS = 2**20
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _LIMIT = f"{DOCUMENT_BYTES // 2**20} MiB"

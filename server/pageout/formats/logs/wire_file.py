@@ -7,7 +7,7 @@ from typing import Any
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
 from pageout.formats import detect
-from pageout.formats.anthropic import ANTHROPIC
+from pageout.formats.anthropic import PLAIN_TEXT
 from pageout.formats.logs.chain import Chain
 from pageout.formats.logs.json_lines import readable, records
 from pageout.formats.logs.log import Cursor, Log, Row
@@ -19,7 +19,7 @@ from pageout.formats.wire import ROLES, Wire
 class WireFile(Log):
     host = ""
     is_truth = False
-    wire: Wire | None = None
+    wire: Wire = PLAIN_TEXT
     messages: Sequence[Any] | None = field(default=None, repr=False, compare=False)
     """None for JSON Lines, which are streamed."""
 
@@ -34,7 +34,7 @@ class WireFile(Log):
     def _rows_of(self, message: Message, chain: Chain) -> Iterator[Row]:
         if "role" in message and not _is_message(message):
             raise BadInput("a message needs a known role and `content`")
-        wire = self.wire or (detect([message]) if _is_message(message) else None) or ANTHROPIC
+        wire = detect([message]) if self.wire is PLAIN_TEXT and _is_message(message) else self.wire
         yield chain.add(wire.split([message]))
 
 

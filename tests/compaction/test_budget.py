@@ -1,0 +1,174 @@
+"""Triggers, budgets and token counts."""
+
+import base64
+import random
+import uuid
+
+import pytest
+
+from pageout import BadInput, Session
+from support.histories import batch, busywork, checkpoint_of, count, filler, sample, size, step, text_of, user
+from support.validity import anthropic_fault
+
+
+@pytest.fixture
+def history():
+    return [user("Go."), *busywork(24)]
+
+
+def own_call(**arguments):
+    return step("mcp__pageout__compact", arguments, "The history will be compacted.")
+
+
+def test_below_the_trigger_the_messages_come_back_unchanged(work, history):
+    result = work.compact(history, trigger_tokens=50_000)
+    assert (result.status, result.messages) == ("unchanged", history)
+    assert work.compact(history).status == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("options", "most"),
+    [
+        ({"trigger_tokens": 10_000}, 5_000),
+        ({"budget_tokens": 6_000}, 6_000),
+        ({"trigger_tokens": 20_000, "budget_tokens": 3_000}, 3_000),
+        ({"budget_tokens": 6_000, "reserve_tokens": 2_000}, 4_000),
+        ({"trigger_tokens": 50_000, "budget_tokens": 44_000, "reserve_tokens": 40_000}, 4_000),
+    ],
+)
+def test_the_budget_follows_the_arguments(work, history, options, most):
+    result = work.compact(history, **options)
+    assert result.status == "compacted"
+    assert most * 0.7 < size(result.messages) <= result.tokens_after <= most
+
+
+def test_the_defaults_are_96000_and_32000(work):
+    messages = sample()["messages"]
+    assert 24_000 < work.compact(messages).tokens_after <= 32_000
+
+
+def test_trigger_zero_halves_the_history_and_a_repeat_changes_nothing(work, history):
+    result = work.compact(history, trigger_tokens=0)
+    assert result.tokens_after <= result.tokens_before // 2
+    again = work.compact(result.messages, trigger_tokens=0)
+    assert (again.status, again.messages) == ("unchanged", result.messages)
+
+
+def test_the_agents_own_call_compacts_at_once_with_its_arguments(work, history):
+    asked = own_call(budget_tokens=2_000, keep_steps=1, notes="The parser is done.", mode="nonsense")
+    result = work.compact(history + asked, trigger_tokens=90_000)
+    assert result.tokens_after <= 2_000
+    assert result.messages[-2:] == asked
+    assert "The parser is done." in checkpoint_of(result.messages)
+    assert work.compact(result.messages, trigger_tokens=90_000).status == "unchanged"
+
+
+def test_an_earlier_call_or_another_servers_compact_triggers_nothing(work, history):
+    assert work.compact(history + own_call() + busywork(1), trigger_tokens=90_000).status == "unchanged"
+    assert work.compact(history + step("mcp__db__compact", {}, "ok"), trigger_tokens=90_000).status == "unchanged"
+
+
+def test_a_small_history_is_never_made_larger(work):
+    small = [user("Go."), *step("Bash", {"command": "ls"}, "a")]
+    assert work.compact(small, trigger_tokens=0).messages == small
+
+
+def test_a_trigger_below_the_budget_is_refused(work, history):
+    with pytest.raises(BadInput, match=r"trigger_tokens .* is below budget_tokens"):
+        work.compact(history, trigger_tokens=1_000, budget_tokens=2_000)
+
+
+def test_one_ten_megabyte_message_is_cut_and_keeps_its_last_rule(work):
+    paste = "Here is the log.\n" + "the same line again\n" * 520_000 + "Never delete the backups."
+    result = work.compact([user(paste)], budget_tokens=2_000)
+    assert size(result.messages) <= 2_000
+    assert "Never delete the backups." in text_of(result.messages)
+    assert work.export() == [user(paste)]
+
+
+def test_a_batch_too_big_only_in_total_shares_the_room(work):
+    calls = [("Bash", {"command": f"x{n}"}, filler(n)) for n in range(12)] + [("Bash", {"command": "y"}, "small")]
+    messages = work.compact([user("Go."), *batch(calls)], budget_tokens=4_000).messages
+    assert anthropic_fault(messages) is None
+    assert size(messages) <= 4_000
+    assert [len(result["content"]) > 300 for result in messages[-1]["content"]] == [True] * 12 + [False]
+
+
+def test_a_system_prompt_above_the_budget_is_named_and_nothing_is_dropped(work, history):
+    messages = [{"role": "system", "content": filler("system", 400)}, *history]
+    result = work.compact(messages, budget_tokens=2_000)
+    assert (result.status, result.messages) == ("cannot_fit", messages)
+    assert "system messages" in result.line
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "上下文压缩不应丢失任何内容。" * 300,
+        "Сжатие контекста ничего не теряет. " * 300,
+        " ".join(str(uuid.UUID(int=random.Random(n).getrandbits(128))) for n in range(300)),
+        "\n".join(f"{n},{n * 1.37:.3f},{n**3}" for n in range(900)),
+    ],
+    ids=["chinese", "russian", "uuids", "csv"],
+)
+def test_counts_follow_the_content(work, text):
+    assert work.compact([user(text)]).tokens_before == count(text) + 4
+    cut = work.compact([user("Go."), *step("Read", {"file_path": "/data"}, text)], budget_tokens=1_000)
+    assert size(cut.messages) <= 1_000
+
+
+def test_media_cost_neither_nothing_nor_their_base64_length():
+    def cost(kind, data):
+        source = {"type": "base64", "media_type": "x/y", "data": base64.b64encode(data).decode()}
+        return Session().compact([user([{"type": kind, "source": source}])]).tokens_before
+
+    noise = random.Random(0).randbytes(2**20)
+    assert 500 < cost("image", noise) < 3_000
+    assert 10_000 < cost("document", b"%PDF-1.4" + b"<< /Type /Page >>" * 10 + noise) < 40_000
+
+
+def test_between_compactions_each_request_extends_the_last_and_a_restart_changes_nothing(tmp_path):
+    steps = [busywork(1) for _ in range(80)]
+
+    def run(home):
+        context, requests = [user("Go.")], []
+        for added in steps:
+            result = Session("loop", home=home).compact(context + added, trigger_tokens=12_000)
+            assert result.status == "compacted" or result.messages[: len(context)] == context
+            requests.append((result.status, context := result.messages))
+        return requests
+
+    first = run(tmp_path / "one")
+    assert 5 < [status for status, _ in first].count("compacted") < 20
+    assert run(tmp_path / "other") == first
+
+
+def test_the_preview_is_exactly_what_compact_does_and_stores_nothing(work, own_store):
+    messages = sample()["messages"]
+    for end in (60, len(messages)):
+        before = sorted(path.stat().st_size for path in own_store.glob("transcripts/*"))
+        preview = work.prune_preview(messages[:end], budget_tokens=8_000, notes="Halfway.")
+        assert sorted(path.stat().st_size for path in own_store.glob("transcripts/*")) == before
+        result = work.compact(messages[:end], budget_tokens=8_000, notes="Halfway.")
+        assert (preview.tokens_before, preview.tokens_after) == (result.tokens_before, result.tokens_after)
+        staying = {item.ref for item in preview.items if item.fate != "goes"} - {"checkpoint"}
+        assert staying == {f"po:{entry.number}" for entry in result.entries if entry.number}
+    assert all(word in str(preview) for word in ("Stays", "Goes", "pays back after", "newest steps"))
+    assert any("run again later" in item.reason for item in preview.items)
+
+
+def test_the_sample_stays_under_its_trigger_and_keeps_both_rules(work):
+    body = sample()
+    rules = ["Never rename a table or a column: the database schema must stay exactly as it is.", "and never push."]
+    system = 4 + count(body["system"])
+    context, whole, sent, unpaged, steps = [], [], 0, 0, 0
+    for message in body["messages"]:
+        if message["role"] == "assistant":
+            context = work.compact(context, trigger_tokens=14_000, budget_tokens=7_000, reserve_tokens=system).messages
+            assert system + size(context) <= 14_100
+            assert all(rule in text_of(context) for rule in rules if rule in text_of(whole))
+            sent, unpaged, steps = sent + system + size(context), unpaged + system + size(whole), steps + 1
+        context, whole = [*context, message], [*whole, message]
+    assert steps == 80
+    assert all(rule in text_of(context) for rule in rules)
+    assert sent <= 0.13 * unpaged

@@ -1,6 +1,7 @@
 """The real Codex after `pageout install codex` and /hooks, judged by the requests that its model receives."""
 
 import json
+import sys
 
 import pytest
 
@@ -109,3 +110,42 @@ def test_when_pageout_fails_codex_compacts_by_itself(tmp_path, api):
     *_, after, refused = codex.say("Work.", CONTEXT_IS_FULL, SUMMARY, call("checkpoint_read"), "Done.")
     assert SUMMARY in json.dumps(after.body["input"][-1])
     assert "cannot be used" in last_result(refused)
+
+
+def test_a_subagent_searches_only_its_own_history(tmp_path, api):
+    codex = Codex(tmp_path, api).install()
+    codex.config.write_text(codex.config.read_text().replace("[features]\n", "[features]\nmulti_agent_v2 = true\n"))
+    [name] = write_logs(codex.project, 1, "the spare replica heron is on 7777")
+    own_steps = [read(name), CONTEXT_IS_FULL, SUMMARY, call("transcript_search", **SEARCH), "Found."]
+    own_requests = []
+
+    def subagent(request):
+        if request.headers["thread-id"] != api.requests[0].headers["thread-id"]:
+            own_requests.append(request)
+            return own_steps[len(own_requests) - 1]
+        return None
+
+    api.aside = subagent
+    task = {"task_name": "look", "message": "Look around.", "fork_turns": "none"}
+    *_, in_parent = codex.say(
+        f"Remember that {FACT}.",
+        Reply(calls=[Call("collaboration.spawn_agent", task)]),
+        Reply(calls=[Call("collaboration.wait_agent", {"timeout_ms": 200_000})]),
+        call("transcript_search", **SEARCH),
+        "Done.",
+    )
+    assert "7777" in last_result(own_requests[-1])
+    assert not any("port 6439" in request.text for request in own_requests)
+    assert own_requests[0].headers["thread-id"] in last_result(own_requests[-1])
+    assert FACT in last_result(in_parent)
+    assert "on 7777" not in in_parent.text
+
+
+def test_the_first_request_has_the_tools_even_when_the_server_is_slow_to_start(tmp_path, api):
+    codex = Codex(tmp_path, api).install()
+    slow = tmp_path / "slow-python"
+    slow.write_text(f'#!/bin/sh\nsleep 1.5\nexec "{sys.executable}" "$@"\n')
+    slow.chmod(0o700)
+    codex.config.write_text(codex.config.read_text().replace(sys.executable, str(slow)))
+    [first] = codex.say("Hello.", "Hello.")
+    assert "mcp__pageout" in [tool.get("name") for tool in first.body["tools"]]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -214,3 +215,21 @@ def test_claude_desktops_file_is_found_on_each_system(tmp_path, monkeypatch, pla
     (tmp_path / folder).mkdir(parents=True)
     [change] = claude_desktop.plan(Launcher("python", platform=platform)).changes
     assert change.path == tmp_path / folder / "claude_desktop_config.json"
+
+
+def test_the_plugin_files_are_found_in_a_built_wheel(user, tmp_path):
+    user.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=Path(__file__).parents[2])
+    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    user.env["PYTHONPATH"] = str(tmp_path / "site")
+    assert str(tmp_path) in user.run([sys.executable, "-c", "import pageout; print(pageout.__file__)"]).stdout
+    assert "messages.transform" in user.pageout("install", "opencode", "--dry-run").stdout
+    assert "session.compact" in user.pageout("install", "claude-code", "--dry-run").stdout
+
+
+def test_the_users_own_wait_for_servers_in_codex_is_neither_changed_nor_removed(user):
+    path = save(user, ".codex/config.toml", "mcp_optional_startup_grace_ms = 500\n")
+    user.pageout("install", "codex")
+    assert tomllib.loads(path.read_text())["mcp_optional_startup_grace_ms"] == 500
+    user.pageout("uninstall", "codex")
+    assert path.read_text() == "mcp_optional_startup_grace_ms = 500\n"

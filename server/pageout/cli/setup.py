@@ -1,11 +1,11 @@
 """`pageout install`, `uninstall` and `doctor`."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import dataclass
 
 import click
 
+from pageout.cli.output import json_option, print_json
 from pageout.hosts import HOST_NAMES
 from pageout.hosts.install import plan_for
 from pageout.hosts.install.bytecode import compile_bytecode
@@ -15,14 +15,14 @@ from pageout.hosts.install.launcher import Launcher
 from pageout.settings import default_home
 
 _HOST = click.Choice(HOST_NAMES)
+_HOSTS = f"\b\nHOST is one of: {', '.join(HOST_NAMES)}."
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-@click.command()
-@click.argument("host", type=_HOST)
+@click.command(epilog=_HOSTS)
+@click.argument("host", type=_HOST, metavar="HOST")
 @_dry_run
-@_as_json
+@json_option
 def install(host: str, dry_run: bool, as_json: bool) -> None:
     """Set Pageout up in a host.
 
@@ -34,17 +34,17 @@ def install(host: str, dry_run: bool, as_json: bool) -> None:
       pageout install codex --dry-run
     """
     plan = plan_for(host)
-    edits = edits_for(plan, installed=True)
+    outcome = _Outcome(host, dry_run, edits_for(plan, installed=True), plan.notes, plan.steps)
+    outcome.save()
     if not dry_run:
-        _save(edits)
         compile_bytecode(Launcher.current())
-    _report(host, edits, plan.notes, plan.steps, dry_run, as_json, f"Pageout is already installed in {host}.")
+    outcome.show(as_json, f"Pageout is already installed in {host}.")
 
 
-@click.command()
-@click.argument("host", type=_HOST)
+@click.command(epilog=_HOSTS)
+@click.argument("host", type=_HOST, metavar="HOST")
 @_dry_run
-@_as_json
+@json_option
 def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
     """Remove Pageout from a host. The archive is kept.
 
@@ -54,15 +54,14 @@ def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
       pageout uninstall gemini --dry-run
     """
     edits = edits_for(plan_for(host), installed=False)
-    if not dry_run:
-        _save(edits)
-    notes = [f"The archive in {default_home()} is kept."] if edits else []
-    _report(host, edits, notes, [], dry_run, as_json, f"Pageout is not installed in {host}.")
+    outcome = _Outcome(host, dry_run, edits, [f"The archive in {default_home()} is kept."] if edits else [])
+    outcome.save()
+    outcome.show(as_json, f"Pageout is not installed in {host}.")
 
 
-@click.command()
-@click.argument("host", type=_HOST, required=False)
-@_as_json
+@click.command(epilog=_HOSTS)
+@click.argument("host", type=_HOST, required=False, metavar="[HOST]")
+@json_option
 def doctor(host: str | None, as_json: bool) -> None:
     """Start the server as each host would, and say what to fix.
 
@@ -76,7 +75,7 @@ def doctor(host: str | None, as_json: bool) -> None:
     diagnoses = [diagnose(name) for name in ([host] if host else HOST_NAMES)]
     statuses = {diagnosis.status for diagnosis in diagnoses}
     if as_json:
-        click.echo(json.dumps({"hosts": [asdict(diagnosis) for diagnosis in diagnoses]}, indent=2))
+        print_json({"hosts": diagnoses})
     else:
         for diagnosis in diagnoses:
             _show_diagnosis(diagnosis)
@@ -86,37 +85,38 @@ def doctor(host: str | None, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _save(edits: Sequence[Edit]) -> None:
-    for edit in edits:
-        edit.save()
+@dataclass
+class _Outcome:
+    host: str
+    dry_run: bool
+    edits: Sequence[Edit]
+    notes: Sequence[str] = ()
+    steps: Sequence[str] = ()
 
+    def save(self) -> None:
+        for edit in () if self.dry_run else self.edits:
+            edit.save()
 
-def _report(
-    host: str,
-    edits: Sequence[Edit],
-    notes: Sequence[str],
-    steps: Sequence[str],
-    dry_run: bool,
-    as_json: bool,
-    if_none: str,
-) -> None:
-    if as_json:
-        files = [{"path": str(edit.path), "action": edit.action, "diff": edit.diff()} for edit in edits]
-        report = {"host": host, "dry_run": dry_run, "files": files, "notes": list(notes), "steps": list(steps)}
-        click.echo(json.dumps(report, indent=2))
-        return
-    lines = [
-        f"Would {edit.action} {edit.path}\n{edit.diff()}" if dry_run else f"{edit.action.title()}d {edit.path}"
-        for edit in edits
-    ]
-    click.echo("\n".join(lines) or if_none)
-    for title, items in (
-        ("Once installed:" if dry_run and steps else "Good to know:", notes),
-        ("Left for you:", steps),
-    ):
-        if items:
-            click.secho(f"\n{title}", bold=True)
-            click.echo("\n".join(f"- {item}" for item in items))
+    def show(self, as_json: bool, if_unchanged: str) -> None:
+        if not as_json:
+            click.echo(self._text(if_unchanged))
+            return
+        files = [{"path": str(edit.path), "action": edit.action, "diff": edit.diff()} for edit in self.edits]
+        print_json(
+            {"host": self.host, "dry_run": self.dry_run, "files": files, "notes": self.notes, "steps": self.steps}
+        )
+
+    def _text(self, if_unchanged: str) -> str:
+        lines = [self._line(edit) for edit in self.edits] or [if_unchanged]
+        for title, items in (("Good to know:", self.notes), ("Left for you:", self.steps)):
+            if items:
+                lines += ["", click.style(title, bold=True), *(f"- {item}" for item in items)]
+        return "\n".join(lines)
+
+    def _line(self, edit: Edit) -> str:
+        if self.dry_run:
+            return f"Would {edit.action} {edit.path}\n{edit.diff()}"
+        return f"{edit.action.title()}d {edit.path}"
 
 
 def _show_diagnosis(diagnosis: Diagnosis) -> None:

@@ -42,7 +42,6 @@ class Codex(Host):
             return None
         from pageout.session import Session
 
-        # Named by the log and not by `session_id`, which a subagent shares with its parent.
         log = logs_in(Path(payload["transcript_path"]))[0]
         session = Session(log.session, project=log.project, host=self.name)
         session.catch_up(log)

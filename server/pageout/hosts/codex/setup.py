@@ -7,22 +7,26 @@ from pageout.hosts.codex import codex_home
 from pageout.hosts.install.documents import read_settings
 from pageout.hosts.install.launcher import SERVER_NAME, Launcher, is_pageout_hook
 from pageout.hosts.install.notes import PRE_APPROVED
-from pageout.hosts.install.plan import ListItems, Plan, Setting
+from pageout.hosts.install.plan import Change, ListItems, Plan, Setting
 
 _TRUST = "Start Codex, type /hooks and trust Pageout's SessionStart hook. Until then no checkpoint is put back."
+_GRACE = "mcp_optional_startup_grace_ms"
+# Odd, so that `uninstall` can tell it from a value of the user's.
+_GRACE_MS = 10_001
 
 
 def plan(launcher: Launcher) -> Plan:
     config, hooks = codex_home() / "config.toml", codex_home() / "hooks.json"
-    return Plan(
-        [
-            Setting(config, ("mcp_servers", SERVER_NAME), _server(launcher)),
-            ListItems(hooks, ("hooks", "SessionStart"), [_after_compaction(launcher)], is_pageout_hook),
-        ],
-        notes=[PRE_APPROVED, "Codex compacts by itself. Pageout then adds its checkpoint, and search sees everything."],
-        steps=[_TRUST],
-        problems=lambda: _problems(config, hooks),
-    )
+    changes: list[Change] = [
+        Setting(config, ("mcp_servers", SERVER_NAME), _server(launcher)),
+        ListItems(hooks, ("hooks", "SessionStart"), [_after_compaction(launcher)], is_pageout_hook),
+    ]
+    notes = [PRE_APPROVED, "Codex compacts by itself. Pageout then adds its checkpoint, and search sees what went."]
+    # Marking the server `required` would make Codex wait too, but also refuse to start if Pageout fails.
+    if read_settings(config).get(_GRACE, _GRACE_MS) == _GRACE_MS:
+        changes.append(Setting(config, (_GRACE,), _GRACE_MS))
+        notes.append(f"Codex waits up to 10 s, not 1 s, for MCP servers ({_GRACE}), or it would start without Pageout.")
+    return Plan(changes, notes, [_TRUST], lambda: _problems(config, hooks))
 
 
 def _server(launcher: Launcher) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """TOML edited in place, with the same operations as `JsoncDocument`."""
 
+import re
 from difflib import SequenceMatcher
 from functools import reduce
 from typing import Any
@@ -28,7 +29,11 @@ class TomlDocument:
 
     def put(self, keys: Keys, value: Any) -> None:
         parent = self._value(keys[:-1])
-        if not isinstance(value, dict) or isinstance(parent, InlineTable) or keys[-1] in parent:
+        if len(keys) == 1 and not isinstance(value, dict) and keys[0] not in parent:
+            # At the top, below any `#:schema` line: tomlkit would part the first table from its comment.
+            line = tomlkit.dumps({keys[0]: value})
+            self._root = tomlkit.parse(re.sub(r"\A(?:#:.*\n)*", lambda top: top[0] + line, self._root.as_string()))
+        elif not isinstance(value, dict) or isinstance(parent, InlineTable) or keys[-1] in parent:
             parent[keys[-1]] = value
         elif not value:
             parent[keys[-1]] = tomlkit.table(is_super_table=True)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -47,7 +48,7 @@ def last_result(request):
 
 
 def assert_each_extends_the_last(requests):
-    for before, after in zip(requests, requests[1:], strict=False):
+    for before, after in pairwise(requests):
         assert messages(after)[: len(messages(before))] == messages(before)
 
 
@@ -114,14 +115,16 @@ def test_the_checkpoint_is_put_back_after_opencodes_own_summary(opencode):
     opencode.write(opencode.store / "config.toml", "auto_compact = false\n")
     names = write_logs(opencode.project, 8)
     full = Reply(calls=[Call("bash", {"command": "true"})], input_tokens=199_000)
-    *_, summarised, found = opencode.say(
+    *_, summarising, summarised, found = opencode.say(
         f"Read the logs. {RULE}",
         *reads(names),
+        call("compact"),
         full,
         "A summary that forgets the rule.",
         call("transcript_search", query="replica port"),
         "Done.",
     )
+    assert CHECKPOINT in summarising.text
     assert "A summary that forgets the rule." in summarised.text
     assert RULE in messages(summarised)[0]["content"][0]["text"]
     assert FACT not in summarised.text
@@ -155,17 +158,23 @@ def test_a_subagent_and_a_second_session_never_see_the_first_ones_history(openco
     assert first in last_result(wider)
 
 
-@pytest.mark.parametrize("fault", ["store", "interpreter"])
-def test_when_pageout_fails_opencode_carries_on_and_the_user_is_told_once(opencode, fault):
-    if fault == "store":
-        opencode.store.write_text("not a folder")
-    else:
-        plugin = opencode.config.parent / "plugins" / "pageout.js"
-        plugin.write_text(plugin.read_text().replace(sys.executable, "/gone/python"))
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("/store", "/project/part0.log", "cannot be used"),
+        (sys.executable, "/gone/python", "/gone/python"),
+        ("TIMEOUT_MS = 30_000", "TIMEOUT_MS = 1", "too long"),
+    ],
+    ids=["store", "interpreter", "slow"],
+)
+def test_when_pageout_fails_opencode_carries_on_and_the_user_is_told_once(opencode, old, new, reason):
+    plugin = opencode.config.parent / "plugins" / "pageout.js"
+    plugin.write_text(plugin.read_text().replace(old, new))
     requests = opencode.say("Read.", *reads(write_logs(opencode.project, 2)), "Done.", flags=["--print-logs"])
     assert_each_extends_the_last(requests)
     assert FACT in requests[-1].text
-    assert opencode.last_run.stderr.count("Pageout failed") == 1
+    [notice] = [line for line in opencode.last_run.stderr.splitlines() if "Pageout failed" in line]
+    assert reason in notice
 
 
 def test_a_failure_after_a_compaction_does_not_bring_the_long_history_back(opencode):

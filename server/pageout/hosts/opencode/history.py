@@ -26,21 +26,28 @@ class History:
 
     def rebuilt(self, entries: Sequence[Entry], sources: Sequence[int | None]) -> list[Message]:
         messages: list[Message] = []
-        calls: dict[str, Message] = {}
+        calls: dict[str, tuple[Message, _Origin | None]] = {}
         previous = None
         for entry, source in zip(entries, sources, strict=True):
-            origin = self._calls.get(entry.call_id) if source is None else self._origins[source]
+            origin = self._stored_call(entry) if source is None else self._origins[source]
             if entry.kind == "result":
-                if entry.shortened or source is None:
-                    _answer(calls[entry.call_id], entry)
-            else:
-                if entry.role != previous:
-                    info = origin.info if origin else self._newest_info.get(entry.role, {})
-                    messages.append(new_message({**info, "role": entry.role}, len(messages), []))
-                calls[entry.call_id] = part = _part(entry, origin)
-                messages[-1]["parts"].append(part)
-            previous = entry.role if entry.kind != "result" else None
+                part, origin_of_call = calls[entry.call_id]
+                if entry.shortened or origin is None or origin != origin_of_call:
+                    _answer(part, entry)
+                previous = None
+                continue
+            if entry.role != previous:
+                info = origin.info if origin else self._newest_info.get(entry.role, {})
+                messages.append(new_message({**info, "role": entry.role}, len(messages), []))
+            part, previous = _part(entry, origin), entry.role
+            messages[-1]["parts"].append(part)
+            calls[entry.call_id] = part, origin
         return messages
+
+    def _stored_call(self, entry: Entry) -> _Origin | None:
+        """A call that comes back from the archive needs its part's provider metadata. Some providers reuse ids."""
+        origin = self._calls.get(entry.call_id) if entry.kind == "call" else None
+        return origin if origin and origin.part["state"].get("input") == entry.arguments else None
 
 
 def new_message(like: Message, number: int, parts: list[Message]) -> Message:

@@ -22,8 +22,10 @@ export const Pageout = async ({ client }) => {
     try {
       return JSON.parse(await run(JSON.stringify(payload)))
     } catch (error) {
-      if (error.name === "AbortError") pausedUntil = Date.now() + PAUSE_MS
-      return { systemMessage: `Pageout failed: ${error.message}. OpenCode carries on without it. Run \`pageout doctor\`.` }
+      const slow = error.name === "AbortError"
+      if (slow) pausedUntil = Date.now() + PAUSE_MS
+      const reason = slow ? "it took too long" : error.message
+      return { systemMessage: `Pageout failed: ${reason}. OpenCode carries on. Run \`pageout doctor\`.` }
     }
   }
 
@@ -72,7 +74,7 @@ function run(input) {
     child.on("error", reject)
     child.on("close", (code) => (code === 0 ? resolve(Buffer.concat(chunks).toString()) : reject(Error(`exit ${code}`))))
     child.stdout.on("data", (chunk) => chunks.push(chunk))
-    child.stdin.on("error", reject)
+    child.stdin.on("error", () => {}) // The exit says more than a broken pipe.
     child.stdin.end(input)
   })
 }

@@ -32,10 +32,10 @@ class Request:
             self._line = "The checkpoint is back after OpenCode's summary."
         options = requests.take(self._session)
         if options is not None:
-            self._line = self._compact(**options).line
+            self._line = self._compact(trigger_tokens=0, **options).line
         elif self._is_due():
             budget = max(1, round(self._settings.budget_tokens / self._factor))
-            result = self._compact(budget_tokens=budget, least_freed=_LEAST_FREED)
+            result = self._compact(trigger_tokens=budget, budget_tokens=budget, least_freed=_LEAST_FREED)
             self._line = result.line if result.status == "compacted" else self._line
         return self._reply()
 
@@ -57,7 +57,7 @@ class Request:
     def _compact(self, **options: Any) -> "Compaction":
         self._catch_up()
         history = History(self._sent(), self._history)
-        result = self._session.compact(history.messages, trigger_tokens=0, **options)
+        result = self._session.compact(history.messages, **options)
         if result.status == "compacted":
             self._keep(View(len(self._history), history.rebuilt(result.entries, result.sources)))
         return result

@@ -1,0 +1,83 @@
+"""The hook behind OpenCode's plugin, on histories that are awkward to get from the real host."""
+
+import json
+
+import pytest
+
+from support.host_logs import opencode_message, opencode_store, opencode_tool
+from support.real_hosts import Sandbox
+from support.scenario import RULE
+
+IMAGE = {"type": "file", "mime": "image/png", "url": "data:image/png;base64,iVBORw0KGgo="}
+
+
+@pytest.fixture
+def user(tmp_path):
+    limits = {"PAGEOUT_TRIGGER_TOKENS": "12000", "PAGEOUT_BUDGET_TOKENS": "6000"}
+    return Sandbox(tmp_path, OPENCODE_DB=str(tmp_path / "opencode.db"), **limits)
+
+
+def step(number, *more, lines=100, **info):
+    output = "\n".join(f"step {number} checked record {line} and it is fine" for line in range(lines))
+    tool = opencode_tool(f"call{number}", input={"command": f"check {number}"}, output=output)
+    return opencode_message(f"m{number}", "assistant", tool, *more, **info)
+
+
+def history(steps):
+    return [opencode_message("ask", "user", RULE), *map(step, range(steps))]
+
+
+def view_of(user, messages):
+    opencode_store(user.env["OPENCODE_DB"], {"ses_1": messages})
+    payload = json.dumps({"session_id": "ses_1", "messages": messages})
+    return json.loads(user.pageout("hook", "opencode", "request", stdin=payload).stdout)["view"]
+
+
+def test_an_undo_past_the_compaction_brings_the_original_history_back(user):
+    assert view_of(user, history(14))["through"] == "m13"
+    assert view_of(user, history(15))["through"] == "m13"
+    assert view_of(user, history(3)) == {}
+    assert view_of(user, [*history(3), *(step(number, lines=1) for number in range(20, 35))]) == {}
+
+
+def test_a_damaged_view_is_made_again(user):
+    view_of(user, history(14))
+    [saved] = (user.store / "views").iterdir()
+    saved.write_bytes(saved.read_bytes()[:5])
+    assert RULE in json.dumps(view_of(user, history(14)))
+
+
+def test_parallel_failed_and_interrupted_calls_and_images_come_through(user):
+    failed = opencode_tool("failed", "error", error="No such file") | {"metadata": {"google": {"signature": "s"}}}
+    messages = [
+        *history(14),
+        step(14, failed, opencode_tool("interrupted", "running")),
+        opencode_message("refused", "assistant", "Half a reply", error={"name": "APIError"}),
+        opencode_message("again", "user", "Look at this \ud800.", IMAGE),
+    ]
+    *_, calls, asked = view_of(user, messages)["messages"]
+    assert [part["callID"] for part in calls["parts"]] == ["call14", "failed", "interrupted"]
+    assert calls["parts"][1] == failed
+    assert asked["parts"] == messages[-1]["parts"]
+
+
+def test_the_trigger_follows_the_providers_count_without_the_system_prompt(user):
+    def counted(first, last):
+        replies = [step(0, tokens={"input": first}), step(13, tokens={"input": 10, "cache": {"read": last}})]
+        return [*history(0), replies[0], *map(step, range(1, 10)), replies[1]]
+
+    assert view_of(user, counted(50_000, 60_000)) == {}
+    assert view_of(user, counted(50_000, 61_500))["through"] == "m13"
+
+
+def test_nothing_happens_when_automatic_compaction_is_off(user):
+    user.env["PAGEOUT_AUTO_COMPACT"] = "off"
+    assert view_of(user, history(14)) == {}
+
+
+def test_nothing_happens_while_less_than_a_third_would_be_freed(user):
+    user.env["PAGEOUT_BUDGET_TOKENS"] = "11900"
+    messages = [*history(3), step(3, lines=850)]
+    assert view_of(user, messages) == {}
+    assert not list(user.store.rglob("*.md"))
+    assert view_of(user, [*messages, *map(step, range(4, 10))])["through"] == "m9"

@@ -11,7 +11,7 @@ RULE_CHARS = 2_000
 SESSION_NAME_CHARS = 200
 HITS = 50
 KEPT_ENTRIES = 1_000
-# Below the smallest size that any host shows whole (Gemini CLI, 40,000 characters).
 REPLY_CHARS = 24_000
+# Below what any host shows whole: Codex cuts at 40,000 bytes of JSON, and OpenCode at 2,000 lines.
+REPLY_BYTES = 36_000
 REPLY_LINES = 1_900
-CHECKPOINT_REPLY_CHARS = 38_000

@@ -23,7 +23,7 @@ def test_every_command_has_examples_in_its_help():
 
 def test_preview_draws_before_and_after_and_stores_nothing(shell, history):
     done = shell.pageout("preview", "-", "--budget", "4000", stdin=json.dumps(history))
-    assert all(text in done.stdout for text in ("█", "tool results", "checkpoint", "pays back", "newest steps"))
+    assert all(text in done.stdout for text in ("█", "tool results", "checkpoint", "pays back", "old, and not in use"))
     assert "\x1b" not in done.stdout
     assert as_json(shell.pageout("sessions", "--all", "--json")) == []
 

@@ -144,7 +144,7 @@ def test_a_ref_gives_the_original_in_pages_and_a_range_labels_each_entry(work):
         assert f"offset={pages[-1].next_offset}" in str(pages[-1])
         pages.append(work.read("po:3", pages[-1].next_offset))
     assert "".join(page.text for page in pages) == text
-    assert all(len(str(page).encode()) < 50_000 and str(page).count("\n") < 2_000 for page in pages)
+    assert all(len(str(page).encode()) < 38_000 and str(page).count("\n") < 2_000 for page in pages)
     assert work.read("po:1-2").text == "[po:1 user]\nGo.\n[po:2 call]\nBash\ncommand: dump\ntimeout: 5\n"
     for ref, cause in (
         ("po:9", "holds po:1-3"),

@@ -9,6 +9,7 @@ from pageout.conversation.entry import strings
 from pageout.conversation.notes import Note, fold_notes, same_rule
 from pageout.errors import BadInput
 from pageout.operations.recollect import recollect, save_ledger
+from pageout.operations.replies import fitting, reply_bytes
 from pageout.store import checkpoints
 from pageout.store.draft import Draft
 from pageout.store.indexing import SessionRow
@@ -101,11 +102,11 @@ def _ledger(transcript: Transcript) -> str:
 
 
 def _capped(transcript: Transcript, heading: str, text: str, ledger: str = "") -> str:
-    ledger = ledger[: limits.REPLY_CHARS]
-    room = limits.CHECKPOINT_REPLY_CHARS - len(ledger)
-    if len(text) > room:
-        text = f"{text[:room]}\n[Cut here. The whole file is in {checkpoints.folder(transcript)}]"
-    return "\n\n".join(filter(None, [heading, text.strip(), ledger]))
+    shown_ledger = fitting(ledger, limits.REPLY_BYTES // 2)
+    shown = fitting(text, limits.REPLY_BYTES - reply_bytes(shown_ledger))
+    cut = f"[Cut to fit. The whole checkpoints are in {checkpoints.folder(transcript)}]"
+    parts = [heading, shown.strip(), shown_ledger, cut if (shown, shown_ledger) != (text, ledger) else ""]
+    return "\n\n".join(filter(None, parts))
 
 
 def choices(sessions: list[SessionRow], now: float) -> str:

@@ -9,6 +9,7 @@ from pageout.conversation.entry import Entry
 from pageout.conversation.refs import Ref
 from pageout.errors import BadInput
 from pageout.formats.content import embedded_images
+from pageout.operations.replies import fitting
 from pageout.search.hits import origin_of
 from pageout.search.word_index import update_words
 from pageout.store.transcript import Transcript
@@ -81,8 +82,5 @@ def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], 
             break
     if offset and offset >= position:
         raise BadInput(f"{ref} has {position:,} characters, so offset {offset:,} is past its end.")
-    # Some hosts cut a reply at 2,000 lines or 50,000 bytes.
-    end = len("\n".join(text[: limits.REPLY_CHARS].split("\n")[: limits.REPLY_LINES]))
-    while len(text[:end].encode(errors="replace")) > 2 * limits.REPLY_CHARS:
-        end = end * 3 // 4
+    end = len(fitting(text[: limits.REPLY_CHARS]))
     return Page(str(ref), transcript.name, origin, text[:end], offset + end if end < len(text) else None)

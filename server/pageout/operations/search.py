@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pageout import limits
 from pageout.conversation.entry import Kind
 from pageout.errors import BadInput
+from pageout.operations.replies import reply_bytes
 from pageout.search.hits import Finder, Hit
 from pageout.search.word_index import update_words
 from pageout.store.indexing import SessionRow, storable
@@ -82,9 +83,10 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     end = query.offset + query.limit
     finder = Finder(transcript, sessions, ROLES.get(query.role or "", ()), query.tool and storable(query.tool), wide)
     found = finder.find(query.text, end + 1)
-    hits, chars = [], 0
+    hits: list[Hit] = []
+    size = 0
     for hit in found[query.offset : end]:
-        if (chars := chars + len(str(hit))) > limits.REPLY_CHARS:
+        if (size := size + reply_bytes(str(hit))) > limits.REPLY_CHARS and hits:
             break
         hits.append(hit)
     shown = query.offset + len(hits)

@@ -15,7 +15,7 @@ _BUSY_SECONDS = 60
 _SCHEMA = """
 create table if not exists sessions (
     id integer primary key autoincrement, stem text unique, name text, project text, host text, title text,
-    file text, indexed integer, head integer, last integer, expired integer, worded integer, updated real);
+    file text, indexed integer, head integer, last integer, expired integer, worded integer);
 create table if not exists entries (
     session integer, n integer, parent integer, aside integer, hash text, kind text, tool text, call integer,
     body text, offset integer, length integer, primary key (session, n)) without rowid;

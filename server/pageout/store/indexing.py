@@ -10,6 +10,7 @@ from pageout.store.fingerprints import LINK
 from pageout.store.index import SESSION_TABLES
 
 _TITLE_CHARS = 100
+_CHANGING = ("name", "project", "host", "title", "file", "indexed", "head", "last", "expired")
 
 
 @dataclass(slots=True)
@@ -31,6 +32,7 @@ class SessionRow:
     worded: int = 0
     """Entries up to this one are in the full-text table."""
     updated: float = 0.0
+    """The archive's modification time, where sessions are listed. It is not kept in the index."""
 
 
 def session_rows(db: sqlite3.Connection, where: str = "1", *values: object) -> list[SessionRow]:
@@ -46,7 +48,7 @@ def drop_session(db: sqlite3.Connection, row: SessionRow) -> None:
 
 def index_records(db: sqlite3.Connection, row: SessionRow, records: Iterable[tuple[int, int, Record]]) -> None:
     if not row.id:
-        row.id = db.execute(f"insert into sessions values (null{', ?' * 12})", astuple(row)[1:]).lastrowid or 0
+        row.id = db.execute(f"insert into sessions values (null{', ?' * 11})", astuple(row)[1:-1]).lastrowid or 0
     for start, row.indexed, record in records:
         place = start, row.indexed - start
         match record:
@@ -64,23 +66,8 @@ def index_records(db: sqlite3.Connection, row: SessionRow, records: Iterable[tup
                 )
             case {"type": "row" | "state" | "stand-in" as type_, "key": key, "value": value}:
                 _mark(db, row, type_, key, value)
-    db.execute(
-        "update sessions set name=?, project=?, host=?, title=?, file=?, indexed=?, head=?, last=?, expired=?,"
-        " updated=? where id=?",
-        [
-            row.name,
-            row.project,
-            row.host,
-            row.title,
-            row.file,
-            row.indexed,
-            row.head,
-            row.last,
-            row.expired,
-            row.updated,
-            row.id,
-        ],
-    )
+    assignments = ", ".join(f"{column} = ?" for column in _CHANGING)
+    db.execute(f"update sessions set {assignments} where id = ?", [*(getattr(row, c) for c in _CHANGING), row.id])
 
 
 def _index_entry(db: sqlite3.Connection, row: SessionRow, record: Record, place: tuple[int, int]) -> None:

@@ -73,6 +73,8 @@ def _scrub_checkpoint(transcript: Transcript, record: Record, quotes_it: bool) -
 
 def _rewrite(transcript: Transcript, records: Iterator[Record]) -> None:
     files.write_whole(transcript.archive.path, map(line_of, records), keep_times=True)
+    # A host's adapter may keep the compacted history that it sends there. It makes a new one.
+    (transcript.home / "views" / transcript.stem).unlink(missing_ok=True)
     transcript.reindex()
 
 

@@ -52,15 +52,15 @@ def all_sessions(home: Path, db: sqlite3.Connection) -> list[SessionRow]:
     """Every session, newest first, after indexing any archive that the index does not cover."""
     rows = {row.stem: row for row in session_rows(db)}
     with os.scandir(home / "transcripts") as folder:
-        sizes = {
-            file.name.removesuffix(".jsonl"): file.stat().st_size for file in folder if file.name.endswith(".jsonl")
-        }
-    for stem in rows.keys() | sizes.keys():
-        if stem not in rows or rows[stem].indexed != sizes.get(stem):
+        found = {file.name.removesuffix(".jsonl"): file.stat() for file in folder if file.name.endswith(".jsonl")}
+    for stem in rows.keys() | found.keys():
+        if stem not in rows or stem not in found or rows[stem].indexed != found[stem].st_size:
             progress.report("Rebuilding the index")
             name = rows.pop(stem).name if stem in rows else _name_in(home / "transcripts" / f"{stem}.jsonl")
             if name and (transcript := Transcript(home, db, name).refreshed()).exists:
                 rows[stem] = transcript.row
+        if stem in rows and stem in found:
+            rows[stem].updated = found[stem].st_mtime
     return sorted(rows.values(), key=lambda row: row.updated, reverse=True)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, islice
@@ -68,7 +67,7 @@ class Transcript:
                 drop_session(self.db, self.row)
             self.row = SessionRow(stem=self.stem)
         if file:
-            self.row.name, self.row.file, self.row.updated = self.name, file, self.archive.path.stat().st_mtime
+            self.row.name, self.row.file = self.name, file
             records = self.archive.records(self.row.indexed)
             while batch := list(islice(records, _BATCH)):
                 with transaction(self.db):
@@ -88,7 +87,7 @@ class Transcript:
         self.packer.save_blobs()
         self.archive.append(b"".join(lines), self.row.indexed)
         ends = list(accumulate(map(len, lines), initial=self.row.indexed))
-        self.row.file, self.row.updated = self.row.file or self.archive.identity()[0], time.time()
+        self.row.file = self.row.file or self.archive.identity()[0]
         with transaction(self.db):
             index_records(self.db, self.row, zip(ends, ends[1:], records, strict=False))
 

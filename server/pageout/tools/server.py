@@ -38,8 +38,9 @@ class Tools:
         client = context.session.client_params
         return host_named(self.host_name or (client.client_info.name if client else ""))
 
-    def open_session(self, context: Context, name: str | None) -> Session:
-        return Session(name, project=self.folder, host=self.host(context).name)
+    def open_session(self, context: Context, name: str | None, project: str | None = None) -> Session:
+        host = self.host(context)
+        return Session(name, project=project or (self.folder if host.has_project else None), host=host.name)
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool(name, arguments) for name, arguments in manual.TOOLS.items()])
@@ -70,8 +71,7 @@ class Tools:
         caller = host.caller(context.meta or {}, arguments.session)
         if not caller:
             return self.open_session(context, arguments.session)
-        project = caller.log and caller.log.project
-        session = Session(caller.session, project=project or self.folder, host=host.name)
+        session = self.open_session(context, caller.session, caller.log.project if caller.log else None)
         if caller.log:
             session.catch_up(caller.log)
         return session

@@ -1,0 +1,17 @@
+"""Keep a reply to a size that every host shows whole."""
+
+import json
+
+from pageout import limits
+
+
+def reply_bytes(text: str) -> int:
+    return len(json.dumps(text, ensure_ascii=False).encode(errors="replace"))
+
+
+def fitting(text: str, room: int = limits.REPLY_BYTES) -> str:
+    """As much of the start of `text` as fits in `room` bytes."""
+    shown = "\n".join(text[:room].split("\n")[: limits.REPLY_LINES * room // limits.REPLY_BYTES])
+    while shown and (size := reply_bytes(shown)) > room:
+        shown = shown[: min(len(shown) * room // size, len(shown) - 1)]
+    return shown

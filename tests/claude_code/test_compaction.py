@@ -1,6 +1,9 @@
 """What the model receives from the real Claude Code after `pageout install claude-code`."""
 
 import re
+from dataclasses import replace
+
+import pytest
 
 from support.claude_code import (
     CHECKPOINT,
@@ -76,14 +79,18 @@ def test_the_hosts_own_automatic_compaction_makes_no_summary_request(claude):
     assert_compacted(*claude.say(RULE, *work("alpha"), full, "Done.").requests[-2:])
 
 
-def test_it_compacts_by_itself_from_96000_tokens_down_to_32000(claude):
-    turn = claude.say(RULE, *work("alpha", steps=17, lines=560), "Done.")
-    sizes = [message_tokens(request) for request in turn.requests]
+@pytest.mark.parametrize(("density", "steps"), [(1.0, 17), (1.7, 11)])
+def test_it_compacts_by_itself_from_96000_to_32000_of_the_models_own_tokens(claude, density, steps):
+    def counted(reply):
+        return lambda request: replace(reply, input_tokens=int(len(request.text) / 4 * density))
+
+    turn = claude.say(RULE, *map(counted, work("alpha", steps, lines=560)), "Done.")
+    sizes = [message_tokens(request) * density for request in turn.requests]
     at = next(index for index, request in enumerate(turn.requests) if CHECKPOINT in request.text)
     step = sizes[2] - sizes[1]
     assert sizes[at - 1] < 96_000 * 1.1
     assert sizes[at - 1] + step > 96_000 * 0.9
-    assert sizes[at] <= 32_000 * 1.1
+    assert 16_000 < sizes[at] <= 32_000 * 1.1
     assert_compacted(*turn.requests[at - 1 : at + 1])
     assert len(turn.notices) == 1
 
@@ -166,6 +173,17 @@ def test_instructions_skills_the_plan_and_the_to_do_list_outlive_two_compactions
         assert [text for text in expected if text not in request.text] == []
         assert request.text.count("Some background on verse") < 200
     assert "the text of a file" in last_result(turn.last)
+
+
+def test_a_slash_command_and_its_arguments_outlive_a_compaction(claude):
+    (claude.project / ".claude" / "commands").mkdir(parents=True)
+    (claude.project / ".claude" / "commands" / "audit.md").write_text(
+        "Background.\n" * 400 + "Audit in alphabetical order."
+    )
+    turn = claude.say(f"/audit {RULE}", *work("alpha"), pageout("compact"), "Done.")
+    assert_compacted(*turn.requests[-2:])
+    assert "Audit in alphabetical order." in turn.last.text
+    assert turn.last.text.count("Background.") >= 400
 
 
 def test_parallel_calls_stay_paired_when_their_results_are_cut(claude):

@@ -80,7 +80,7 @@ def test_compacting_straight_after_a_rewind_leaves_the_abandoned_turn_out(claude
 def test_a_subagent_compacts_and_searches_its_own_history_only(claude):
     task = call("Agent", description="Check", prompt=f"The secretword is bison. {RULE}", run_in_background=False)
     subagent = [*work("sub"), pageout("compact"), search(), "Checked."]
-    turn = claude.say("The secretword is aardvark.", task, *subagent, bash("true"), "Done.")
+    turn = claude.say("The secretword is aardvark.", task, *subagent, search(), "Done.")
     before, after, searched = turn.requests[-5:-2]
     assert "x-claude-code-agent-id" in after.headers
     assert message_tokens(after) < 0.7 * message_tokens(before)
@@ -89,6 +89,14 @@ def test_a_subagent_compacts_and_searches_its_own_history_only(claude):
     assert animals_in(last_result(searched)) == animals_in(searched.text) == ["bison"]
     assert CHECKPOINT not in turn.last.text
     assert line_of("sub") not in claude.pageout("export", turn.session).stdout
+
+
+def test_a_subagent_is_compacted_at_the_trigger(claude):
+    claude.configure(trigger_tokens=15_000, budget_tokens=6_000)
+    task = call("Agent", description="Check", prompt=RULE, run_in_background=False)
+    turn = claude.say("Delegate it.", task, *work("sub", 6), "Checked.", "Done.")
+    assert [CHECKPOINT in request.text for request in turn.requests[-2:]] == [True, False]
+    assert RULE in turn.requests[-2].text
 
 
 def test_subagents_that_run_side_by_side_compact_only_when_they_ask(claude):

@@ -90,6 +90,17 @@ CASES = {
         ],
         [*OPENED, "summary", "on"],
     ),
+    "rows of a mod are known by their time where nothing marks them": (
+        [
+            *OPENING,
+            boundary("b"),
+            user("s", "b", "summary", timestamp="2026-01-01T10:59:58.500Z"),
+            call("a2", "s", "A", "a1", timestamp=EARLY),
+            result("r2", "a1", "A", "cut", timestamp="2026-01-01T10:59:58.501Z"),
+            reply("a3", "r2", "on"),
+        ],
+        [*OPENED, "summary", "on"],
+    ),
     "a rewind to a copy is a rewind to its original": (
         [
             *OPENING,

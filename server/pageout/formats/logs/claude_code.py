@@ -9,14 +9,14 @@ from typing import Any
 
 from pageout.conversation.entry import Message
 from pageout.formats.logs import blocks
-from pageout.formats.logs.claude_code_entries import entries_of, is_prompt
+from pageout.formats.logs.claude_code_aftermath import Aftermath
+from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES, entries_of, is_prompt
 from pageout.formats.logs.claude_code_files import log_with_most_before, session_folder
 from pageout.formats.logs.claude_code_queue import Queue
 from pageout.formats.logs.json_lines import Record, readable, records
 from pageout.formats.logs.log import START, Cursor, Log, Row
 from pageout.formats.logs.sample import Sample
 
-MESSAGE_TYPES = ("user", "assistant")
 _LINKED_TYPES = (*MESSAGE_TYPES, "attachment", "system")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _RECENT_ROWS = 100
@@ -50,17 +50,14 @@ class ClaudeCodeLog(Log):
             yield from queue.rows_of(record, cursor.offset)
         # Old versions wrote a subagent's rows into its parent's log.
         elif row.get("type") in _LINKED_TYPES and (self.is_subagent or not row.get("isSidechain")):
-            key = str(row.get("uuid") or record.key)
-            if _is_repeated(row, state):
-                yield from _repeat(key, row, state)
+            key, aftermath = str(row.get("uuid") or record.key), Aftermath(state)
+            if aftermath.repeats(row):
+                yield from aftermath.rows_of_repeat(key, row)
             else:
-                entries = queue.without_repeats(row, entries_of(row, self.path))
-                if row["type"] == "attachment" and "boundary" in state and "summary" not in state:
-                    entries = []  # What every history starts with; the checkpoint must be a fork's first entry.
+                entries = aftermath.take(key, row, queue.without_repeats(row, entries_of(row, self.path)))
                 if entries:
                     entries[0].opens = _opens(row, state)
                 yield Row(key, entries, _rewound_to(row, state))
-                _follow_compaction(key, row, state)
             state["last"] = key
             state["recent"] = [*state.get("recent", ())[-_RECENT_ROWS:], key[-_SHORT_ID:]]
 
@@ -84,37 +81,6 @@ def _rewound_to(row: Message, state: dict[str, Any]) -> str | None:
         state["recent"] = []
     state["linked"] = True
     return parent if rewound else None
-
-
-def _follow_compaction(key: str, row: Message, state: dict[str, Any]) -> None:
-    """A boundary is followed by a summary, then by whatever a mod kept or built, then by new rows."""
-    if row.get("subtype") == "compact_boundary":
-        state["boundary"] = str(row.get("timestamp", ""))
-        state.pop("summary", None)
-    elif row["type"] == "user" and "boundary" in state and "summary" not in state and not row.get("copyOf"):
-        state["summary"], state["boundary"] = key, min(state["boundary"], str(row.get("timestamp", "")))
-    elif row["type"] in MESSAGE_TYPES:
-        state.pop("boundary", None)
-        state.pop("summary", None)
-
-
-def _is_repeated(row: Message, state: dict[str, Any]) -> bool:
-    # A compaction that only prunes has no summary. In a fork, which has no originals, its copies count.
-    if "boundary" in state and row.get("copyOf") and "turn" in state:
-        state.setdefault("summary", state["last"])
-    if "summary" not in state:
-        return False
-    if row.get("copyOf") or row.get("rowSource") == "hook" or row.get("madeBy") == "other":
-        return True
-    # Where copies are not marked, they still carry the time of their originals.
-    return row["type"] in MESSAGE_TYPES and "" < str(row.get("timestamp", "")) < state["boundary"]
-
-
-def _repeat(key: str, row: Message, state: dict[str, Any]) -> Iterator[Row]:
-    """A rewind to a copy is a rewind to its original."""
-    yield Row(key, (), row.get("copyOf"))
-    if row.get("copyOf"):
-        yield Row("", (), state["summary"])
 
 
 def log_at(path: Path, project: str | None = None) -> ClaudeCodeLog:

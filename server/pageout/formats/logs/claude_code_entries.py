@@ -9,6 +9,7 @@ from pageout.formats.anthropic import ANTHROPIC
 from pageout.formats.logs import blocks
 from pageout.formats.logs.claude_code_files import saved_output
 
+MESSAGE_TYPES = ("user", "assistant")
 # The host's description of itself, sent anew after each compaction: no part of the conversation.
 _BOILERPLATE = re.compile(
     r"\w+_(?:delta|listing|reminder)|date|date_change|environment|model|invoked_skills|remote_session_change"

@@ -6,17 +6,15 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pageout.formats.logs.claude_code import ClaudeCodeLog, log_at
 from pageout.formats.logs.json_lines import chained
-from pageout.hosts.claude_code.finding import config_folder, logs_under, polls, project_folders
+from pageout.hosts.claude_code.finding import BRIEF_POLLS, config_folder, logs_under, polls, project_folders
 from pageout.settings import default_home
 from pageout.store import files
 
-_BRIEF_POLLS = 25
 # A call can wait long for the user's approval.
 _RECENT_SECONDS = 24 * 3600
 _TAIL_BYTES = 4 * 2**20
@@ -42,7 +40,7 @@ def log_of_call(call_id: str) -> ClaudeCodeLog | None:
         return _search(call_id)
     log = log_at(Path(path), project)
     # Once the call is in the log, so is all that came before it.
-    for _ in islice(polls(), _BRIEF_POLLS):
+    for _ in polls(brief=True):
         if _awaits_result(log.path, call_id):
             break
     return log if log.path.exists() else None
@@ -59,7 +57,7 @@ def _search(call_id: str) -> ClaudeCodeLog | None:
     searched: dict[Path, int] = {}
     for attempt in polls():
         # A session that was resumed elsewhere, or moved to a worktree, is in another project's folder.
-        wide = not attempt % _BRIEF_POLLS or not likely.is_dir()
+        wide = not attempt % BRIEF_POLLS or not likely.is_dir()
         for path in _changed(logs_under(project_folders() if wide else [likely]), searched):
             if _awaits_result(path, call_id):
                 return log_at(path, project)

@@ -27,7 +27,7 @@ _LOWEST_FACTOR, _HIGHEST_FACTOR = 1.0, 2.0
 def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float) -> dict[str, Any]:
     if not log.path.exists():
         return {}
-    rows, log = live_rows(log, payload["messages"])
+    rows, log = live_rows(log, payload["messages"], idle=payload["trigger"] == "manual")
     session = session_of(log)
     session.catch_up(log)
     asked = requests.take(session) or {}
@@ -37,15 +37,9 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float)
     standing = standing_in(rows, budget // 2)
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
 
-    options = {"focus": payload.get("instructions"), **asked, "budget_tokens": budget}
-    options["reserve_tokens"] = asked.get("reserve_tokens", 0) + standing_tokens
-    if payload.get("due") == "trigger":
-        options["least_freed"] = _LEAST_FREED
-    elif "budget_tokens" not in asked and (size // 2 + standing_tokens < budget or asked.get("mode") == "prune"):
-        # Asked to compact now with no budget, Pageout aims for half the present size.
-        del options["budget_tokens"]
-
-    history = History((index, row) for index, row in enumerate(rows) if not carried(row))
+    options = _options(payload, asked, budget, standing_tokens, size)
+    replaced = carried(rows)
+    history = History((index, row) for index, row in enumerate(rows) if index not in replaced)
     result = session.compact(history.messages, trigger_tokens=0, **options)
     if result.status == "compacted":
         output = _with_standing(history.rows_for(result.entries, result.sources), standing)
@@ -55,6 +49,19 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float)
     if not payload.get("due") and (payload["trigger"] == "auto" or result.status == "cannot_fit"):
         return retry
     return {"line": result.line, **retry}
+
+
+def _options(
+    payload: Mapping[str, Any], asked: Mapping[str, Any], budget: int, reserve: int, size: int
+) -> dict[str, Any]:
+    options = {"focus": payload.get("instructions"), **asked, "budget_tokens": budget}
+    options["reserve_tokens"] = asked.get("reserve_tokens", 0) + reserve
+    if payload.get("due") == "trigger":
+        options["least_freed"] = _LEAST_FREED
+    elif "budget_tokens" not in asked and (size // 2 + reserve < budget or asked.get("mode") == "prune"):
+        # Asked to compact now with no budget, Pageout aims for half the present size.
+        del options["budget_tokens"]
+    return options
 
 
 def _size(rows: Sequence[LiveRow]) -> int:

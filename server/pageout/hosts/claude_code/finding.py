@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # The host writes its log in batches, a moment after it has acted.
 _PATIENCE_SECONDS = 5.0
 _POLL_SECONDS = 0.02
+BRIEF_POLLS = 25
 
 
 def config_folder() -> Path:
@@ -32,10 +33,10 @@ def logs_under(folders: Iterable[Path]) -> Iterator[Path]:
         yield from folder.glob("*/subagents/**/agent-*.jsonl")
 
 
-def polls() -> Iterator[int]:
+def polls(brief: bool = False) -> Iterator[int]:
     """Counts the attempts to find what the host is about to write."""
     deadline, attempt = time.monotonic() + _PATIENCE_SECONDS, 0
-    while not attempt or time.monotonic() < deadline:
+    while not attempt or (attempt < BRIEF_POLLS if brief else time.monotonic() < deadline):
         yield (attempt := attempt + 1)
         time.sleep(_POLL_SECONDS)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pageout.conversation.entry import Message
-from pageout.formats.logs.claude_code import MESSAGE_TYPES, ClaudeCodeLog
+from pageout.formats.logs.claude_code import ClaudeCodeLog
+from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES
 from pageout.formats.logs.json_lines import records
 from pageout.formats.logs.log import Cursor, Row
 from pageout.hosts.claude_code.finding import polls
@@ -40,13 +41,14 @@ class _RewoundLog(ClaudeCodeLog):
         yield Row("", (), self.leaf)
 
 
-def live_rows(log: ClaudeCodeLog, given: Sequence[Message]) -> tuple[list[LiveRow], ClaudeCodeLog]:
+def live_rows(log: ClaudeCodeLog, given: Sequence[Message], idle: bool) -> tuple[list[LiveRow], ClaudeCodeLog]:
     """The rows, and the log as it ends with them. Waits until the host has written the last one."""
     rows = [LiveRow(message) for message in given]
     by_id = {row.given.get("handle"): row for row in rows}
     cursor, riders = Cursor(), list[Message]()
     newest = current = None
-    for _ in polls():
+    # After a resume, the last row can be one that the host made up and never writes.
+    for _ in polls(brief=idle):
         for logged in (record.value for record in records(log.path, cursor)):
             if logged.get("type") == "attachment" or (logged.get("type") == "user" and logged.get("isMeta")):
                 riders.append(logged)

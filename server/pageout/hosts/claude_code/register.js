@@ -10,6 +10,7 @@ const STEPS_BETWEEN_COMPACTIONS = 3
 const loops = new Map()
 const lowering = new Set()
 const told = new Set()
+let pathAtStart
 let usersThreshold
 let restorations = 0
 
@@ -21,6 +22,14 @@ async function loopOf($, agentId) {
   return loops.get(key)
 }
 
+async function logPath($) {
+  try {
+    return (await $.session.info()).transcriptPath
+  } catch {
+    return pathAtStart // The first versions with mods have no `info`.
+  }
+}
+
 // Resolves to {} on any failure.
 async function ask($, loop, event, fields) {
   let reply
@@ -28,7 +37,7 @@ async function ask($, loop, event, fields) {
     const stdin = JSON.stringify({
       session_id: loop.session,
       agent_id: loop.agentId,
-      transcript_path: (await $.session.info()).transcriptPath,
+      transcript_path: await logPath($),
       project: await $.session.root(),
       tokens: loop.tokens,
       unsent: loop.unsent,
@@ -116,6 +125,11 @@ async function compact($, e, next) {
 
 export function register(on) {
   on('session.compact', compact)
+
+  on('classic.SessionStart', ($, e, next) => {
+    pathAtStart = e.transcript_path
+    return next(e)
+  })
 
   // The host would print each of these like a prompt. They stay readable in its expanded view.
   on('ui.render', { component: 'UserMessage' }, ($, e, next) => {

@@ -29,7 +29,7 @@ def plan(launcher: Launcher) -> Plan:
             *_mod(launcher),
         ],
         notes=[PRE_APPROVED, auto_compaction_note()],
-        steps=["Restart Claude Code. It replaces the history from version 2.1.287 on."],
+        steps=["Restart Claude Code. Update it if it is older than 2.1.358."],
         problems=lambda: _problems(settings),
     )
 

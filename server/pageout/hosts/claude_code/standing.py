@@ -40,10 +40,15 @@ class Standing:
         return f'<{_TAG} kind="{self.kind}" name={json.dumps(self.name)}>\n{_HEADINGS[self.kind]}\n{text}\n</{_TAG}>'
 
 
-def carried(row: LiveRow) -> Standing | None:
-    """What an earlier compaction put back, if that is what this row is."""
-    match = _CARRIED.fullmatch(row.given["text"]) if row.logged.get("rowSource") == "hook" else None
-    return Standing(match[1], json.loads(match[2]), match[3]) if match and match[1] in _HEADINGS else None
+def carried(rows: Sequence[LiveRow]) -> dict[int, Standing]:
+    """What the last compaction put back, by row. It follows the checkpoint, and nobody typed it."""
+    items = {}
+    for index, row in enumerate(rows[1:], 1):
+        match = _CARRIED.fullmatch(row.given["text"])
+        if not match or match[1] not in _HEADINGS or row.given["role"] != "user" or "promptSource" in row.logged:
+            break
+        items[index] = Standing(match[1], json.loads(match[2]), match[3])
+    return items
 
 
 def standing_in(rows: Sequence[LiveRow], budget: int) -> list[Standing]:
@@ -62,9 +67,8 @@ def standing_in(rows: Sequence[LiveRow], budget: int) -> list[Standing]:
 
 def _mentions(rows: Sequence[LiveRow]) -> Iterator[Standing]:
     skills = {call["tool_use_id"]: call["input"].get("skill") for row in rows for call in row.given["toolUses"]}
+    yield from carried(rows).values()
     for index, row in enumerate(rows):
-        if item := carried(row):
-            yield item
         command = _COMMAND.search(row.given["text"])
         for rider in row.riders:
             if rider["type"] == "attachment":

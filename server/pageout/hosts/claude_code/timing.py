@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from pageout.conversation.entry import strings
 from pageout.formats.content import is_opaque
-from pageout.formats.logs.claude_code import MESSAGE_TYPES, ClaudeCodeLog
+from pageout.formats.logs.claude_code import ClaudeCodeLog
+from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES
 from pageout.formats.logs.json_lines import records
 from pageout.formats.logs.log import Cursor
 from pageout.hosts import requests
@@ -35,7 +36,7 @@ def request(session: "Session", options: Mapping[str, Any]) -> str:
     if time.time() - (session.recall(_MOD_SEEN) or 0) > _MOD_SEEN_SECONDS:
         return (
             "No context was freed, because Pageout's mod is not running in this Claude Code. The conversation is "
-            "archived. When the user runs /compact, or Claude Code compacts by itself, the checkpoint is put back."
+            "archived. After /compact or Claude Code's own compaction, checkpoint_read and transcript_search reach it."
         )
     requests.leave(session, options)
     return (

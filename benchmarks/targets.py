@@ -1,0 +1,190 @@
+"""Each speed target, beside its floor."""
+
+import json
+import random
+import re
+import sys
+from pathlib import Path
+from statistics import quantiles
+
+import inputs
+from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, ratio_row, row, run, timed, typical
+
+
+def start(folder: Path) -> None:
+    times: dict[str, list[float]] = {"ours": [], "floor": []}
+    for _ in range(9):
+        for name, command in (("ours", None), ("floor", FLOOR)):
+            with Client(folder / name, command) as client:
+                times[name].append(client.start_ms)
+    ratio_row("Start to `tools/list`", typical(times["ours"]), typical(times["floor"]), 1.15)
+    with Client(folder / "ours") as client:
+        client.settle()
+        idle = peak_megabytes(client.process.pid, "VmRSS")
+    row("Idle memory", f"{idle:.0f} MB", "under 150 MB", idle < 150)
+
+
+def _first_compact(folder: Path, size: int, runs: int) -> tuple[float, float, float, float]:
+    """Each run has new servers, which have loaded their tokenizer, and a history of its own."""
+    ours, floors, searchable, peak = [], [], [], 0.0
+    for seed in range(size, size + runs):
+        messages = inputs.history(size, seed)
+        with Client(folder / f"floor{seed}", FLOOR) as floor:
+            floor.call("count_and_index", messages=inputs.opening())
+            floors.append(floor.call("count_and_index", messages=messages))
+        with Client(folder / f"ours{seed}") as client:
+            client.settle()
+            ours.append(client.call("compact", messages=messages, session="s", budget_tokens=16_000))
+            searchable.append(ours[-1] + client.call("transcript_search", query="public signature", session="s"))
+            peak = max(peak, peak_megabytes(client.process.pid))
+    return typical(ours), typical(floors), typical(searchable), peak
+
+
+def first_compact(folder: Path) -> None:
+    usual, floor, searchable, _ = _first_compact(folder, 200_000, 9)
+    ratio_row("First `compact`, 200,000 tokens", usual, floor, 2)
+    row("The same, and a search straight after", f"{searchable:,.1f} ms: {searchable / floor:.2f}x that floor")
+    large, _, _, peak = _first_compact(folder, 2_000_000, 3)
+    ratio_row("First `compact`, 2,000,000 tokens, against 200,000", large, usual, 12)
+    row("Its peak memory", f"{peak:.0f} MB", "under 500 MB", peak < 500)
+
+
+def per_turn(folder: Path) -> None:
+    with Client(folder / "ours") as client, Client(folder / "floor", FLOOR) as floor:
+        client.settle()
+        for size in (5_000, 30_000, 80_000):
+            ours, floors = [], []
+            for seed in range(size, size + 12):
+                source = inputs.steps(seed)
+                messages = inputs.opening() + inputs.take(source, size)
+                client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6)
+                for _ in range(5):
+                    messages = messages + next(source)
+                    ours.append(client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6))
+                    floors.append(floor.call("echo_and_append", messages=messages))
+            ratio_row(f"Per-turn `compact`, context of {size:,}", typical(ours), typical(floors), 2)
+
+
+def later_compact(folder: Path) -> None:
+    def after(archive: int) -> float:
+        source, context, times = inputs.steps(archive), inputs.opening(), []
+        with Client(folder / f"ours{archive}") as client:
+            for added in [100_000] * (archive // 100_000) + [16_000] * 9:
+                context = context + inputs.take(source, added)
+                if added < 100_000:
+                    client.settle()
+                times.append(client.call("compact", messages=context, session="s", budget_tokens=16_000))
+                context = client.messages
+        return typical(times[-9:])
+
+    ratio_row("Later `compact`, archive of 20,000,000 tokens against 200,000", after(20_000_000), after(200_000), 2)
+
+
+def queries(seed: int) -> list[str]:
+    """Names, names as words, questions and very common words."""
+    text = inputs.text_of(inputs.history(50_000, seed))
+    names = random.Random(seed).sample(sorted(set(re.findall(r"\b[a-z]{3,}_[a-z_]{5,}", text))), 30)
+    asked = [f"why does {name.replace('_', ' ')} raise an error" for name in names[20:]]
+    common = ["self", "return value", "the", "import os", "def self none if return", "error", "test passed", "class"]
+    return [*names[:10], *(name.replace("_", " ") for name in names[10:20]), *asked, *common]
+
+
+def session_search(folder: Path) -> None:
+    asked = queries(0) * 4
+    with Client(folder / "small") as small, Client(folder / "large") as large, Client(folder / "floor", FLOOR) as floor:
+        small.call("compact", messages=inputs.history(200_000, 0), session="s0")
+        for seed in [*range(1, 51), 0, *range(51, 100)]:
+            large.call("compact", messages=inputs.history(200_000, seed), session=f"s{seed}", trigger_tokens=10**6)
+        for client in (small, large):
+            client.call("transcript_search", query="self", scope="all")
+            client.settle()
+        bare = [floor.call("nothing", query=query) for query in asked]
+        times = [
+            [client.call("transcript_search", query=query, session="s0") for query in asked]
+            for client in (small, large)
+        ]
+    ratio_row("Search in a session of 200,000 tokens", typical(times[0]), typical(bare), 5)
+    ratio_row("The same in a store 100 times larger", typical(times[1]), typical(times[0]), 2)
+
+
+def hooks(folder: Path) -> None:
+    store, log = folder / "store", folder / "session.jsonl"
+    inputs.write_log(log, 1, 1_000_000)
+    payload = {"session_id": "session", "transcript_path": str(log), "cwd": str(folder), "source": "compact"}
+
+    def hook(event: str, n: int) -> float:
+        with log.open("a") as file:
+            message = {"role": "user", "content": f"Request {event} {n}."}
+            file.write(json.dumps({"type": "user", "uuid": f"{event}{n}", "message": message}) + "\n")
+        stdin = json.dumps(payload | {"tool_use_id": f"toolu_{n}"}).encode()
+        return timed(lambda: _check(run(store, *PAGEOUT, "hook", "claude-code", event, stdin=stdin)))
+
+    events = {"PreToolUse": "notes the caller", "PreCompact": "archives", "SessionStart": "builds the checkpoint"}
+    rounds = [
+        [*(hook(event, n) for event in events), timed(lambda: run(store, sys.executable, "-c", "import mcp"))]
+        for n in range(12)
+    ]
+    *medians, floor = map(typical, zip(*rounds[1:], strict=True))
+    for (event, job), ours in zip(events.items(), medians, strict=True):
+        ratio_row(f"Hook `{event}` ({job}), against `import mcp`", ours, floor, 0.25)
+
+
+def _check(reply: bytes) -> None:
+    if b"Pageout failed" in reply:
+        raise RuntimeError(reply)
+
+
+def gigabyte(folder: Path) -> None:
+    store, logs = folder / "store", [folder / f"log-{seed}.jsonl" for seed in range(500)]
+    text = sum(inputs.write_log(log, seed, 2**30 // len(logs)) for seed, log in enumerate(logs))
+    measured = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    measured += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    peaks = []
+    seconds = (
+        timed(
+            lambda: peaks.append(int(run(store, sys.executable, "-c", measured, *PAGEOUT, "import", *map(str, logs))))
+        )
+        / 1_000
+    )
+    size = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
+    row(
+        "Import of 1 GB of logs: memory",
+        f"{peaks[0] / 1_024:.0f} MB, in {seconds:.0f} s",
+        "under 300 MB",
+        peaks[0] < 300 * 1_024,
+    )
+    row(
+        "The store against the unique text",
+        f"{size / 2**20:,.0f} MB: {size / text:.2f}x",
+        "at most 2.5x",
+        size <= 2.5 * text,
+    )
+    with Client(store) as client:
+        client.settle()
+        times = [
+            client.call("transcript_search", query=query, scope="all") for seed in range(3) for query in queries(seed)
+        ]
+    p95 = quantiles(times, n=20)[-1]
+    row(
+        "Search of that whole store", f"median {typical(times):.0f} ms, p95 {p95:.0f} ms", "p95 under 100 ms", p95 < 100
+    )
+
+
+def soak(folder: Path) -> None:
+    source, context, marks, compactions = inputs.steps(7), inputs.opening(), [], 0
+    with Client(folder / "store") as client:
+        for _ in range(10):
+            times: dict[str, list[float]] = {"unchanged": [], "compacted": []}
+            for _ in range(1_000):
+                elapsed = client.call("compact", messages=context + next(source), session="s", trigger_tokens=32_000)
+                result, context = client.result["structuredContent"], client.messages
+                times[result["status"]].append(elapsed)
+                if result["tokens_after"] > 32_000 or inputs.RULE not in inputs.text_of(context[0]):
+                    raise RuntimeError("the context grew past the trigger or lost the first rule")
+            compactions += len(times["compacted"])
+            marks.append((*map(typical, times.values()), peak_megabytes(client.process.pid, "VmRSS")))
+    for name, unit, early, late in zip(
+        ("check", "compaction", "memory"), ("ms", "ms", "MB"), marks[1], marks[-1], strict=True
+    ):
+        figure = f"{early:.1f} {unit} in the second thousand, {late:.1f} in the last"
+        row(f"Soak, 10,000 steps and {compactions} compactions: {name}", figure, "flat", late <= 1.25 * early)

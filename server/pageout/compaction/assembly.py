@@ -175,7 +175,7 @@ class Assembly:
         self.passages: list[Passage] = []
         if self.order.keep_steps:
             edits = [use["call"] for use in memory.ledger.uses.values() if use["effect"] in ("edit", "write")]
-            cutter = Cutter(memory, staying, self.order.focus)
+            cutter = Cutter(memory, self.order.focus)
             self.passages = cutter.passages(
                 sources_of(memory, self.shown, self.order.budget), memory.load(edits).values()
             )

@@ -46,8 +46,8 @@ class Checkpoint:
         report.add_plan(sheet, memory)
         self._left_out += report.add_files_changed(sheet, memory, 0.1)
         report.add_failures(sheet, memory.ledger, self.shown)
-        self.words.replies(0.06)
-        report.add_remarks(sheet, memory.ledger, self.shown, 0.03)
+        self.words.replies(0.07)
+        report.add_remarks(sheet, memory.ledger, self.shown, 0.025)
         self.words.briefings(0.05)
         self.words.in_full(0.1)
         if memory.expects_narrative or memory.narratives:

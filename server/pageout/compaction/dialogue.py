@@ -1,9 +1,10 @@
 """The part of the ledger that holds what was said: the user's turns and the model's replies to them."""
 
+import re
 from typing import TypedDict
 
-from pageout.compaction.excerpts import shortened
-from pageout.conversation.authorship import is_standing_instruction, users_words
+from pageout.compaction.excerpts import one_line, shortened
+from pageout.conversation.authorship import users_words
 from pageout.conversation.entry import Entry
 from pageout.conversation.rules import firmness, rule_spans
 
@@ -13,6 +14,11 @@ _RULES_CHARS = 1_200
 _REPLY_CHARS = 2_400
 _MOST_TURNS = 1_200
 _NEWEST_KEPT = 300
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|\n")
+_FINDING = re.compile(
+    r"root cause|the (?:issue|problem|bug|cause|reason) (?:is|was)|turns? out|fail(?:ed|s) (?:because|due)|instead of"
+    r"|(?:did|does|do|wo)(?:n['’]t| not) work|revert|dead end|wrong approach|decided|pre-?existing|not possible"
+)
 
 
 class Turn(TypedDict):
@@ -33,9 +39,9 @@ def turn_of(entry: Entry) -> Turn | None:
     if not text:
         return None
     gist = _gist(text, entry.number)
-    # A host's standing instructions are full of rules, but the user's own come first.
-    firm = 0 if is_standing_instruction(text) else firmness(gist)
-    return Turn(number=entry.number, text=gist, chars=len(text), firmness=firm, reply="", reply_number=0, attached="")
+    return Turn(
+        number=entry.number, text=gist, chars=len(text), firmness=firmness(gist), reply="", reply_number=0, attached=""
+    )
 
 
 def _gist(text: str, number: int) -> str:
@@ -50,6 +56,12 @@ def _gist(text: str, number: int) -> str:
 def reply_of(entry: Entry) -> str:
     text = entry.text.strip()
     return text if len(text) <= _REPLY_CHARS else shortened(text, _REPLY_CHARS, (), entry.number)
+
+
+def finding_in(text: str) -> str:
+    """The sentences in which the model says why something failed or what it decided."""
+    sentences = _SENTENCE_BREAK.split(text[:4_000])
+    return one_line(" ".join(sentence for sentence in sentences if _FINDING.search(sentence.lower())), 300)
 
 
 def thinned(turns: list[Turn]) -> list[Turn]:

@@ -15,6 +15,7 @@ Measure = Callable[[str], int]
 REREAD = "Secrets in it are redacted: re-read the source before editing."
 _TARGET_CHARS = 48
 _SNAP = 120
+_NOT_WORTH_A_MARKER = 40
 
 
 def one_line(text: str, chars: int) -> str:
@@ -64,9 +65,10 @@ def shortened(text: str, chars: int, important: Iterable[Span], number: int) -> 
     spans += [(0, _snapped(text, edge, -1)), (_snapped(text, len(text) - edge, 1), len(text))]
     pieces, position = [], 0
     for start, end in sorted(spans):
-        if start > position:
-            pieces.append(f"\n[… {start - position} characters, from offset {position} of po:{number} …]\n")
-        pieces.append(text[max(start, position) : max(end, position)])
+        if start - position > _NOT_WORTH_A_MARKER:
+            pieces.append(f"\n[… cut at offset {position} of po:{number} …]\n")
+            position = start
+        pieces.append(text[position : max(end, position)])
         position = max(position, end)
     return "".join(pieces).strip("\n")
 

@@ -11,13 +11,13 @@ from typing import Any, TypedDict, TypeVar
 from zlib import crc32
 
 from pageout.compaction import todos
-from pageout.compaction.dialogue import Turn, reply_of, thinned, turn_of
+from pageout.compaction.dialogue import Turn, finding_in, reply_of, thinned, turn_of
 from pageout.compaction.excerpts import one_line
 from pageout.conversation.actions import Action, Effect, action_of, file_key, same_file
 from pageout.conversation.authorship import is_standing_instruction
 from pageout.conversation.entry import Entry
 from pageout.conversation.names import names_in
-from pageout.conversation.outcomes import failure_line, outcome_of, went_wrong
+from pageout.conversation.outcomes import OK, RUNNING, background_process, failure_line, outcome_of, went_wrong
 
 VERSION = 1
 _MOST_USES, _MOST_FILES, _MOST_NAMES, _MOST_WAITING = 500, 400, 2_000, 200
@@ -41,6 +41,7 @@ class Use(TypedDict):
     tool: str
     effect: Effect
     target: str
+    shell: bool
     files: list[str]
     whole: bool
     """It shows or replaces all of its file."""
@@ -73,6 +74,9 @@ class Ledger:
     briefings: list[Turn] = field(default_factory=list)
     remarks: list[tuple[int, str]] = field(default_factory=list)
     """The model's newest prose."""
+    findings: list[tuple[int, str]] = field(default_factory=list)
+    processes: dict[str, str] = field(default_factory=dict)
+    """The use that started each command that is still running."""
     waiting: dict[str, tuple[str, Use, list[str], Any]] = field(default_factory=dict)
     uses: dict[str, Use] = field(default_factory=dict)
     """Oldest first. A repeated call replaces its earlier run."""
@@ -107,6 +111,8 @@ class Ledger:
             self.briefings = [*others, turn][-_MOST_BRIEFINGS:]
         else:
             self.turn_count += 1
+            if len(self.turns) > 2 and len(reply := self.turns[-3]["reply"]) > 620:
+                self.turns[-3]["reply"] = f"{reply[:300]} … {reply[-300:]}"
             self.turns.append(turn)
             self.turns = thinned(self.turns)
             self._mention(entry.text, in_call=False)
@@ -114,10 +120,10 @@ class Ledger:
     def _remark(self, entry: Entry) -> None:
         text = reply_of(entry)
         self.remarks = [*self.remarks[1 - _MOST_REMARKS :], (entry.number, text)]
+        if finding := finding_in(entry.text):
+            self.findings = [*self.findings[1 - _MOST_REMARKS :], (entry.number, finding)]
         if self.turns:
             self.turns[-1]["reply"], self.turns[-1]["reply_number"] = text, entry.number
-        if len(self.turns) > 3:
-            self.turns[-4]["reply"] = one_line(self.turns[-4]["reply"], 400)
         self._mention(entry.text, in_call=False)
 
     def _call(self, entry: Entry) -> None:
@@ -132,14 +138,19 @@ class Ledger:
         )
         use = Use(
             call=entry.number, result=0, step=self.step, turn=self.turn_count, tool=entry.tool, effect=action.effect,
-            target=action.target[:_TARGET_CHARS], files=[], whole=whole, outcome="", quote="", chars=len(entry.text),
-            repeats=0, paged_in=False,
+            target=action.target[:_TARGET_CHARS], shell=action.shell, files=[], whole=whole, outcome="", quote="",
+            chars=len(entry.text), repeats=0, paged_in=False,
         )  # fmt: skip
         identity = {"run": action.target, "read": f"{action.target}{partial}", "todo": ""}.get(
             action.effect, entry.text
         )
         key = f"{action.effect} {len(identity)} {crc32(identity.encode(errors='replace'))}"
-        self.waiting[entry.call_id] = key, use, list(action.paths[:20]), arguments if action.effect == "todo" else None
+        self.waiting[entry.call_id] = (
+            key,
+            use,
+            list(action.paths[:20]),
+            arguments if action.effect == "todo" else arguments.get("session_id"),
+        )
         _trim(self.waiting, _MOST_WAITING)
         self._mention(entry.text, in_call=True)
 
@@ -149,22 +160,33 @@ class Ledger:
         key, use, paths, arguments = self.waiting.pop(entry.call_id)
         use["result"], use["outcome"] = entry.number, outcome_of(Action(use["effect"], ""), entry)
         use["chars"] += len(entry.text)
+        self._follow_process(key, use, entry, str(arguments))
         failed = went_wrong(use["outcome"])
         if use["effect"] == "ask" or use["outcome"].startswith("rejected"):
-            self.answers = [*self.answers[-19:], {**use, "quote": one_line(_answer(entry.text), 600)}]
+            self.answers = [*self.answers[-19:], {**use, "quote": one_line(_answer(entry.text, failed), 600)}]
         elif failed:
             use["quote"] = one_line(failure_line(entry.text), 200)
         use["files"] = [self._touch(path, use, failed) for path in paths]
         if use["effect"] == "todo" and not failed:
             self.todo_list = todos.updated(self.todo_list, arguments, entry)
         elif use["effect"] == "plan":
-            self.plan = {**use, "quote": one_line(entry.text, 120)}
+            self.plan = {**use, "quote": "" if failed else one_line(entry.text, 120)}
         elif use["effect"] == "memory" and (ref := _REF.search(use["target"]) or _REF.search(entry.text, 0, 400)):
             self._page_in(int(ref[1]), int(ref[2] or ref[1]))
         if earlier := self.uses.pop(key, None):
             use["repeats"] = earlier["repeats"] + 1
         self.uses[key] = use
         _trim(self.uses, _MOST_USES)
+
+    def _follow_process(self, key: str, use: Use, result: Entry, polled: str) -> None:
+        """A poll that sees a command end gives that command its outcome."""
+        if (started := self.uses.get(self.processes.get(polled, ""))) and use["outcome"] != RUNNING:
+            del self.processes[polled]
+            started["outcome"], use["outcome"] = use["outcome"], OK
+            started["quote"] = one_line(failure_line(result.text), 200) if went_wrong(started["outcome"]) else ""
+        elif use["outcome"] == RUNNING:
+            self.processes.setdefault(background_process(result), key)
+            _trim(self.processes, _MOST_WAITING)
 
     def _touch(self, path: str, use: Use, failed: bool) -> str:
         key = self._key_of(path)
@@ -216,8 +238,8 @@ def cooled(heat: float, steps: int) -> float:
     return heat / (1 + steps / _COOLING_STEPS)
 
 
-def _answer(text: str) -> str:
-    return text.partition("the user said:")[2] or text
+def _answer(text: str, refused: bool) -> str:
+    return text.partition("the user said:")[2] if refused else text
 
 
 def _trim(items: dict[str, T], most: int) -> None:

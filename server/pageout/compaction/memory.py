@@ -20,5 +20,6 @@ class Memory:
     note_number: int = 0
     pins: list[str] = field(default_factory=list)
     narratives: list[Entry] = field(default_factory=list)
+    host_repeats_briefings: bool = False
     expects_narrative: bool = False
     """Room is set aside whether or not the summariser has answered, so that a preview plans the same."""

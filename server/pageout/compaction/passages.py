@@ -107,7 +107,7 @@ class _FileHistory:
 
 
 class Cutter:
-    def __init__(self, memory: Memory, recent: list[Entry], focus: str) -> None:
+    def __init__(self, memory: Memory, focus: str) -> None:
         self.ledger = ledger = memory.ledger
         self.heat = {
             name: cooled(called + said, ledger.step - step) for name, (called, said, step) in ledger.names.items()
@@ -115,7 +115,6 @@ class Cutter:
         prose = [text for _, text in ledger.remarks[-3:]] + [turn["text"] for turn in ledger.turns[-1:]]
         self.discussed = names_in("\n".join([*prose, memory.note.next_action, memory.note.state]))
         self.focus = {word for word in focus.lower().split() if len(word) > 3}
-        self.recent = recent
 
     def passages(self, sources: list[Source], load_edits: Iterable[Entry]) -> list[Passage]:
         edits = {call.number: action_of(call) for call in load_edits}
@@ -143,7 +142,9 @@ class Cutter:
         if changes and not failed:
             yield from self._split(source, "written", action_of(source.call).written, removed)
         else:
-            text = source.call.text
+            text = (
+                source.use["target"] if source.use["shell"] and "\n" not in source.use["target"] else source.call.text
+            )
             yield self._passage(source, "call", 0, 0, text, telling_lines(text))
         yield from self._split(source, "result", source.result.text, removed)
 

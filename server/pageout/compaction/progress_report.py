@@ -13,6 +13,7 @@ _FAILURES_SHOWN = 6
 _FAILURE_STEPS = 80
 _LOOKING = ("read", "search", "memory")
 _ITEM_CHARS = 500
+COMMAND_CHARS = 300
 
 
 def add_notes(sheet: Sheet, memory: Memory) -> list[str]:
@@ -57,7 +58,7 @@ def add_plan(sheet: Sheet, memory: Memory) -> None:
     sheet.fill("todos", lines, 0.08)
     waiting = [use for _, use, _, _ in ledger.waiting.values() if use["effect"] == "plan"]
     if (plan := waiting[-1] if waiting else ledger.plan) and (call := memory.load([plan["call"]]).get(plan["call"])):
-        answer = f"{plan['outcome']}; tool output: {plan['quote']}" if plan["result"] else "awaiting approval"
+        answer = plan["outcome"] + _quote(plan) if plan["result"] else "awaiting approval"
         text = Entry("note", "assistant", str(call.arguments["plan"]), number=call.number)
         _add_prose(
             sheet,
@@ -66,9 +67,7 @@ def add_plan(sheet: Sheet, memory: Memory) -> None:
             0.08 if ledger.turn_count - plan["turn"] < 3 else 0.025,
             f"[po:{call.number}] ({answer})",
         )
-    answers = (
-        (use["result"], f"- [po:{use['result']}] {_what(use)}: {use['quote']}") for use in reversed(ledger.answers)
-    )
+    answers = ((use["result"], f"- [po:{use['result']}] {_what(use)}{_quote(use)}") for use in reversed(ledger.answers))
     sheet.fill("answers", answers, 0.05)
 
 
@@ -100,7 +99,7 @@ def add_files_read(sheet: Sheet, ledger: Ledger, fraction: float) -> None:
 
 def add_failures(sheet: Sheet, ledger: Ledger, shown: Collection[int]) -> None:
     failures = [use for use in _open_failures(ledger) if use["result"] not in shown][:_FAILURES_SHOWN]
-    lines = ((use["result"], f"- [po:{use['result']}] {_what(use)}; tool output: {use['quote']}") for use in failures)
+    lines = ((use["result"], f"- [po:{use['result']}] {_what(use)}{_quote(use)}") for use in failures)
     sheet.fill("errors", lines, 0.04)
 
 
@@ -128,8 +127,12 @@ def add_commands(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction:
     runs.sort(
         key=lambda use: (ledger.step - use["step"] + 5) * (len(use["target"]) + 60) / (1 + 2 * use["repeats"]) ** 2
     )
-    lines = ((use["result"], f"- {one_line(use['target'], 300)} → {use['outcome']} po:{use['result']}") for use in runs)
-    sheet.fill("commands", lines, fraction)
+    sheet.fill("commands", ((use["result"], command_line(use)) for use in runs), fraction)
+
+
+def command_line(use: Use) -> str:
+    tool = "" if use["shell"] else f"{one_line(use['tool'], 60)} "
+    return f"- {tool}{one_line(use['target'], COMMAND_CHARS)} → {use['outcome']} po:{use['result']}"
 
 
 def add_remarks(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction: float) -> None:
@@ -137,7 +140,13 @@ def add_remarks(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction: 
     since = ledger.turns[-1]["number"] if ledger.turns else 0
     reply = ledger.turns[-1]["reply_number"] if ledger.turns else 0
     remarks = [(n, text) for n, text in reversed(ledger.remarks) if n > since and n != reply and n not in shown]
-    sheet.fill("remarks", ((n, f"- [po:{n}] {one_line(text, 280)}") for n, text in remarks), fraction)
+    sheet.fill("remarks", ((n, f"- [po:{n}] {one_line(text, 280)}") for n, text in remarks[:8]), fraction)
+    untold = [(n, text) for n, text in reversed(ledger.findings) if n not in shown and not sheet.has("remarks", n)]
+    sheet.fill("findings", ((n, f"- [po:{n}] {text}") for n, text in untold), fraction)
+
+
+def _quote(use: Use) -> str:
+    return use["quote"] and f"; tool output: {use['quote']}"
 
 
 def _what(use: Use) -> str:

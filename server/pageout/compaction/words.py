@@ -1,6 +1,7 @@
 """The checkpoint's account of what the user said: rules, the newest request and earlier turns."""
 
 from collections.abc import Collection
+from itertools import zip_longest
 
 from pageout.compaction.dialogue import Turn, by_importance
 from pageout.compaction.excerpts import excerpt, one_line
@@ -12,7 +13,8 @@ SECTIONS = ("dialogue", "request", "remarks", "briefings")
 """Those keyed by entry number, whose lines leave when their entry stays in the window."""
 # "Yes, do it" means nothing without the turn before it.
 _SUBSTANTIAL_CHARS = 60
-_MOST_REQUESTS = 4
+_MOST_REQUESTS = 6
+_MOST_REPLIES = 60
 
 
 class Words:
@@ -20,6 +22,8 @@ class Words:
         self.sheet, self.memory = sheet, memory
         turns = memory.ledger.turns
         self.newest = turns[-1] if turns else None
+        # A user who steers in mid-task does not close the request that is being worked on.
+        self.last_answered = max((turn["number"] for turn in turns if turn["reply"]), default=0)
         self.shown = in_window
         self.turns = [turn for turn in turns if turn["number"] not in in_window]
 
@@ -31,13 +35,19 @@ class Words:
         return fits
 
     def request(self, floor: int) -> None:
-        """The newest request, whole if `floor` allows."""
+        """The newest request, whole if `floor` allows, with the turns and the skills that it builds on."""
+        recent = []
         for turn in reversed(self.memory.ledger.turns[-_MOST_REQUESTS:]):
-            if turn["number"] not in self.shown:
-                limit = floor if turn is self.newest else max(floor, self.sheet.share(0.3))
-                self._as_much_as_fits(turn, limit)
+            recent.append(turn)
             if turn["chars"] >= _SUBSTANTIAL_CHARS:
                 break
+        for turn in recent:
+            if turn["number"] not in self.shown:
+                self._as_much_as_fits(turn, floor if turn is self.newest else max(floor, self.sheet.share(0.3)))
+        limit = max(floor, self.sheet.share(0.3))
+        for briefing in reversed(self._briefings() if recent and not self.memory.host_repeats_briefings else []):
+            if briefing["number"] > recent[-1]["number"]:
+                self._put_briefing(briefing, self.memory.load([briefing["number"]])[briefing["number"]].text, limit)
 
     def rules(self, fraction: float) -> None:
         floor = self.sheet.share(fraction)
@@ -59,19 +69,31 @@ class Words:
                 self._put(turn, self._whole(turn), floor)
 
     def briefings(self, fraction: float) -> None:
-        briefings = [turn for turn in reversed(self.memory.ledger.briefings) if turn["number"] not in self.shown]
-        self.sheet.fill(
-            "briefings", ((t["number"], f"[po:{t['number']}]{quoted(t['text'])}") for t in briefings), fraction
-        )
+        floor = self.sheet.share(fraction)
+        for briefing in reversed(self._briefings()):
+            if not self.sheet.has("briefings", briefing["number"]):
+                self._put_briefing(briefing, one_line(briefing["text"], 160), floor)
+                self._put_briefing(briefing, briefing["text"], floor)
+
+    def _briefings(self) -> list[Turn]:
+        return [turn for turn in self.memory.ledger.briefings if turn["number"] not in self.shown]
+
+    def _put_briefing(self, briefing: Turn, text: str, floor: int) -> None:
+        self.sheet.put("briefings", briefing["number"], f"[po:{briefing['number']}]{quoted(text)}", floor)
 
     def replies(self, fraction: float) -> None:
         """What the model answered tells a finished request from an open one. The newest are shown at length."""
         floor = self.sheet.share(fraction)
-        answered = [t for t in reversed(self.memory.ledger.turns) if t["reply"] and t["reply_number"] not in self.shown]
-        answered = [t for t in answered if t["number"] in self.shown or self.sheet.has(self._section(t), t["number"])]
-        for turns, chars in ((answered[:1], 400), (answered[:1], 2_600), (answered[1:4], 300), (answered[4:60], 140)):
-            for turn in turns:
-                text = quoted(turn["reply"]) if chars > 400 else f" {one_line(turn['reply'], chars)}"
+        turns = self.memory.ledger.turns[-_MOST_REPLIES:]
+        answered = [
+            (turn, following)
+            for turn, following in reversed(list(zip_longest(turns, turns[1:])))
+            if turn["reply"] and turn["reply_number"] not in self.shown
+            if turn["number"] in self.shown or self.sheet.has(self._section(turn), turn["number"])
+        ]
+        for some, chars in ((answered[:3], 240), (answered[:1], 2_600), (answered[3:], 130)):
+            for turn, following in some:
+                text = quoted(turn["reply"]) if chars > 240 else f" {_brief(turn['reply'], following, chars)}"
                 self.sheet.put(
                     self._section(turn), turn["reply_number"], f"[po:{turn['reply_number']}] Model:{text}", floor
                 )
@@ -109,8 +131,15 @@ class Words:
         return self.sheet.put(self._section(turn), turn["number"], self._label(turn) + quoted(text) + attached, floor)
 
     def _label(self, turn: Turn) -> str:
-        status = "" if turn is not self.newest else " (answered)" if turn["reply"] else " (open)"
+        status = " (open)" if turn["number"] > self.last_answered else " (answered)" if turn is self.newest else ""
         return f"[po:{turn['number']}] User{status}:"
 
     def _section(self, turn: Turn) -> str:
         return "request" if turn is self.newest else "dialogue"
+
+
+def _brief(reply: str, following: Turn | None, chars: int) -> str:
+    """The start of a report, or the end of a question that the user answered in a word."""
+    if following and following["chars"] < _SUBSTANTIAL_CHARS and "?" in reply[-chars:] and len(reply) > chars:
+        return "…" + one_line(reply[-chars:], chars)
+    return one_line(reply, chars)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pageout.compaction.excerpts import REREAD, has_placeholder, one_line, receipt
 from pageout.compaction.memory import Memory
 from pageout.compaction.passages import Passage, Source
+from pageout.compaction.progress_report import COMMAND_CHARS, command_line
 from pageout.compaction.sheet import Sheet, fenced
 from pageout.conversation import tokens
 from pageout.conversation.actions import file_key
@@ -31,10 +32,12 @@ class WorkingSet:
     def __init__(self, sheet: Sheet, memory: Memory, pair_of: Callable[[Source], Pair | None]) -> None:
         self.sheet, self.memory, self.pair_of = sheet, memory, pair_of
         self.chosen: dict[int, _Chosen] = {}
+        self._listed = sheet.markdown()
         self._sources: dict[int, Source] = {}
 
     def choose(self, passages: list[Passage], visible: set[str], floor: int) -> None:
         """Greedy by worth per token. A line that is already visible is worth nothing, so repeats drop out."""
+        passages = [passage for passage in passages if not self._is_listed(passage)]
         queue = [(-self._density(passage, visible), index) for index, passage in enumerate(passages)]
         heapq.heapify(queue)
         misses = 0
@@ -51,10 +54,13 @@ class WorkingSet:
                 misses += 1
         self._settle()
 
+    def _is_listed(self, passage: Passage) -> bool:
+        return _is_listable(passage) and passage.source.use["target"] in self._listed
+
     def _density(self, passage: Passage, visible: set[str]) -> float:
         size = passage.chars / _CHARS_PER_TOKEN + _LABEL_TOKENS
         if passage.part == "call":
-            size += _RECEIPT_TOKENS
+            size += 0 if _is_listable(passage) else _RECEIPT_TOKENS
         elif passage.part == "result" and passage.source.use["call"] not in self.chosen:
             # The call's own cost is likely to be shared with a few more passages of its result.
             sharers = min(1 + passage.source.use["chars"] // 1_000, 3)
@@ -63,6 +69,8 @@ class WorkingSet:
 
     def _take(self, passage: Passage, floor: int) -> bool:
         source = passage.source
+        if _is_listable(passage):
+            return self.sheet.put("commands", source.use["result"], command_line(source.use), floor)
         chosen = self.chosen.get(source.use["call"]) or _Chosen()
         size, pair = 0, chosen.pair
         if passage.part != "written" and not pair:
@@ -90,6 +98,7 @@ class WorkingSet:
     def _settle(self) -> None:
         """Write out what was chosen, and replace the estimates by exact sizes."""
         self.sheet.room += sum(chosen.size for chosen in self.chosen.values())
+        self.sheet.release(["commands"], [pair[-1].number for pair in self.pairs()])
         for number, chosen in self.chosen.items():
             if chosen.pair:
                 chosen.pair = [*chosen.pair[:-1], self._result(self._sources[number], chosen.pair[-1], chosen)]
@@ -136,6 +145,13 @@ class WorkingSet:
 
     def pairs(self) -> list[Pair]:
         return [chosen.pair for chosen in self.chosen.values() if chosen.pair]
+
+
+def _is_listable(passage: Passage) -> bool:
+    """A call that is all in one line costs far less in the checkpoint's list than as a pair."""
+    use = passage.source.use
+    short = "\n" not in use["target"] and len(use["target"]) <= COMMAND_CHARS
+    return passage.part == "call" and short and (use["shell"] or use["effect"] == "read")
 
 
 def _merged(lines: list[str], spans: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -16,6 +16,7 @@ class Action(NamedTuple):
     written: str = ""
     """The text that an edit or write puts in the file."""
     replaced: str = ""
+    shell: bool = False
 
 
 _OWN_TOOL = re.compile(
@@ -53,7 +54,7 @@ def action_of(call: Entry) -> Action:
     if path := _first(arguments, _PATH_KEYS):
         return _on_file(name, path, arguments)
     if command := _command(arguments):
-        return _shell(command)
+        return _shell(command)._replace(shell=True)
     return Action(_effect_by_name(name, arguments), _first(arguments, _QUERY_KEYS) or _label(arguments))
 
 

@@ -13,7 +13,8 @@ _HOST_ELEMENT = re.compile(rf"<({_HOST_TAGS})(?: [^<>\n]{{0,200}})?>")
 _HOST_OPENING = re.compile(
     r"\s*(?:<returncode>|<tool_response>|<path>|</?image\b|OBSERVATION:|Observation:|\[Request interrupted by user"
     r"|# AGENTS\.md instructions|This session is being continued from a previous|Caveat: The messages below"
-    r"|Another language model started to solve|Stop hook feedback:|Called the \w+ tool with the following input)"
+    r"|Another language model started to solve|Stop hook feedback:|Base directory for this skill: "
+    r"|Called the \w+ tool with the following input)"
 )
 _HOST_SUMMARY = re.compile(
     r"\s*(?:This session is being continued from|Another language model started|<state_snapshot>)"
@@ -41,7 +42,7 @@ def users_words(text: str) -> str:
             return ""
         position = end + len(closing)
         kept += [before, text[element.start() : position] if _STANDING.match(element[0]) else ""]
-    rest = text[position:]
+    rest = text[position:].replace("<command-args></command-args>", "")
     return "".join([*kept, rest]).strip() if typed or rest.strip() else ""
 
 

@@ -10,6 +10,7 @@ RUNNING = "still running"
 _EDGE = 400
 _SCANNED = 4_000_000
 _EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
+_PROCESS = re.compile(r"Process running with session ID (\w{1,40})")
 _REJECTED = re.compile(
     r"tool use was rejected|doesn't want to proceed|rejected by (?:the )?user|[Uu]ser (?:denied|rejected)"
 )
@@ -22,7 +23,7 @@ def outcome_of(action: Action, result: Entry) -> str:
     head = result.text[:_EDGE]
     if result.failed and _REJECTED.search(head):
         return "rejected by the user"
-    if "Process running with session" in head:
+    if background_process(result):
         return RUNNING
     # A file that is being read may say anything.
     printed = head[:120] if action.effect in ("read", "search") else f"{head}\n{result.text[-_EDGE:]}"
@@ -31,6 +32,12 @@ def outcome_of(action: Action, result: Entry) -> str:
     if result.failed:
         return "failed"
     return "output reports failures" if action.effect == "run" and _FAILED_RUN.search(result.text[-2_000:]) else OK
+
+
+def background_process(result: Entry) -> str:
+    """The id under which a command goes on, and by which later calls poll it."""
+    found = _PROCESS.search(result.text, 0, _EDGE)
+    return found[1] if found else ""
 
 
 def went_wrong(outcome: str) -> bool:
@@ -53,5 +60,5 @@ def failure_line(text: str) -> str:
     """The line of a failed call's output that says most about why."""
     tail = text[-50_000:]
     lines = [line for start, end in failure_spans(tail) if not _EXIT.search(line := tail[start:end])]
-    last = tail.rstrip().rpartition("\n")[2]
+    last = tail.rstrip().rpartition("\n")[2].removeprefix("Output:")
     return max(lines or [last], key=lambda line: bool(_CAUSE.search(line)) * 100 + min(len(line), 60))

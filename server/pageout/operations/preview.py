@@ -228,4 +228,6 @@ def _context_in_archive(transcript: Transcript) -> tuple[list[Entry], int]:
     cuts = [i for i, e in enumerate(entries) if e.kind == "sealed" or (e.kind == "context" and is_host_summary(e.text))]
     if cuts:
         return entries[cuts[-1] :], tokens.total(entries[cuts[-1] :])
+    pruned = transcript.mark("state", "pruned")
+    last = pruned if pruned and pruned["at"] >= last["at"] and branch.passes(pruned["at"]) else last
     return entries, last.get("tokens", [0, 0])[1] + tokens.total(e for e in entries if e.number > last["at"])

@@ -7,6 +7,7 @@ from functools import partial
 from pageout.compaction.ledger import VERSION, Ledger
 from pageout.compaction.memory import Memory
 from pageout.conversation.notes import Note, fold_notes
+from pageout.store.catch_up import follows_log
 from pageout.store.draft import Draft
 from pageout.store.index import transaction
 from pageout.store.pins import all_pins
@@ -30,6 +31,7 @@ def recollect(draft: Draft) -> Memory:
         note=fold_notes(Note(**entry.block) for entry in notes),
         note_number=notes[-1].number if notes else 0,
         pins=[pin.rule for pin in all_pins(transcript.home) if pin.applies_to(project, transcript.name)],
+        host_repeats_briefings=follows_log(transcript),
         narratives=draft.asides("narrative", newest=12),
     )
 

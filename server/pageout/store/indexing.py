@@ -56,6 +56,8 @@ def index_records(db: sqlite3.Connection, row: SessionRow, records: Iterable[tup
                 _index_entry(db, row, record, place)
             case {"type": "session", "name": name}:
                 row.name, row.project, row.host = name, record.get("project"), record.get("host", "")
+            case {"type": "pruned"}:
+                _mark(db, row, "state", "pruned", {key: record[key] for key in ("at", "tokens")})
             case {"type": "head", "n": int(head)}:
                 row.head = head
             case {"type": "expired", "through": int(through)}:

@@ -15,7 +15,6 @@ _BOILERPLATE = re.compile(
     r"\w+_(?:delta|listing|reminder)|date|date_change|environment|model|invoked_skills|remote_session_change"
 )
 _PEOPLE = ("human", "composer", "bridge", "cli", "sdk", "unclassified")
-_BARE_COMMAND = re.compile(r"\s*<command-(?:name|message)>.*<command-args>\s*</command-args>\s*", re.DOTALL)
 
 
 def is_prompt(row: Message) -> bool:
@@ -56,7 +55,7 @@ def _split(role: str, content: Any) -> list[Entry]:
 def _user_entries(content: Any, source: Message) -> list[Entry]:
     entries = _split("user", content)
     for entry in entries:
-        if entry.kind == "user" and (_is_hosts(source) or _BARE_COMMAND.fullmatch(entry.text)):
+        if entry.kind == "user" and _is_hosts(source):
             entry.kind = "context"
     return entries
 

@@ -50,34 +50,34 @@ def test_the_bundle_passes_the_official_validator(user, bundle):
 
 def test_two_interleaved_chats_write_search_restart_and_resume(user, bundle):
     with desktop(user, bundle) as client:
-        offered = [tool["name"] for tool in client.ask("tools/list")["tools"]]
+        offered = [tool["name"] for tool in client.request("tools/list")["tools"]]
         assert offered == [tool["name"] for tool in manifest_of(bundle)["tools"]]
-        written = client.call("checkpoint_write", title="Trip", completed=["Booked the ferry"], next_action="Hotel")
-        compacted = client.call("compact", notes="Thesis: chapter two argues that the ferry tax failed.")
+        written = client.text("checkpoint_write", title="Trip", completed=["Booked the ferry"], next_action="Hotel")
+        compacted = client.text("compact", notes="Thesis: chapter two argues that the ferry tax failed.")
         trip, thesis = session_in(written), session_in(compacted)
         assert trip != thesis
         assert "No context was freed" in compacted
         assert "new chat" in compacted
         assert all(re.search(r"[Pp]ass th\w+ session", reply) for reply in (written, compacted))
-        client.call("checkpoint_write", session=trip, completed=["Chose Hotel Aurora"], next_action="Pack the tent")
-        client.call("checkpoint_write", session=thesis, completed=["Drafted it"], next_action="Write chapter three")
+        client.text("checkpoint_write", session=trip, completed=["Chose Hotel Aurora"], next_action="Pack the tent")
+        client.text("checkpoint_write", session=thesis, completed=["Drafted it"], next_action="Write chapter three")
 
-        own = client.call("transcript_search", session=trip, query="ferry")
+        own = client.text("transcript_search", session=trip, query="ferry")
         assert "Booked the ferry" in own
         assert "chapter two" not in own
-        unnamed = client.call("transcript_search", query="ferry")
+        unnamed = client.text("transcript_search", query="ferry")
         assert all(f"po:{session}:" in unnamed for session in (trip, thesis))
 
     # An update of the app, or of the bundle, changes the folder in which the server starts.
     with desktop(user, bundle, cwd=bundle) as client:
-        choices = client.call("checkpoint_read")
+        choices = client.text("checkpoint_read")
         assert re.search(rf"{trip}: Trip", choices)
         assert re.search(rf"{thesis}: .*Thesis", choices)
-        resumed = client.call("checkpoint_read", session=trip)
+        resumed = client.text("checkpoint_read", session=trip)
         assert all(words in resumed for words in ("Booked the ferry", "Hotel Aurora", "Pack the tent"))
         assert "chapter" not in resumed
-        assert thesis in json.dumps(client.ask("prompts/get", name="resume"))
-        prompt = json.dumps(client.ask("prompts/get", name="resume", arguments={"session": thesis}))
+        assert thesis in json.dumps(client.request("prompts/get", {"name": "resume"}))
+        prompt = json.dumps(client.request("prompts/get", {"name": "resume", "arguments": {"session": thesis}}))
         assert all(words in prompt for words in ("the ferry tax failed", "Write chapter three"))
 
 
@@ -86,6 +86,6 @@ def test_another_hosts_archive_is_found_only_by_scope(user, bundle):
     append(log, codex_header(), codex_says("user", "The ferry leaves from pier nine."))
     user.pageout("import", log, "--session", "from-codex")
     with desktop(user, bundle) as client:
-        assert "pier nine" not in client.call("transcript_search", query="ferry")
-        assert "po:from-codex:1" in client.call("transcript_search", query="ferry", scope="all")
-        assert "pier nine" in client.call("transcript_search", ref="po:from-codex:1")
+        assert "pier nine" not in client.text("transcript_search", query="ferry")
+        assert "po:from-codex:1" in client.text("transcript_search", query="ferry", scope="all")
+        assert "pier nine" in client.text("transcript_search", ref="po:from-codex:1")

@@ -9,6 +9,7 @@ from pageout.hosts import HOST_NAMES
 from pageout.hosts.install.launcher import Launcher
 from support.chat_client import chat_client
 from support.real_hosts import Sandbox
+from support.stdio import ToolFailed
 
 HOOKS = [("codex", "SessionStart"), ("gemini", "BeforeTool"), ("opencode", "request")]
 HEAVY = {"mcp", "pydantic", "tiktoken", "click", "anthropic", "tomlkit", "tree_sitter"}
@@ -22,9 +23,10 @@ def user(tmp_path):
 @pytest.mark.parametrize("host", [*HOST_NAMES, "unknown-host"])
 def test_started_in_the_root_the_server_speaks_only_protocol_and_exits_at_the_end_of_input(user, host):
     with chat_client(user, Launcher(sys.executable).serve(host), "/") as client:
-        assert "cp-1" in client.call("checkpoint_write", session="é s", completed=["One"], next_action="Two")
-        assert "Wrong arguments" in client.call("transcript_search", limit="many", fails=True)
-        assert "One" in client.call("checkpoint_read", session="é s")
+        assert "cp-1" in client.text("checkpoint_write", session="é s", completed=["One"], next_action="Two")
+        with pytest.raises(ToolFailed, match="Wrong arguments"):
+            client.text("transcript_search", limit="many")
+        assert "One" in client.text("checkpoint_read", session="é s")
 
 
 @pytest.mark.parametrize(("host", "event"), HOOKS)

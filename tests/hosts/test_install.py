@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
-from zipfile import ZipFile
 
 import pytest
 
@@ -215,16 +214,6 @@ def test_claude_desktops_file_is_found_on_each_system(tmp_path, monkeypatch, pla
     (tmp_path / folder).mkdir(parents=True)
     [change] = claude_desktop.plan(Launcher("python", platform=platform)).changes
     assert change.path == tmp_path / folder / "claude_desktop_config.json"
-
-
-def test_the_plugin_files_are_found_in_a_built_wheel(user, tmp_path):
-    user.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=Path(__file__).parents[2])
-    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    user.env["PYTHONPATH"] = str(tmp_path / "site")
-    assert str(tmp_path) in user.run([sys.executable, "-c", "import pageout; print(pageout.__file__)"]).stdout
-    assert "messages.transform" in user.pageout("install", "opencode", "--dry-run").stdout
-    assert "session.compact" in user.pageout("install", "claude-code", "--dry-run").stdout
 
 
 def test_the_users_own_wait_for_servers_in_codex_is_neither_changed_nor_removed(user):

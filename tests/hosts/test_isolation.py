@@ -1,7 +1,6 @@
 """Sessions and projects are isolated, and a name cannot leave the store."""
 
 import json
-import sys
 
 import pytest
 
@@ -9,8 +8,8 @@ from pageout.hosts import host_named
 from support.chat_client import chat_client
 from support.host_logs import append, codex_header, codex_says, gemini_reply
 from support.real_hosts import Sandbox
+from support.stdio import SERVE, ToolFailed
 
-SERVE = [sys.executable, "-m", "pageout", "serve"]
 THREADS = ["01a2d4bf-dda5-7b42-a007-00000000000" + digit for digit in "12"]
 
 
@@ -20,7 +19,7 @@ def user(tmp_path):
 
 
 def note(client, words, **arguments):
-    return client.call("checkpoint_write", title=words, completed=[words], next_action="Go on", **arguments)
+    return client.text("checkpoint_write", title=words, completed=[words], next_action="Go on", **arguments)
 
 
 @pytest.mark.parametrize("names", [("a/b-c", "a-b/c"), ("x/app", "y/app")])
@@ -32,14 +31,14 @@ def test_projects_with_confusable_paths_share_nothing(user, names):
         note(one, "heron of the first")
         note(other, "heron of the second")
         for reply in (
-            other.call("transcript_search", query="heron"),
-            other.call("transcript_search", query="heron", scope="project"),
-            other.call("checkpoint_read"),
-            json.dumps(other.ask("resources/list")),
+            other.text("transcript_search", query="heron"),
+            other.text("transcript_search", query="heron", scope="project"),
+            other.text("checkpoint_read"),
+            json.dumps(other.request("resources/list")),
         ):
             assert "of the second" in reply
             assert "of the first" not in reply
-        assert "of the first" in other.call("transcript_search", query="heron", scope="all")
+        assert "of the first" in other.text("transcript_search", query="heron", scope="all")
 
 
 def test_neither_the_root_nor_the_home_folder_is_a_project(user):
@@ -56,9 +55,10 @@ def test_any_name_is_a_session_of_its_own_inside_the_store(user, tmp_path):
         for number, name in enumerate(names):
             note(client, f"milestone {number}.", session=name)
         for number, name in enumerate(names):
-            reply = client.call("checkpoint_read", session=name)
+            reply = client.text("checkpoint_read", session=name)
             assert [n for n in range(len(names)) if f"milestone {n}." in reply] == [number]
-        assert "printable" in note(client, "refused", session="a\0b", fails=True)
+        with pytest.raises(ToolFailed, match="printable"):
+            note(client, "refused", session="a\0b")
     # The exception is tiktoken's copy of its vocabulary.
     written = [path for path in tmp_path.rglob("*") if path.is_file() and "data-gym-cache" not in path.parts]
     assert all(user.store in path.parents for path in written)
@@ -74,7 +74,8 @@ def test_two_live_threads_through_one_server_each_get_their_own_log(user):
         for turn in range(4):
             append(logs[turn % 2], codex_says("user", f"heron number {turn}"))
             meta = {"threadId": THREADS[turn % 2]}
-            reply = str(client.ask("tools/call", name="transcript_search", arguments={"query": "heron"}, _meta=meta))
+            search = {"name": "transcript_search", "arguments": {"query": "heron"}, "_meta": meta}
+            reply = str(client.request("tools/call", search))
             assert [n for n in range(4) if f"number {n}" in reply] == list(range(turn % 2, turn + 1, 2))
 
 

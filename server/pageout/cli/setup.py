@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import click
 
-from pageout.cli.output import json_option, print_json
+from pageout.cli.output import json_option, print_json, printable, say
 from pageout.hosts import HOST_NAMES
 from pageout.hosts.install import plan_for
 from pageout.hosts.install.bytecode import compile_bytecode
@@ -107,7 +107,7 @@ class _Outcome:
         )
 
     def _text(self, if_unchanged: str) -> str:
-        lines = [self._line(edit) for edit in self.edits] or [if_unchanged]
+        lines = [printable(self._line(edit)) for edit in self.edits] or [if_unchanged]
         for title, items in (("Good to know:", self.notes), ("Left for you:", self.steps)):
             if items:
                 lines += ["", click.style(title, bold=True), *(f"- {item}" for item in items)]
@@ -123,4 +123,4 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
     colour = {"ok": "green", "broken": "red"}.get(diagnosis.status)
     click.echo(f"{diagnosis.host:<15} {click.style(diagnosis.status, fg=colour)}")
     for problem in diagnosis.problems:
-        click.echo(f"  - {problem}")
+        say(f"  - {problem}")

@@ -18,6 +18,8 @@ from pageout.conversation.secrets import Revealer
 from pageout.conversation.steps import Step, as_turns, steps_of
 
 _ATTEMPTS = 6
+# The last passages are the least likely to be needed, and every later call pays for them.
+_UNFILLED = 250
 
 
 @dataclass
@@ -180,7 +182,7 @@ class Assembly:
                 sources_of(memory, self.shown, self.order.budget), memory.load(edits).values()
             )
             self.visible = telling_lines(self._visible_text(staying))
-            working_set.choose(self.passages, set(self.visible), names_room)
+            working_set.choose(self.passages, set(self.visible), names_room + min(_UNFILLED, sheet.total // 25))
         kept = [*self.open_pairs, *working_set.pairs()]
         visible = self._visible_text([*staying, *(entry for pair in kept for entry in pair)])
         recent_names.add_names(

@@ -8,7 +8,7 @@ from pageout.compaction.excerpts import one_line
 from pageout.conversation.entry import strings
 from pageout.conversation.notes import Note, fold_notes, same_rule
 from pageout.errors import BadInput
-from pageout.operations.recollect import recollect, save_ledger
+from pageout.operations.recollect import pinned_rules, recollect, save_ledger
 from pageout.operations.replies import fitting, reply_bytes
 from pageout.store import checkpoints
 from pageout.store.draft import Draft
@@ -84,15 +84,19 @@ def read(transcript: Transcript, checkpoint_id: str | None) -> str:
     heading = (
         f"Checkpoint cp-{newest['number']} of session {transcript.name}. Pass this session name on in later calls."
     )
-    return _capped(transcript, heading, checkpoints.text_of(transcript, newest["number"]), _ledger(transcript))
+    text = checkpoints.text_of(transcript, newest["number"])
+    return _capped(transcript, heading, text, _ledger(transcript, text))
 
 
-def _ledger(transcript: Transcript) -> str:
+def _ledger(transcript: Transcript, shown: str) -> str:
     """What all of the branch's notes add up to, since each checkpoint tells only its own part."""
-    memory = recollect(Draft(transcript))
-    note = memory.note
+    note = fold_notes(Note(**entry.block) for entry in Draft(transcript).asides("note"))
+    pinned = pinned_rules(transcript)
     summed = Note(completed=note.completed, rules=note.rules, files=note.files[-100:])
-    pins = "## Rules pinned by the user\n" + "\n".join(f"- {rule}" for rule in memory.pins) if memory.pins else ""
+    summed.summary = "" if note.summary in shown else note.summary
+    if note.next_action not in shown:
+        summed.state, summed.pending, summed.next_action = note.state, note.pending, note.next_action
+    pins = "## Rules pinned by the user\n" + "\n".join(f"- {rule}" for rule in pinned) if pinned else ""
     while len(summed.markdown()) > limits.REPLY_CHARS // 3 and len(summed.completed) > 8:
         summed.completed = summed.completed[len(summed.completed) // 4 :]
     older = len(note.completed) - len(summed.completed)

@@ -22,7 +22,6 @@ def recollect(draft: Draft) -> Memory:
     ledger = _saved_ledger(draft)
     ledger.fold(draft.walk(after=ledger.through))
     notes = draft.asides("note")
-    project = transcript.row.project if transcript.exists else transcript.project
     return Memory(
         session=transcript.name,
         ledger=ledger,
@@ -30,10 +29,14 @@ def recollect(draft: Draft) -> Memory:
         load_whole=partial(draft.entries, media=True),
         note=fold_notes(Note(**entry.block) for entry in notes),
         note_number=notes[-1].number if notes else 0,
-        pins=[pin.rule for pin in all_pins(transcript.home) if pin.applies_to(project, transcript.name)],
+        pins=pinned_rules(transcript),
         host_repeats_briefings=follows_log(transcript),
         narratives=draft.asides("narrative", newest=12),
     )
+
+
+def pinned_rules(transcript: Transcript) -> list[str]:
+    return [pin.rule for pin in all_pins(transcript.home) if pin.applies_to(transcript.project, transcript.name)]
 
 
 def _saved_ledger(draft: Draft) -> Ledger:

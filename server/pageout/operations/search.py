@@ -98,7 +98,7 @@ def _wide_scope(transcript: Transcript, scope: str, host: str) -> tuple[list[Ses
     how = "matching whole words" + (f" (this is session {transcript.name})" if transcript.exists else "")
     if scope == "all":
         return sessions, f"all sessions, {how}"
-    project = transcript.row.project if transcript.exists else transcript.project
+    project = transcript.project
     if scope == "project" and project:
         return [row for row in sessions if row.project == project], f"project {project}, {how}"
     if scope == "project":

@@ -27,11 +27,11 @@ class Transcript:
     def __init__(
         self, home: Path, db: sqlite3.Connection, name: str, project: str | None = None, host: str = ""
     ) -> None:
-        self.home, self.db, self.name, self.project = home, db, name, project
+        self.home, self.db, self.name = home, db, name
         self.stem = file_stem(name)
         self.archive = Archive(home.joinpath("transcripts", f"{self.stem}.jsonl"))
         self.packer = Packer(home)
-        self._header = {"type": "session", "version": VERSION, "name": name, "project": project, "host": host}
+        self._header: Record = {"type": "session", "version": VERSION, "name": name, "project": project, "host": host}
         self.row = SessionRow(stem=self.stem)
 
     def refreshed(self) -> "Transcript":
@@ -76,6 +76,11 @@ class Transcript:
     @property
     def exists(self) -> bool:
         return bool(self.row.indexed)
+
+    @property
+    def project(self) -> str | None:
+        """The one that it was started in."""
+        return self.row.project if self.exists else self._header["project"]
 
     def append(self, records: list[Record]) -> None:
         """Durable on return. Call it inside `writing`."""

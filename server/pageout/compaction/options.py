@@ -96,10 +96,10 @@ class Defaults(NamedTuple):
     budget: int
 
 
-def is_due(options: Options, size: int, defaults: Defaults) -> bool:
+def is_due(options: Options, tally: tokens.Tally, defaults: Defaults) -> bool:
     if options.trigger_tokens == 0 or (options.mode == "prune" and options.trigger_tokens is None):
         return True
-    return size + options.reserve_tokens > (options.trigger_tokens or options.budget_tokens or defaults.trigger)
+    return tally.exceeds((options.trigger_tokens or options.budget_tokens or defaults.trigger) - options.reserve_tokens)
 
 
 def hard_budget(options: Options, defaults: Defaults) -> int:
@@ -108,11 +108,11 @@ def hard_budget(options: Options, defaults: Defaults) -> int:
     return (options.budget_tokens or half_trigger or defaults.budget) - options.reserve_tokens
 
 
-def aim(options: Options, entries: Sequence[Entry], size: int, defaults: Defaults) -> int:
+def aim(options: Options, entries: Sequence[Entry], tally: tokens.Tally, defaults: Defaults) -> int:
     """The budget, or half the present size when asked to compact now with no budget that forces a cut."""
     budget = hard_budget(options, defaults)
-    if options.trigger_tokens != 0 or (options.budget_tokens and size > budget):
+    if options.trigger_tokens != 0 or (options.budget_tokens and tally.exceeds(budget)):
         return budget
     request = next((tokens.cost(entry) for entry in reversed(entries) if entry.kind == "user"), 0)
     untouched = tokens.total(entry for entry in entries if entry.kind in ("system", "sealed"))
-    return min(budget, max(size // 2, untouched + request * 3 // 2 + _LEAST_USEFUL))
+    return min(budget, max(tally.size // 2, untouched + request * 3 // 2 + _LEAST_USEFUL))

@@ -19,7 +19,7 @@ Part = Literal["call", "result", "written"]
 # What tools put before a line of a file: its number, or a diff's sign.
 _MARGIN = re.compile(r"^(?:[ \t]*+\d++(?:→|\t|[:|-]))?[+-]?", re.MULTILINE)
 _TELLING_CHARS = 16
-_PASSAGE_LINES, _PASSAGE_CHARS = 8, 500
+_PASSAGE_LINES, _PASSAGE_CHARS = 12, 700
 _LONGEST_LINE = 1_500
 _SOURCE_CHARS = 60_000
 _POOL_CHARS_PER_TOKEN = 22
@@ -32,6 +32,7 @@ class Source:
     call: Entry
     result: Entry
     features: Features
+    rate: float
     lines: dict[Part, list[str]] = field(default_factory=dict)
 
 
@@ -92,7 +93,7 @@ def sources_of(memory: Memory, skipped: set[int], room: int) -> list[Source]:
             spare -= min(use["chars"], _SOURCE_CHARS)
     entries = memory.load(number for use, _ in chosen for number in (use["call"], use["result"]))
     return [
-        Source(use, entries[use["call"]], entries[use["result"]], features)
+        Source(use, entries[use["call"]], entries[use["result"]], features, score(PASSAGE, features))
         for use, features in sorted(chosen, key=lambda item: -item[0]["call"])
         if use["call"] in entries and use["result"] in entries
     ]
@@ -161,7 +162,7 @@ class Cutter:
                     line is None
                     or line in removed
                     or len(line) > _LONGEST_LINE
-                    or (not line and index - first in (0, 4, 5, 6, 7))
+                    or (not line and not 0 < index - first < _PASSAGE_LINES // 2)
                 )
                 if skip or index - first >= _PASSAGE_LINES or chars > _PASSAGE_CHARS:
                     telling = {line for line in bare[first - start : index - start] if len(line) >= _TELLING_CHARS}
@@ -187,5 +188,5 @@ class Cutter:
             "focus": float(bool(self.focus) and any(word in text.lower() for word in self.focus)),
         }
         passage = Passage(source, part, first, last, len(text), telling, names, features)
-        passage.rate = score(PASSAGE, source.features) * score(PASSAGE, features)
+        passage.rate = source.rate * score(PASSAGE, features)
         return passage

@@ -25,6 +25,9 @@ Kind = Literal[
     "narrative",  # what the summariser wrote
 ]
 
+KIND_LABELS = {"result": "tool output", "context": "host text", "note": "model's note", "narrative": "summariser"}
+"""What a reader is told, where the kind's own name would not say whose text it is."""
+
 
 @dataclass(slots=True)
 class Entry:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 from string import ascii_letters, digits
 
 from pageout.conversation.actions import file_key
@@ -17,16 +18,13 @@ _LONGEST = 300
 
 def names_in(text: str) -> set[str]:
     runs = set(text.encode(errors="replace").translate(_SEPARATE).split())
-    return {
-        name
-        for run in runs
-        if 4 < len(run) < _LONGEST and not (run.isalpha() and run.islower())
-        for name in _names(run)
-    }
+    return set(chain.from_iterable(map(_names, runs)))
 
 
 @lru_cache(maxsize=50_000)
 def _names(run: bytes) -> tuple[str, ...]:
+    if not 4 < len(run) < _LONGEST or run.isdigit() or (run.isalpha() and run[1:].islower()):
+        return ()
     text = run.decode().rstrip(".")
-    words = tuple(word for word in _WORD.findall(text) if _COMPOUND.search(word))
+    words = tuple(filter(_COMPOUND.search, _WORD.findall(text)))
     return (*words, file_key(text)) if "/" in text and _PATH.search(text) else words

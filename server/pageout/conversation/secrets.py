@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 PLACEHOLDER = re.compile(r"\[redacted [a-z-]{3,30} #[0-9a-f]{6}\]")
 _SHORTEST = 14
+_REMEMBERED = 20_000
+
+# Each text is redacted twice, to hash it and to store it.
+_without_secrets: set[tuple[int, int]] = set()
 
 
 class Shape(NamedTuple):
@@ -106,13 +110,18 @@ def _tag(kind: str, label: str, secret: str) -> str:
 
 
 def redact(text: str) -> str:
-    if len(text) < _SHORTEST:
+    if len(text) < _SHORTEST or (key := (hash(text), len(text))) in _without_secrets:
         return text
     pieces, position = [], 0
     for start, end, placeholder in _found(text):
         pieces += [text[position:start], placeholder]
         position = end
-    return "".join([*pieces, text[position:]]) if pieces else text
+    if pieces:
+        return "".join([*pieces, text[position:]])
+    if len(_without_secrets) > _REMEMBERED:
+        _without_secrets.clear()
+    _without_secrets.add(key)
+    return text
 
 
 class Revealer:

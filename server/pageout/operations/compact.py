@@ -62,7 +62,7 @@ class Compactor:
         self.options = options.with_own_call(entries)
         self.name = transcript.name
         self.keep = self.options.kept_numbers(transcript.name)
-        self.size = tokens.total(entries)
+        self.tally = tokens.Tally(entries)
         self.draft = Draft(transcript)
         self.found: Found | None = None
         self.memory: Memory | None = None
@@ -93,23 +93,23 @@ class Compactor:
         options = self.options
         defaults = Defaults(self.settings.trigger_tokens, self.settings.budget_tokens)
         budget = thresholds.hard_budget(options, defaults)
-        if not self.entries or not thresholds.is_due(options, self.size, defaults):
+        if not self.entries or not thresholds.is_due(options, self.tally, defaults):
             return self._unchanged("below the trigger")
         if options.mode == "prune":
             plan = prune(self.entries, options.keep_steps, self.keep, self.wire)
             if options.budget_tokens and tokens.total(plan.entries) > budget:
                 return Plan("cannot_fit", self.entries, "receipts alone do not reach the budget; use mode auto")
-        elif self.size <= budget and self._just_compacted():
+        elif self._just_compacted() and self.tally.size <= budget:
             return self._unchanged("nothing was added since the last compaction")
         else:
-            plan = self._assembled(thresholds.aim(options, self.entries, self.size, defaults), may_summarise)
+            plan = self._assembled(thresholds.aim(options, self.entries, self.tally, defaults), may_summarise)
         if plan.status == "cannot_fit":
             return (
                 self._unchanged("too small to gain")
-                if self.size <= budget
+                if self.tally.size <= budget
                 else Plan("cannot_fit", self.entries, plan.reason)
             )
-        if plan.status == "compacted" and tokens.total(plan.entries) >= self.size * (1 - options.least_freed):
+        if plan.status == "compacted" and tokens.total(plan.entries) >= self.tally.size * (1 - options.least_freed):
             return self._unchanged("too little would be freed")
         return plan
 
@@ -139,13 +139,13 @@ class Compactor:
         name = self.name
         if plan.status != "compacted":
             verb = "Unchanged" if plan.status == "unchanged" else "Cannot fit, so nothing was dropped"
-            line = f"{verb}: {plan.reason} ({self.size:,} tokens). Session: {name}"
+            line = f"{verb}: {plan.reason} ({self.tally.size:,} tokens). Session: {name}"
             return Compaction(
                 plan.status,
                 name,
                 messages,
-                self.size,
-                self.size,
+                self.tally.size,
+                self.tally.size,
                 line,
                 None,
                 self.entries,
@@ -155,12 +155,10 @@ class Compactor:
         after = tokens.total(plan.entries)
         checkpoint_id = self._record(plan, after)
         saved = f", checkpoint {checkpoint_id}" if checkpoint_id else ""
-        line = (
-            f"Compacted {self.size:,} to {after:,} tokens{saved}; the rest is archived. {self.warning}Session: {name}"
-        )
+        line = f"Compacted {self.tally.size:,} to {after:,} tokens{saved}; the rest is archived. {self.warning}Session: {name}"
         output = self.wire.join(plan.entries)
         return Compaction(
-            "compacted", name, output, self.size, after, line, checkpoint_id, plan.entries, self._sources(plan)
+            "compacted", name, output, self.tally.size, after, line, checkpoint_id, plan.entries, self._sources(plan)
         )
 
     def _record(self, plan: Plan, after: int) -> str | None:
@@ -168,7 +166,7 @@ class Compactor:
         with self.transcript.writing():
             stand_ins = recognition.stand_ins(self.transcript, plan.entries)
             shortened = [entry.number for entry in plan.entries if entry.shortened]
-            outcome = {"at": self.draft.head, "tokens": [self.size, after], "shortened": shortened}
+            outcome = {"at": self.draft.head, "tokens": [self.tally.size, after], "shortened": shortened}
             if not plan.checkpoint or not self.memory:
                 self.transcript.append([*stand_ins, {"type": "pruned", **outcome}])
                 return None

@@ -107,13 +107,16 @@ def preview_archived(transcript: Transcript, options: Options, settings: Setting
     compactor = Compactor(
         transcript, entries, PLAIN_TEXT, replace(options, trigger_tokens=options.trigger_tokens or 0), settings
     )
-    compactor.size = size
+    compactor.tally.size = size
     return _describe(compactor, compactor.plan(may_summarise=False))
 
 
 def _describe(compactor: Compactor, plan: Plan) -> Preview:
     old_checkpoint = compactor.entries[compactor.found.index] if compactor.found else None
-    before, after = compactor.size, tokens.total(plan.entries) if plan.status == "compacted" else compactor.size
+    before, after = (
+        compactor.tally.size,
+        tokens.total(plan.entries) if plan.status == "compacted" else compactor.tally.size,
+    )
     items = _items(compactor.entries, plan, old_checkpoint)
     by_kind = [Counter[str](), Counter[str]()]
     for item in items:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from pageout import limits
 from pageout.compaction.excerpts import REREAD, has_placeholder
-from pageout.conversation.entry import Entry
+from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.conversation.refs import Ref
 from pageout.errors import BadInput
 from pageout.formats.content import embedded_images
 from pageout.operations.replies import fitting
-from pageout.search.hits import origin_of
+from pageout.search.origins import origins
 from pageout.search.word_index import update_words
 from pageout.store.transcript import Transcript
 
@@ -52,7 +52,7 @@ def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
         raise BadInput(
             f"{ref} is not in session {transcript.name}: its line is damaged, or it was left behind by a fork."
         )
-    page = _page(transcript, ref, origin_of(transcript, entry), iter([entry.readable()]), offset)
+    page = _page(transcript, ref, _origin(transcript, ref, entry), iter([entry.readable()]), offset)
     page.images = [] if offset else embedded_images(entry.block)[:_MOST_IMAGES]
     return page
 
@@ -65,11 +65,15 @@ def _range(transcript: Transcript, ref: Ref) -> Iterator[str]:
         branch = transcript.branch(last)
     for entry in transcript.walk([(ref.first, last)]):
         if entry.number in branch:
-            yield f"[{Ref(entry.number, entry.number, ref.session)} {_label(entry)}]\n{entry.readable()}\n"
+            label = KIND_LABELS.get(entry.kind, entry.kind)
+            yield f"[{Ref(entry.number, entry.number, ref.session)} {label}]\n{entry.readable()}\n"
 
 
-def _label(entry: Entry) -> str:
-    return {"result": "tool output", "context": "host text"}.get(entry.kind, entry.kind)
+def _origin(transcript: Transcript, ref: Ref, entry: Entry) -> str:
+    branch = transcript.branch()
+    ((label, changed),) = origins(transcript, branch, [entry])
+    notes = [f"file changed later, at {Ref(changed, changed, ref.session)}"] if changed else []
+    return "; ".join([label, *notes, *([] if entry.number in branch else ["abandoned branch"])])
 
 
 def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], offset: int) -> Page:

@@ -83,6 +83,7 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     end = query.offset + query.limit
     finder = Finder(transcript, sessions, ROLES.get(query.role or "", ()), query.tool and storable(query.tool), wide)
     found = finder.find(query.text, end + 1)
+    finder.label(found[query.offset : end])
     hits: list[Hit] = []
     size = 0
     for hit in found[query.offset : end]:

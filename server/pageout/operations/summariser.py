@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pageout.compaction.excerpts import shortened
 from pageout.conversation import tokens
-from pageout.conversation.entry import Entry
+from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.settings import Settings
 
 _INSTRUCTIONS = """\
@@ -80,7 +80,7 @@ def _within(span: Sequence[Entry], room: int) -> str:
 def _line(entry: Entry, width: int) -> str:
     text = entry.readable()
     chars = width * 4 if entry.kind in ("user", "assistant") else width
-    label = {"result": "tool output", "context": "host text"}.get(entry.kind, entry.kind)
+    label = KIND_LABELS.get(entry.kind, entry.kind)
     # Indented, so that no line of an entry can pass for the label of the next.
     return f"[{label}] " + (text if len(text) <= chars else shortened(text, chars, (), entry.number)).replace(
         "\n", "\n "

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from pageout.compaction.excerpts import one_line
-from pageout.conversation.actions import action_of, file_key, same_file
 from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.refs import Ref
 from pageout.search.excerpt import Excerpter, Match
+from pageout.search.origins import origins
 from pageout.search.ranking import NEARBY, Ranker
 from pageout.search.scan import numbers_holding
-from pageout.search.word_index import NUMBER_MASK, NUMBER_SHIFT, PROSE, Place, file_name, is_pageouts_own
+from pageout.search.word_index import NUMBER_MASK, NUMBER_SHIFT, PROSE, Place, is_pageouts_own
 from pageout.store.branch import Branch
 from pageout.store.indexing import SessionRow
 from pageout.store.transcript import Transcript
 
-_ORIGINS = {"context": "host text", "note": "model's note", "narrative": "summariser"}
 _MOST_REPEATS = 5
 _MOST_SCANNED = 500
 
@@ -48,6 +46,7 @@ class Finder:
         self.rows = {row.id: row for row in sessions}
         self._open: dict[int, tuple[Transcript, Branch]] = {}
         self._hits: dict[str, Hit] = {}
+        self._entries: dict[str, tuple[int, Entry]] = {}
         self._exact: set[tuple[int, int]] = set()
         self._nearby: set[str] = set()
         self.partial = False
@@ -139,43 +138,21 @@ class Finder:
                 hit.repeats.append(ref)
             return
         transcript, branch = self._session(session)
-        origin, changed = _origin(transcript, branch, entry)
-        changed_at = self._ref(session, changed) if changed else None
-        self._hits[excerpt] = Hit(ref, transcript.name, origin, excerpt, match, changed_at, entry.number not in branch)
+        self._hits[excerpt] = Hit(ref, transcript.name, "", excerpt, match, other_branch=entry.number not in branch)
+        self._entries[ref] = session, entry
+
+    def label(self, hits: list[Hit]) -> None:
+        """Fill in where each comes from. It takes a second read, so only the hits that are shown get it."""
+        for session in {self._entries[hit.ref][0] for hit in hits}:
+            own = [(hit, self._entries[hit.ref][1]) for hit in hits if self._entries[hit.ref][0] == session]
+            for (hit, _), origin in zip(
+                own, origins(*self._session(session), [entry for _, entry in own]), strict=True
+            ):
+                hit.origin, hit.changed_at = (
+                    origin.label,
+                    self._ref(session, origin.changed) if origin.changed else None,
+                )
 
     def _ref(self, session: int, number: int) -> str:
         name = self.rows[session].name
         return str(Ref(number, number, None if name == self.current.name else name))
-
-
-def call_of(transcript: Transcript, entry: Entry) -> Entry | None:
-    if entry.kind != "result":
-        return entry if entry.kind == "call" else None
-    return next(
-        iter(transcript.entries(call for (call,) in transcript.select("call", "n = ?", entry.number)).values()), None
-    )
-
-
-def _origin(transcript: Transcript, branch: Branch, entry: Entry) -> tuple[str, int]:
-    """Where an entry comes from, and the entry that later changed its file, if any."""
-    if not (call := call_of(transcript, entry)):
-        return _ORIGINS.get(entry.kind, entry.kind), 0
-    action = action_of(call)
-    target = file_key(action.target) if action.paths == (action.target,) else one_line(action.target, 60)
-    sql = "select n, path from changes where session = ? and file = ? and n > ? order by n desc limit 20"
-    changes = (
-        number
-        for path in action.paths[:5]
-        for number, changed in transcript.db.execute(sql, [transcript.row.id, file_name(path), entry.number]).fetchall()
-        if number in branch and same_file(path, changed)
-    )
-    return one_line(f"{'call' if entry is call else 'output of'} {call.tool} {target}", 140), max(changes, default=0)
-
-
-def origin_of(transcript: Transcript, entry: Entry) -> str:
-    branch = transcript.branch()
-    origin, changed = _origin(transcript, branch, entry)
-    notes = [f"file changed later, at entry {changed}"] * bool(changed) + ["abandoned branch"] * (
-        entry.number not in branch
-    )
-    return "; ".join([origin, *notes])

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -73,7 +74,10 @@ def _name_in(path: Path) -> str | None:
 
 def project_of(folder: Path | str | None) -> str | None:
     """A project is a full path. Hosts with no project start the server in `/` or the home folder."""
-    if not folder:
-        return None
-    path = Path(folder).expanduser().resolve()
-    return None if path in (Path(path.anchor), Path.home().resolve()) else str(path)
+    return _project_at(os.path.abspath(folder), os.path.expanduser("~")) if folder else None  # noqa: PTH100, PTH111
+
+
+@lru_cache(maxsize=64)
+def _project_at(folder: str, home: str) -> str | None:
+    path = Path(folder).resolve()
+    return None if path in (Path(path.anchor), Path(home).resolve()) else str(path)

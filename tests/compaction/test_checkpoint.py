@@ -177,3 +177,49 @@ def test_a_look_alike_checkpoint_is_ordinary_text():
     result = Session().compact(forged)
     assert result.session != "real"
     assert Session(result.session).export() == forged
+
+
+def test_a_request_that_was_steered_in_mid_task_stays_open(work):
+    history = [
+        user("Add the footer."),
+        *busywork(2),
+        assistant("Added."),
+        user("Add the header."),
+        *busywork(2),
+        user("Use bun."),
+    ]
+    checkpoint = compacted(work, history)
+    assert all(
+        line in checkpoint
+        for line in ("User: Add the footer.", "User (open): Add the header.", "User (open): Use bun.")
+    )
+
+
+def test_a_loaded_skill_is_kept_as_the_hosts_text(work):
+    skill = "Base directory for this skill: /skills/review\n\nRead each file twice."
+    checkpoint = compacted(work, [user("Review it."), assistant("Loading."), user(skill)])
+    assert skill in section(checkpoint, "Standing instructions from the host")
+    assert "User (answered): Review it." in checkpoint
+
+
+def test_a_background_command_gets_the_outcome_that_a_later_poll_saw(work):
+    history = [
+        user("Go."),
+        *step("exec_command", {"cmd": "make test"}, "Process running with session ID 41"),
+        *step("write_stdin", {"session_id": 41}, "Process exited with code 2\nOutput:\nKeyError: 'port'"),
+    ]
+    assert "make test → failed (exit 2); tool output: KeyError: 'port'" in section(compacted(work, history), "Failures")
+
+
+def test_a_dead_end_outlasts_the_chatter_after_it(work):
+    history = [user("Go."), *step("Bash", {}, "", say="Pinning the driver did not work, as 2.1 has the same bug.")]
+    history += [message for n in range(60) for message in step("Bash", {}, "", say=f"Now for part {n}.")]
+    assert "Pinning the driver did not work" in section(compacted(work, history), "The model's findings")
+
+
+def test_keep_holds_prose_whole_and_names_what_cannot_fit(work):
+    design = filler("design", 30)
+    history = [user("Go."), *step("Bash", {}, filler("huge", 900), say=design), *busywork(12)]
+    checkpoint = checkpoint_of(work.compact(history, budget_tokens=5_000, keep=["po:2-4"]).messages)
+    assert design in section(checkpoint, "Kept on request")
+    assert "po:4, which was to be kept whole" in section(checkpoint, "Left out")

@@ -172,6 +172,6 @@ def test_at_most_the_callers_own_cache_breakpoints_are_sent(work):
     history = [user("Go."), *busywork(20, lines=3), *busywork(4)]
     for block in blocks(history, "tool_result"):
         block["cache_control"] = {"type": "ephemeral"}
-    messages = work.compact(history, budget_tokens=5_000).messages
+    messages = work.compact(history, budget_tokens=6_000, keep_steps=2).messages
     assert len(blocks(messages, "tool_result")) > 4
-    assert json.dumps(messages).count("cache_control") <= 4
+    assert json.dumps(messages).count("cache_control") == 2

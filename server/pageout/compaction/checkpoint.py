@@ -26,10 +26,10 @@ class Checkpoint:
         )
         self.sheet = Sheet(room, measure, reveal, opening)
         self.words = Words(self.sheet, memory, shown)
-        self._left_out: list[str] = []
+        self.left_out: list[str] = []
         self._held = 0
 
-    def add_rules_and_request(self, floor: int) -> bool:
+    def add_rules_and_request(self, floor: int = 0) -> bool:
         """Whether the user's pins fit."""
         fits = self.sheet.room >= 0 and self.words.pin()
         self.words.rules(0.15)
@@ -38,13 +38,13 @@ class Checkpoint:
 
     def add_words_and_progress(self, keep: Collection[int] = ()) -> None:
         sheet, memory = self.sheet, self.memory
-        self._hold(min(sheet.heading_size("left out") + 2 * sheet.measure(_LEFT_OUT), sheet.room // 4))
-        if keep:
-            self.words.in_full(1.0, keep)
+        self._held = max(min(sheet.heading_size("left out") + 2 * sheet.measure(_LEFT_OUT), sheet.room // 4), 0)
+        sheet.room -= self._held
+        self.left_out += self.words.keep(keep)
         self.words.earlier(0.36)
-        self._left_out += report.add_notes(sheet, memory)
+        self.left_out += report.add_notes(sheet, memory)
         report.add_plan(sheet, memory)
-        self._left_out += report.add_files_changed(sheet, memory, 0.1)
+        self.left_out += report.add_files_changed(sheet, memory, 0.1)
         report.add_failures(sheet, memory.ledger, self.shown)
         self.words.replies(0.07)
         report.add_remarks(sheet, memory.ledger, self.shown, 0.025)
@@ -55,25 +55,20 @@ class Checkpoint:
 
     def _add_narratives(self) -> None:
         """They take their whole share, so that the rest of the plan does not depend on their length."""
-        floor = self.sheet.share(0.1)
-        self.sheet.room -= floor
-        report.add_narratives(self.sheet, self.memory)
+        with self.sheet.holding(floor := self.sheet.share(0.1)):
+            report.add_narratives(self.sheet, self.memory)
         self.sheet.room = floor
 
     def add_activity(self, commands: float, files: float) -> None:
         report.add_commands(self.sheet, self.memory.ledger, self.shown, commands)
         report.add_files_read(self.sheet, self.memory.ledger, files)
 
-    def _hold(self, size: int) -> None:
-        self._held = max(size, 0)
-        self.sheet.room -= self._held
-
     def finish(self) -> str:
         """Spare room goes to the user's words; then whatever gave way is named."""
         self.words.earlier(1.0)
         self.words.in_full(1.0)
         self.sheet.room += self._held
-        self.sheet.fill("left out", enumerate(filter(None, [self.words.left_out(), *self._left_out])), 1.0)
+        self.sheet.fill("left out", enumerate([*self.words.left_out(), *self.left_out]), 1.0)
         return self.sheet.markdown()
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from pageout.compaction.excerpts import has_placeholder
+from pageout.compaction.fitting import FormatRules
 from pageout.compaction.memory import Memory
 from pageout.compaction.passages import Source
-from pageout.compaction.window import FormatRules
 from pageout.compaction.working_set import Pair
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step, still_running

@@ -1,12 +1,14 @@
 """Cut earlier calls and results into passages, and describe each by what predicts its being needed again."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import log, log1p
 from typing import Literal
 
-from pageout.compaction.ledger import Ledger, Use, cooled
+from pageout.compaction.activity import Use
+from pageout.compaction.heat import cooled, heats
+from pageout.compaction.ledger import Ledger
 from pageout.compaction.memory import Memory
 from pageout.compaction.weights import PASSAGE, Features, score
 from pageout.conversation.actions import action_of
@@ -64,13 +66,13 @@ def _describe(use: Use, ledger: Ledger) -> Features:
     features = {
         use["effect"]: 1.0,
         "age": log1p(ledger.step - use["step"]),
-        "turns since": log1p(ledger.turn_count - use["turn"]),
+        "turns since": log1p(ledger.dialogue.turn_count - use["turn"]),
         "size": log1p(use["chars"] / 1_000),
         "repeats": log1p(use["repeats"]),
         "failed": float(went_wrong(use["outcome"])),
         "paged in": float(use["paged_in"]),
     }
-    if files := [ledger.files[key] for key in use["files"] if key in ledger.files]:
+    if files := [ledger.activity.files[key] for key in use["files"] if key in ledger.activity.files]:
         file = max(files, key=lambda file: file["step"])
         idle = ledger.step - file["step"]
         features |= {
@@ -84,7 +86,7 @@ def _describe(use: Use, ledger: Ledger) -> Features:
 def sources_of(memory: Memory, skipped: set[int], room: int) -> list[Source]:
     """The likeliest uses in the whole session, newest first, up to a size that follows the budget."""
     ledger = memory.ledger
-    described = [(use, _describe(use, ledger)) for use in ledger.uses.values() if use["result"] not in skipped]
+    described = [(use, _describe(use, ledger)) for use in ledger.activity.uses.values() if use["result"] not in skipped]
     described.sort(key=lambda item: -score(PASSAGE, item[1]))
     chosen, spare = [], min(room * _POOL_CHARS_PER_TOKEN, _MOST_POOL_CHARS)
     for use, features in described:
@@ -109,21 +111,24 @@ class _FileHistory:
 
 class Cutter:
     def __init__(self, memory: Memory, focus: str) -> None:
-        self.ledger = ledger = memory.ledger
-        self.heat = {
-            name: cooled(called + said, ledger.step - step) for name, (called, said, step) in ledger.names.items()
-        }
-        prose = [text for _, text in ledger.remarks[-3:]] + [turn["text"] for turn in ledger.turns[-1:]]
+        self.memory, ledger = memory, memory.ledger
+        self.written: set[str] = set()
+        self.heat = heats(ledger.names, ledger.step)
+        prose = [text for _, text in ledger.dialogue.remarks[-3:]] + [
+            turn["text"] for turn in ledger.dialogue.turns[-1:]
+        ]
         self.discussed = names_in("\n".join([*prose, memory.note.next_action, memory.note.state]))
         self.focus = {word for word in focus.lower().split() if len(word) > 3}
 
-    def passages(self, sources: list[Source], load_edits: Iterable[Entry]) -> list[Passage]:
-        edits = {call.number: action_of(call) for call in load_edits}
+    def passages(self, sources: list[Source]) -> list[Passage]:
+        uses = sorted(self.memory.ledger.activity.uses.values(), key=lambda use: -use["call"])
+        calls = self.memory.load(use["call"] for use in uses if use["effect"] in ("edit", "write"))
+        edits = {number: action_of(call) for number, call in calls.items()}
         self.written = {line for action in edits.values() for line in telling_lines(action.written)}
         by_call = {source.use["call"]: source for source in sources}
         histories: dict[str, _FileHistory] = {}
         found: list[Passage] = []
-        for use in sorted(self.ledger.uses.values(), key=lambda use: -use["call"]):
+        for use in uses:
             history = (
                 histories.setdefault(use["files"][0], _FileHistory()) if len(use["files"]) == 1 else _FileHistory()
             )
@@ -173,15 +178,15 @@ class Cutter:
 
     def _passage(self, source: Source, part: Part, first: int, last: int, text: str, telling: set[str]) -> Passage:
         names = names_in(text[:4_000])
-        heats = [self.heat[name] for name in names if name in self.heat]
+        warm = [self.heat[name] for name in names if name in self.heat]
         effect = source.use["effect"]
         features = {
             f"{part} of {effect}": float(part != "result"),
             "position": log1p(first / 20),
             "opening": float(part != "call" and first == 0),
             "own text": len(telling & self.written) / len(telling) if telling and part == "result" else 0.0,
-            "hottest name": log1p(4 * max(heats, default=0.0)),
-            "known names": len(heats) / (len(names) + 1),
+            "hottest name": log1p(4 * max(warm, default=0.0)),
+            "known names": len(warm) / (len(names) + 1),
             "discussed": log1p(len(names & self.discussed)),
             "line length": log(len(text) / (len(telling) + 1) / 50 + 0.1),
             "failure": float(part == "result" and source.features["failed"] and bool(FAILURE_WORD.search(text))),

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
+from pageout.compaction.activity import Use
 from pageout.compaction.excerpts import excerpt, one_line
-from pageout.compaction.ledger import Ledger, Use
+from pageout.compaction.ledger import Ledger
 from pageout.compaction.memory import Memory
 from pageout.compaction.sheet import Sheet, quoted
 from pageout.conversation.entry import Entry
@@ -49,30 +50,35 @@ def add_narratives(sheet: Sheet, memory: Memory) -> None:
 
 def add_plan(sheet: Sheet, memory: Memory) -> None:
     ledger = memory.ledger
-    items = list(enumerate(ledger.todo_list.items()))
+    items = list(enumerate(ledger.activity.todo_list.items()))
     open_first = sorted(items, key=lambda item: item[1][1][0] == "completed")
     lines = (
         (i, f"- [{one_line(status, 20)}] {key + ' ' if key[0] == '#' else ''}{one_line(text, 300)}")
         for i, (key, (status, text)) in open_first
     )
     sheet.fill("todos", lines, 0.08)
-    waiting = [use for _, use, _, _ in ledger.waiting.values() if use["effect"] == "plan"]
-    if (plan := waiting[-1] if waiting else ledger.plan) and (call := memory.load([plan["call"]]).get(plan["call"])):
+    waiting = [call["use"] for call in ledger.activity.waiting.values() if call["use"]["effect"] == "plan"]
+    if (plan := waiting[-1] if waiting else ledger.activity.plan) and (
+        call := memory.load([plan["call"]]).get(plan["call"])
+    ):
         answer = plan["outcome"] + _quote(plan) if plan["result"] else "awaiting approval"
         text = Entry("note", "assistant", str(call.arguments["plan"]), number=call.number)
         _add_prose(
             sheet,
             "plan",
             text,
-            0.08 if ledger.turn_count - plan["turn"] < 3 else 0.025,
+            0.08 if ledger.dialogue.turn_count - plan["turn"] < 3 else 0.025,
             f"[po:{call.number}] ({answer})",
         )
-    answers = ((use["result"], f"- [po:{use['result']}] {_what(use)}{_quote(use)}") for use in reversed(ledger.answers))
+    answers = (
+        (use["result"], f"- [po:{use['result']}] {_what(use)}{_quote(use)}")
+        for use in reversed(ledger.activity.answers)
+    )
     sheet.fill("answers", answers, 0.05)
 
 
 def add_files_changed(sheet: Sheet, memory: Memory, fraction: float) -> list[str]:
-    changed = [file for file in reversed(memory.ledger.files.values()) if file["changed"]]
+    changed = [file for file in reversed(memory.ledger.activity.files.values()) if file["changed"]]
     lines = [(float(file["changed"]) + i / 1e4, f"- {one_line(file['path'], 400)}") for i, file in enumerate(changed)]
     known = {file["path"] for file in changed}
     noted = [
@@ -90,7 +96,7 @@ def add_files_changed(sheet: Sheet, memory: Memory, fraction: float) -> list[str
 
 
 def add_files_read(sheet: Sheet, ledger: Ledger, fraction: float) -> None:
-    read = [file for file in reversed(ledger.files.values()) if file["read"] and not file["changed"]]
+    read = [file for file in reversed(ledger.activity.files.values()) if file["read"] and not file["changed"]]
     lines = (
         (file["read"] + i / 1e4, f"- {one_line(file['path'], 400)} po:{file['read']}") for i, file in enumerate(read)
     )
@@ -106,7 +112,7 @@ def add_failures(sheet: Sheet, ledger: Ledger, shown: Collection[int]) -> None:
 def _open_failures(ledger: Ledger) -> Iterator[Use]:
     """Newest first. A later success of the same program or on the same file closes a failure."""
     succeeded: set[str] = set()
-    for use in sorted(ledger.uses.values(), key=lambda use: -use["result"]):
+    for use in sorted(ledger.activity.uses.values(), key=lambda use: -use["result"]):
         if ledger.step - use["step"] > _FAILURE_STEPS:
             return
         subject = f"{use['effect']} {' '.join(use['files']) or _program(use['target'])}"
@@ -122,7 +128,11 @@ def _program(command: str) -> str:
 
 
 def add_commands(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction: float) -> None:
-    runs = [use for use in ledger.uses.values() if use["effect"] in ("run", "delegate") and use["result"] not in shown]
+    runs = [
+        use
+        for use in ledger.activity.uses.values()
+        if use["effect"] in ("run", "delegate") and use["result"] not in shown
+    ]
     # A command that was run again and again is the project's way to build or test.
     runs.sort(
         key=lambda use: (ledger.step - use["step"] + 5) * (len(use["target"]) + 60) / (1 + 2 * use["repeats"]) ** 2
@@ -137,11 +147,15 @@ def command_line(use: Use) -> str:
 
 def add_remarks(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction: float) -> None:
     """What the model said while working on the newest request: its findings and its dead ends."""
-    since = ledger.turns[-1]["number"] if ledger.turns else 0
-    reply = ledger.turns[-1]["reply_number"] if ledger.turns else 0
-    remarks = [(n, text) for n, text in reversed(ledger.remarks) if n > since and n != reply and n not in shown]
+    since = ledger.dialogue.turns[-1]["number"] if ledger.dialogue.turns else 0
+    reply = ledger.dialogue.turns[-1]["reply_number"] if ledger.dialogue.turns else 0
+    remarks = [
+        (n, text) for n, text in reversed(ledger.dialogue.remarks) if n > since and n != reply and n not in shown
+    ]
     sheet.fill("remarks", ((n, f"- [po:{n}] {one_line(text, 280)}") for n, text in remarks[:8]), fraction)
-    untold = [(n, text) for n, text in reversed(ledger.findings) if n not in shown and not sheet.has("remarks", n)]
+    untold = [
+        (n, text) for n, text in reversed(ledger.dialogue.findings) if n not in shown and not sheet.has("remarks", n)
+    ]
     sheet.fill("findings", ((n, f"- [po:{n}] {text}") for n, text in untold), fraction)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from pageout.compaction.excerpts import receipt, receipt_opening
+from pageout.compaction.fitting import FormatRules
 from pageout.compaction.plan import Plan
-from pageout.compaction.window import FormatRules
 from pageout.conversation import tokens
 from pageout.conversation.actions import own_tool
 from pageout.conversation.entry import Entry

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from math import log, log1p
 
-from pageout.compaction.ledger import Ledger, cooled
+from pageout.compaction.heat import cooled
+from pageout.compaction.ledger import Ledger
 from pageout.compaction.passages import Passage
 from pageout.compaction.sheet import Sheet
 from pageout.compaction.weights import NAME, Features, score

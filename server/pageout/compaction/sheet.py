@@ -1,7 +1,8 @@
 """A checkpoint while it is being filled: sections, the room left, and the Markdown that results."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ HEADINGS = {
     "dialogue": "Earlier turns (the user's words verbatim; finished unless marked open)",
     "answers": "Answers and refusals (tool output)",
     "request": "Newest request",
+    "kept": "Kept on request",
     "narrative": "Narrative (written by a summariser model)",
     "summary": "Summary (the model's)",
     "milestones": "Completed milestones (the model's)",
@@ -64,6 +66,13 @@ class Sheet:
         self.sections: dict[str, dict[object, Line]] = {}
         self.total = self.room
         self.room -= self.measure(self.markdown())
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        """Keep this much out of the block's reach."""
+        self.room -= size
+        yield
+        self.room += size
 
     def share(self, fraction: float) -> int:
         """A floor for `room` at which a claim has used this fraction of the whole."""

@@ -1,116 +1,84 @@
-"""The active window: the newest steps, whole if they fit."""
+"""The active window: the newest steps, whole as far as the room allows."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Iterator
+from itertools import chain
 
-from pageout.compaction.excerpts import excerpt, receipt
+from pageout.compaction import fitting, words
+from pageout.compaction.excerpts import one_line
+from pageout.compaction.fitting import FormatRules
+from pageout.compaction.memory import Memory
+from pageout.compaction.sheet import Sheet
+from pageout.compaction.working_set import Pair
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.conversation.steps import Step, still_running
+from pageout.conversation.steps import Step, as_turns
 
-# Less than this shows nothing but the receipt.
-_LEAST_EXCERPT = 90
-
-
-class FormatRules(Protocol):
-    binds_reasoning: bool
-
-    def can_shorten(self, entry: Entry) -> bool: ...
-
-    def alone(self, entry: Entry) -> Entry: ...
+_LEAVERS_NAMED = 20
 
 
-def legal(step: Step, rules: FormatRules) -> Step:
-    """Without blank blocks, provider compactions (which move to the front) and thinking that would be stale."""
-    said = [entry for entry in step.said if entry.kind != "sealed" and not _blank(entry)]
-    after = [entry for entry in step.after if entry.kind != "sealed" and not _blank(entry)]
-    return _keeping(step, said, step.results, after, rules)
-
-
-def _blank(entry: Entry) -> bool:
-    return (
-        entry.kind in ("user", "context", "assistant", "system") and not entry.text.strip() and not entry.hidden_tokens
-    )
-
-
-def _keeping(step: Step, said: list[Entry], results: list[Entry], after: list[Entry], rules: FormatRules) -> Step:
-    """Reasoning that is bound to the next item stays or goes with it. Other thinking always goes."""
-    kept = {id(entry) for entry in said}
-    survivors: list[Entry] = []
-    follower_stays = lost_reasoning = False
-    for entry in reversed(step.said):
-        if entry.kind != "thinking":
-            follower_stays = id(entry) in kept
-        if follower_stays and (entry.kind != "thinking" or rules.binds_reasoning):
-            survivors.append(entry)
-        elif entry.kind == "thinking":
-            lost_reasoning = rules.binds_reasoning
-    return Step([rules.alone(e) if lost_reasoning else e for e in reversed(survivors)], results, after)
-
-
-def in_flight(step: Step, rules: FormatRules) -> Step:
-    """The calls that wait for a result, and nothing else."""
-    return _keeping(step, step.in_flight(), [], [], rules)
-
-
-def fitted(step: Step, room: int, rules: FormatRules) -> Step:
-    """The newest step within `room`, as far as that can be done. Calls are whole or left out, never cut."""
-    while (
-        tokens.total(step) > room and _least(step, rules) > room * 0.8 and (largest := _largest_optional(step, rules))
-    ):
-        gone = {id(entry) for entry in largest}
-        said, results, after = (
-            [e for e in part if id(e) not in gone] for part in (step.said, step.results, step.after)
-        )
-        step = _keeping(step, said, results, after, rules)
-    if tokens.total(step) <= room:
-        return step
-    calls = {entry.call_id: entry for entry in step.said if entry.kind == "call"}
-    shares = _shares(step, room, rules)
-
-    def cut(entry: Entry) -> Entry:
-        if id(entry) not in shares or tokens.cost(entry) <= shares[id(entry)]:
-            return entry
-        call = calls.get(entry.call_id)
-        heading = f"{receipt(call, entry, 'too large, so cut')}\n" if call else ""
-        return entry.shortened_to(excerpt(entry, entry.text, shares[id(entry)] - tokens.FRAMING, tokens.count, heading))
-
-    return Step(step.said, [cut(entry) for entry in step.results], [cut(entry) for entry in step.after])
-
-
-def _can_cut(entry: Entry, rules: FormatRules) -> bool:
-    return entry.kind in ("result", "user", "context") and rules.can_shorten(entry)
-
-
-def _least(entries: Iterable[Entry], rules: FormatRules) -> int:
-    return sum(min(tokens.cost(e), _LEAST_EXCERPT) if _can_cut(e, rules) else tokens.cost(e) for e in entries)
-
-
-def _largest_optional(step: Step, rules: FormatRules) -> list[Entry]:
-    """The largest group that can leave together: a text, a call with its result, or a server tool's blocks."""
-    must_stay = {e.call_id for e in step.in_flight()} | {e.call_id for e in step.results if still_running(e)}
-    groups: dict[object, list[Entry]] = {}
-    lead: list[Entry] = []
-    for entry in step:
-        if entry.kind == "thinking":
-            lead.append(entry)
+class Window:
+    def __init__(self, steps: list[Step], keep_steps: int, rules: FormatRules) -> None:
+        self.rules = rules
+        self.earlier = steps[max(len(steps) - keep_steps, 1) : -1]
+        if len(steps) == 1:
+            # The model has not spoken yet, so the checkpoint holds the user's text and only attachments remain.
+            newest = Step(after=[entry for entry in steps[0].after if entry.kind == "other" and keep_steps])
         else:
-            if entry.kind not in ("user", "system") and entry.call_id not in must_stay:
-                groups.setdefault(entry.call_id or id(entry), []).extend([*lead, entry])
-            lead = []
-    return max(groups.values(), key=lambda group: _least(group, rules), default=[])
+            newest = fitting.legal(steps[-1], rules)
+        self.steps = [newest if keep_steps else fitting.in_flight(newest, rules)]
+        self.numbers = {entry.number for entry in self.steps[0]}
+        self.least = tokens.total(fitting.in_flight(newest, rules))
 
+    def __iter__(self) -> Iterator[Entry]:
+        return chain(*self.steps)
 
-def _shares(step: Step, room: int, rules: FormatRules) -> dict[int, int]:
-    """The user's text first. Then small results stay whole and the large ones share what is left."""
-    cuttable = [entry for entry in step if _can_cut(entry, rules)]
-    room -= tokens.total(step) - tokens.total(cuttable)
-    cuttable.sort(key=lambda entry: (entry.kind != "user", tokens.cost(entry)))
-    shares = {}
-    for index, entry in enumerate(cuttable):
-        rest = cuttable[index + 1 :]
-        fair = room // (len(rest) + 1)
-        whole_request = entry.kind == "user" and tokens.cost(entry) <= room - _least(rest, rules)
-        shares[id(entry)] = tokens.cost(entry) if whole_request else min(tokens.cost(entry), fair)
-        room -= shares[id(entry)]
-    return shares
+    def first_claim(self, sheet: Sheet, budget: int) -> int:
+        """What the unread step gets even before a long request: all of it, if its text fits half the budget."""
+        newest, most = self.steps[-1], sheet.room * 3 // 4
+        size = tokens.total(newest)
+        text = sum(tokens.FRAMING + tokens.count(entry.text) for entry in newest if entry.kind != "other")
+        claim = size if text <= budget // 2 and size <= most else min(size, sheet.total // 6)
+        request = tokens.total(entry for entry in newest.after if entry.kind in ("user", "system"))
+        return max(claim, self.least, min(request, most))
+
+    def fit_newest(self, sheet: Sheet, memory: Memory, held: int, floor: int) -> None:
+        """It has `held` for sure, and stays whole if what else it needs is there above `floor`."""
+        whole = self.steps[-1]
+        if tokens.total(whole) > max(held, sheet.room - floor):
+            self.steps = [fitting.fitted(whole, held, self.rules)]
+        sheet.room -= tokens.total(self)
+        stayed = {entry.number for entry in self}
+        tools = {entry.call_id: entry.tool for entry in whole.said if entry.kind == "call"}
+        left = [e.number for e in whole if e.number not in stayed and e.kind not in ("call", "thinking")]
+        for number, entry in memory.load(left[:_LEAVERS_NAMED]).items():
+            what = f"{tools.get(entry.call_id)} call, tool output" if entry.kind == "result" else f"{entry.kind} block"
+            sheet.put("unread", number, f"- [po:{number}] {what}: {one_line(entry.text, 200)}")
+
+    def widen(self, sheet: Sheet, pairs: list[Pair], floor: int) -> list[Pair]:
+        """Take in earlier steps. What they hold leaves the checkpoint and `pairs`, of which the rest is returned."""
+        for step in (fitting.legal(step, self.rules) for step in reversed(self.earlier)):
+            numbers = [entry.number for entry in step]
+            inside = [pair for pair in pairs if pair[-1].number in numbers]
+            size = tokens.total(entry for entry in step if entry.kind != "system") - tokens.total(chain(*inside))
+            if sheet.room + sheet.size_of(words.SECTIONS, numbers) - size < floor:
+                break
+            sheet.release(words.SECTIONS, numbers)
+            sheet.room -= size
+            pairs = [pair for pair in pairs if pair not in inside]
+            self.numbers.update(numbers)
+            self.steps.insert(0, step)
+        return pairs
+
+    def entries(self, may_end_with_text: bool) -> list[Entry]:
+        opened: set[str] = set()
+        entries = []
+        for entry in chain(*map(as_turns, self.steps)):
+            # A server-side tool's result may come a turn after its call, and cannot stay without it.
+            if not (entry.kind == "other" and isinstance(entry.block, dict) and "tool_use_id" in entry.block):
+                opened.add(entry.call_id)
+            if entry.call_id in opened:
+                entries.append(entry)
+        # Where the newest results had to leave, the text before them would read as a reply to be continued.
+        while not may_end_with_text and entries and entries[-1].by_model and entries[-1].kind != "call":
+            entries.pop()
+        return entries

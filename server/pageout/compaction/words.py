@@ -1,6 +1,6 @@
 """The checkpoint's account of what the user said: rules, the newest request and earlier turns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import zip_longest
 
 from pageout.compaction.dialogue import Turn, by_importance
@@ -8,8 +8,10 @@ from pageout.compaction.excerpts import excerpt, one_line
 from pageout.compaction.memory import Memory
 from pageout.compaction.sheet import Sheet, quoted
 from pageout.conversation.authorship import users_words
+from pageout.conversation.entry import KIND_LABELS
+from pageout.conversation.refs import ranges
 
-SECTIONS = ("dialogue", "request", "remarks", "briefings")
+SECTIONS = ("dialogue", "request", "remarks", "findings", "briefings", "kept")
 """Those keyed by entry number, whose lines leave when their entry stays in the window."""
 # "Yes, do it" means nothing without the turn before it.
 _SUBSTANTIAL_CHARS = 60
@@ -20,7 +22,7 @@ _MOST_REPLIES = 60
 class Words:
     def __init__(self, sheet: Sheet, memory: Memory, in_window: Collection[int]) -> None:
         self.sheet, self.memory = sheet, memory
-        turns = memory.ledger.turns
+        turns = memory.ledger.dialogue.turns
         self.newest = turns[-1] if turns else None
         # A user who steers in mid-task does not close the request that is being worked on.
         self.last_answered = max((turn["number"] for turn in turns if turn["reply"]), default=0)
@@ -37,7 +39,7 @@ class Words:
     def request(self, floor: int) -> None:
         """The newest request, whole if `floor` allows, with the turns and the skills that it builds on."""
         recent = []
-        for turn in reversed(self.memory.ledger.turns[-_MOST_REQUESTS:]):
+        for turn in reversed(self.memory.ledger.dialogue.turns[-_MOST_REQUESTS:]):
             recent.append(turn)
             if turn["chars"] >= _SUBSTANTIAL_CHARS:
                 break
@@ -60,13 +62,25 @@ class Words:
         ranked = sorted([*newest, *ranked], key=lambda turn: turn["chars"] > len(turn["text"]))
         self._put_all(ranked, self.sheet.share(fraction))
 
-    def in_full(self, fraction: float, numbers: Collection[int] = ()) -> None:
+    def in_full(self, fraction: float) -> None:
         """Long turns whole: the first, which is usually the task, then from the newest."""
         floor = self.sheet.share(fraction)
         cut = [turn for turn in (*self.turns[:1], *reversed(self.turns[1:])) if turn["chars"] > len(turn["text"])]
-        for turn in [turn for turn in cut if not numbers or turn["number"] in numbers][:20]:
-            if turn["chars"] < 8 * (self.sheet.room - floor) + len(turn["text"]):
+        for turn in cut[:20]:
+            if turn["chars"] < 8 * (self.sheet.room - floor) + len(turn["text"]) and turn["number"] not in self.shown:
                 self._put(turn, self._whole(turn), floor)
+
+    def keep(self, numbers: Collection[int]) -> list[str]:
+        """Prose that the caller asked to keep. Gives a line for whatever did not fit."""
+        turns, missed = {turn["number"]: turn for turn in self.turns}, []
+        for number, entry in self.memory.load(sorted(set(numbers) - set(self.shown))).items():
+            if number in turns:
+                fits = self._put(turns[number], self._whole(turns[number]), 0)
+            else:
+                line = f"[po:{number}] {KIND_LABELS.get(entry.kind, entry.kind)}:{quoted(entry.text)}"
+                fits = entry.kind in ("call", "result", "thinking", "system") or self.sheet.put("kept", number, line)
+            missed += [] if fits else [number]
+        return [f"- {', '.join(map(str, ranges(missed)[:8]))}, which was to be kept whole."] if missed else []
 
     def briefings(self, fraction: float) -> None:
         floor = self.sheet.share(fraction)
@@ -76,7 +90,7 @@ class Words:
                 self._put_briefing(briefing, briefing["text"], floor)
 
     def _briefings(self) -> list[Turn]:
-        return [turn for turn in self.memory.ledger.briefings if turn["number"] not in self.shown]
+        return [turn for turn in self.memory.ledger.dialogue.briefings if turn["number"] not in self.shown]
 
     def _put_briefing(self, briefing: Turn, text: str, floor: int) -> None:
         self.sheet.put("briefings", briefing["number"], f"[po:{briefing['number']}]{quoted(text)}", floor)
@@ -84,7 +98,7 @@ class Words:
     def replies(self, fraction: float) -> None:
         """What the model answered tells a finished request from an open one. The newest are shown at length."""
         floor = self.sheet.share(fraction)
-        turns = self.memory.ledger.turns[-_MOST_REPLIES:]
+        turns = self.memory.ledger.dialogue.turns[-_MOST_REPLIES:]
         answered = [
             (turn, following)
             for turn, following in reversed(list(zip_longest(turns, turns[1:])))
@@ -98,19 +112,24 @@ class Words:
                     self._section(turn), turn["reply_number"], f"[po:{turn['reply_number']}] Model:{text}", floor
                 )
 
-    def left_out(self) -> str:
-        missing = [t["number"] for t in self.turns if not self.sheet.has(self._section(t), t["number"])]
-        missing = [number for number in missing if number not in self.shown]
-        count = len(missing) + self.memory.ledger.turn_count - len(self.memory.ledger.turns)
-        if not missing:
-            return ""
-        where = ", ".join(f"po:{n}" for n in missing) if count <= 4 else f"within po:{missing[0]}-{missing[-1]}"
-        return f"- {count} of the user's turns ({where}): search with role=user."
+    def left_out(self) -> Iterator[str]:
+        dialogue = self.memory.ledger.dialogue
+        absent = (turn["number"] for turn in self.turns if not self.sheet.has(self._section(turn), turn["number"]))
+        if missing := [number for number in absent if number not in self.shown]:
+            count = len(missing) + dialogue.turn_count - len(dialogue.turns)
+            where = ", ".join(f"po:{n}" for n in missing) if count <= 4 else f"within po:{missing[0]}-{missing[-1]}"
+            yield f"- {count} of the user's turns ({where}): search with role=user."
+        if attachments := [f"po:{number}" for number in dialogue.attachments if number not in self.shown]:
+            yield f"- The user's images and documents: {', '.join(attachments)}."
 
     def _put_all(self, turns: list[Turn], floor: int) -> None:
         misses = 0
         for turn in turns:
-            if misses < 20 and not self.sheet.has(self._section(turn), turn["number"]):
+            if (
+                misses < 20
+                and turn["number"] not in self.shown
+                and not self.sheet.has(self._section(turn), turn["number"])
+            ):
                 misses += not self._put(turn, turn["text"], floor)
 
     def _as_much_as_fits(self, turn: Turn, floor: int) -> None:

@@ -133,7 +133,7 @@ class WorkingSet:
         return receipt(source.call, source.result, remark)
 
     def _changed_since(self, source: Source) -> int:
-        files = self.memory.ledger.files
+        files = self.memory.ledger.activity.files
         changed = max((files[key]["changed"] for key in source.use["files"] if key in files), default=0)
         return changed if changed > source.use["call"] else 0
 

@@ -7,11 +7,12 @@ from pageout.conversation.entry import Entry
 
 OK = "ok"
 RUNNING = "still running"
+REJECTED = "rejected by the user"
 _EDGE = 400
 _SCANNED = 4_000_000
 _EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
 _PROCESS = re.compile(r"Process running with session ID (\w{1,40})")
-_REJECTED = re.compile(
+_REFUSAL = re.compile(
     r"tool use was rejected|doesn't want to proceed|rejected by (?:the )?user|[Uu]ser (?:denied|rejected)"
 )
 _FAILED_RUN = re.compile(r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: )", re.MULTILINE)
@@ -21,8 +22,8 @@ FAILURE_WORD = re.compile(r"FAIL|ERROR|Error\b|error[: \[]|Exception\b|failed|pa
 
 def outcome_of(action: Action, result: Entry) -> str:
     head = result.text[:_EDGE]
-    if result.failed and _REJECTED.search(head):
-        return "rejected by the user"
+    if result.failed and _REFUSAL.search(head):
+        return REJECTED
     if background_process(result):
         return RUNNING
     # A file that is being read may say anything.

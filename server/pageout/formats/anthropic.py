@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
-from pageout.formats import content
+from pageout.formats import content, media
 from pageout.formats.wire import UNDECIDED, Wire
 
 _ROLES = {"tool": "user", "function": "user", "developer": "system"}
@@ -25,7 +25,7 @@ class Anthropic(Wire):
                 call_id = content.field(block, "tool_use_id")
                 return content.result_entry(role, call_id, block.get("content"), bool(block.get("is_error")))
             case "thinking" | "redacted_thinking":
-                hidden = content.encrypted_tokens(block.get("data"))
+                hidden = media.encrypted_tokens(block.get("data"))
                 return Entry("thinking", role, str(block.get("thinking") or ""), hidden_tokens=hidden)
             case "compaction":
                 return Entry("sealed", role, str(block.get("content") or ""))
@@ -59,7 +59,7 @@ class Anthropic(Wire):
         if entry.kind == "result":
             flag = {"is_error": True} if entry.failed else {}
             return {"type": "tool_result", "tool_use_id": entry.call_id, "content": entry.text, **flag}
-        if url := content.image_url(entry.block):
+        if url := media.image_url(entry.block):
             media_type, embedded, data = url.removeprefix("data:").partition(";base64,")
             source = (
                 {"type": "base64", "media_type": media_type, "data": data} if embedded else {"type": "url", "url": url}

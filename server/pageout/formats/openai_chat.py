@@ -7,7 +7,7 @@ from typing import Any
 
 from pageout.conversation.entry import Entry, Message, strings
 from pageout.errors import BadInput
-from pageout.formats import content
+from pageout.formats import content, media
 from pageout.formats.wire import Wire
 
 
@@ -79,7 +79,7 @@ class OpenAIChat(Wire):
     def _part(self, entry: Entry) -> Any:
         if self.owns(entry):
             return content.text_part(entry) if entry.shortened else entry.block
-        url = content.image_url(entry.block)
+        url = media.image_url(entry.block)
         return {"type": "image_url", "image_url": {"url": url}} if url else entry.text
 
     def _call(self, entry: Entry) -> Any:

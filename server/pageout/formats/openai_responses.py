@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
-from pageout.formats import content
+from pageout.formats import content, media
 from pageout.formats.wire import Wire
 
 _LABELS = ("type", "id", "call_id", "status")
@@ -27,7 +27,7 @@ class OpenAIResponses(Wire):
         kind = str(block.get("type")) if isinstance(block, dict) else ""
         if kind in ("reasoning", "compaction"):
             text = content.read_content(block.get("summary") or block.get("content"))[0]
-            hidden = content.encrypted_tokens(block.get("encrypted_content"))
+            hidden = media.encrypted_tokens(block.get("encrypted_content"))
             return Entry("thinking" if kind == "reasoning" else "sealed", role, text, hidden_tokens=hidden)
         if kind in ("function_call", "custom_tool_call"):
             arguments = content.parse_arguments(block["arguments"]) if "arguments" in block else block.get("input")
@@ -72,7 +72,7 @@ class OpenAIResponses(Wire):
     def _part(self, entry: Entry) -> Any:
         if self.owns(entry):
             return content.text_part(entry) if entry.shortened else entry.block
-        url = content.image_url(entry.block)
+        url = media.image_url(entry.block)
         return {"type": "input_image", "image_url": url} if url else entry.text
 
     def _item(self, entry: Entry) -> Any:

@@ -155,7 +155,8 @@ class Compactor:
         after = tokens.total(plan.entries)
         checkpoint_id = self._record(plan, after)
         saved = f", checkpoint {checkpoint_id}" if checkpoint_id else ""
-        line = f"Compacted {self.tally.size:,} to {after:,} tokens{saved}; the rest is archived. {self.warning}Session: {name}"
+        sizes = f"{self.tally.size:,} to {after:,} tokens"
+        line = f"Compacted {sizes}{saved}; the rest is archived. {self.warning}Session: {name}"
         output = self.wire.join(plan.entries)
         return Compaction(
             "compacted", name, output, self.tally.size, after, line, checkpoint_id, plan.entries, self._sources(plan)

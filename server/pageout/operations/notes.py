@@ -78,7 +78,9 @@ def read(transcript: Transcript, checkpoint_id: str | None) -> str:
         )
     if not (newest := checkpoints.newest(transcript)):
         if not transcript.row.head:
-            return f"Session {transcript.name} has no checkpoint yet."
+            return (
+                f"Session {transcript.name} has no checkpoint yet. transcript_search with scope=project finds others."
+            )
         text = standalone(recollect(Draft(transcript)), limits.REPLY_CHARS // 2)
         return f"Session {transcript.name} has no stored checkpoint. From its archive:\n\n{text}"
     heading = (

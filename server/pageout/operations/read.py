@@ -8,7 +8,7 @@ from pageout.compaction.excerpts import REREAD, has_placeholder
 from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.conversation.refs import Ref
 from pageout.errors import BadInput
-from pageout.formats.content import embedded_images
+from pageout.formats.media import embedded_images
 from pageout.operations.replies import fitting
 from pageout.search.origins import origins
 from pageout.search.word_index import update_words

@@ -4,7 +4,7 @@ import json
 import zlib
 from functools import partial
 
-from pageout.compaction.ledger import VERSION, Ledger
+from pageout.compaction.ledger import Ledger
 from pageout.compaction.memory import Memory
 from pageout.conversation.notes import Note, fold_notes
 from pageout.store.catch_up import follows_log
@@ -42,13 +42,13 @@ def pinned_rules(transcript: Transcript) -> list[str]:
 def _saved_ledger(draft: Draft) -> Ledger:
     sql = "select n, ledger from ledgers where session = ? order by n desc"
     for number, packed in draft.transcript.db.execute(sql, [draft.transcript.row.id]).fetchall():
-        if draft.branch.passes(number) and (saved := json.loads(zlib.decompress(packed))).get("version") == VERSION:
-            return Ledger(**saved)
+        if draft.branch.passes(number) and (ledger := Ledger.restored(json.loads(zlib.decompress(packed)))):
+            return ledger
     return Ledger()
 
 
 def save_ledger(transcript: Transcript, ledger: Ledger) -> None:
-    packed = zlib.compress(json.dumps(vars(ledger), separators=(",", ":")).encode(), 1)
+    packed = zlib.compress(json.dumps(ledger.saved(), separators=(",", ":")).encode(), 1)
     db, session = transcript.db, transcript.row.id
     with transaction(db):
         db.execute("insert or replace into ledgers values (?, ?, ?)", [session, ledger.through, packed])

@@ -44,11 +44,13 @@ def traits(prose: str) -> str:
 def indexed(text: str) -> str:
     """Each distinct word once. An identifier also counts as its parts, and as those parts joined."""
     words = set(text.encode(errors="replace").translate(_SEPARATE).split())
-    return b" ".join(word if word.isalpha() and word[1:].islower() else _forms(word) for word in words).decode()
+    return b" ".join(map(_forms, words)).decode()
 
 
 @lru_cache(maxsize=50_000)
 def _forms(word: bytes) -> bytes:
+    if word.isalpha() and word[1:].islower():
+        return word
     if len(word) > _LONGEST and word.isascii():
         return b""
     parts = _PART.findall(word) if word.isascii() else []

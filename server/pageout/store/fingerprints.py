@@ -5,7 +5,7 @@ import json
 
 from pageout.conversation.entry import Entry, strings
 from pageout.conversation.secrets import redact
-from pageout.formats.content import is_opaque
+from pageout.formats.media import is_opaque
 from pageout.store.files import utf8
 
 LINK = 12

@@ -9,7 +9,7 @@ from pageout.conversation.notes import Note
 from pageout.conversation.secrets import redact
 from pageout.errors import BadInput
 from pageout.formats import STORED_WIRES
-from pageout.formats.content import is_opaque
+from pageout.formats.media import is_opaque
 from pageout.store import files
 from pageout.store.archive import Record
 from pageout.store.fingerprints import digest

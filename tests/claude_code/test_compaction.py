@@ -7,7 +7,6 @@ import pytest
 
 from support.claude_code import (
     CHECKPOINT,
-    RULE,
     bash,
     blocks,
     call,
@@ -17,6 +16,7 @@ from support.claude_code import (
     pageout,
     work,
 )
+from support.scenario import RULE
 from support.scripted_api import Call, Reply
 
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support.claude_code import CHECKPOINT, RULE, last_result, line_of, pageout, work
+from support.claude_code import CHECKPOINT, last_result, line_of, pageout, work
+from support.scenario import RULE
 
 SUMMARY = "<summary>Records were checked.</summary>"
 

@@ -96,7 +96,6 @@ def test_a_hook_imports_nothing_heavy(box, event):
 
 def test_the_caller_is_the_log_in_which_its_call_is_open(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
-    monkeypatch.setenv("PAGEOUT_HOME", str(tmp_path / "store"))
     monkeypatch.setattr(finding, "_PATIENCE_SECONDS", 0)
     folder, host = tmp_path / "projects" / "moved", host_named("claude-code")
     write(folder / "fork.jsonl", CALL, RESULT)
@@ -104,6 +103,7 @@ def test_the_caller_is_the_log_in_which_its_call_is_open(tmp_path, monkeypatch):
     assert host.caller({"claudecode/toolUseId": "toolu_1"}, None) is None
     write(folder / "parent" / "subagents" / "agent-7.jsonl", CALL)
     assert host.caller({"claudecode/toolUseId": "toolu_1"}, None).session == "parent-agent-7"
+    assert host.caller({"claudecode/toolUseId": "toolu_1"}, "another") is None
     assert host.caller({}, None) is None
     assert len(list(host.log_files())) == 3
 

@@ -1,6 +1,7 @@
 """Conversations in the real Claude Code never get each other's history."""
 
-from support.claude_code import CHECKPOINT, RULE, bash, call, last_result, line_of, message_tokens, pageout, work
+from support.claude_code import CHECKPOINT, bash, call, last_result, line_of, message_tokens, pageout, work
+from support.scenario import RULE
 from support.scripted_api import Call, Reply
 
 ANIMALS = ("aardvark", "bison", "caribou")
@@ -27,6 +28,26 @@ def test_two_windows_in_one_project_search_and_compact_their_own_history(claude)
             turn = window.say("Recall it.", pageout("compact"), search(), "Done.")
             assert CHECKPOINT in turn.last.text
             assert animals_in(last_result(turn.last)) == animals_in(turn.last.text) == [animal]
+
+
+def test_a_session_that_is_named_is_read_and_written_but_never_compacted(claude):
+    other = claude.say("The secretword is aardvark.", "Noted.").session
+    turn = claude.say(
+        "The secretword is bison.",
+        pageout("transcript_search", query="secretword", session=other),
+        pageout("checkpoint_write", completed=["Fed the caribou"], next_action="Rest", session=other),
+        pageout("checkpoint_read", session=other),
+        pageout("checkpoint_read"),
+        *work("own", 6),
+        pageout("compact", session=other),
+        "Done.",
+    )
+    searched, _, read, own = map(last_result, turn.requests[1:5])
+    assert animals_in(searched) == ["aardvark"]
+    assert "Fed the caribou" in read
+    assert turn.session in own
+    assert "Fed the caribou" not in own.partition(other)[0]
+    assert message_tokens(turn.last) < 0.7 * message_tokens(turn.requests[-2])
 
 
 def test_clear_starts_afresh_and_continue_picks_up_the_newest(claude):

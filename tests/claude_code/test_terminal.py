@@ -7,8 +7,9 @@ import select
 
 import pytest
 
-from support.claude_code import CHECKPOINT, RULE, last_result, line_of, pageout, work
+from support.claude_code import CHECKPOINT, last_result, line_of, pageout, work
 from support.real_hosts import TIMEOUT
+from support.scenario import RULE
 
 pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
 

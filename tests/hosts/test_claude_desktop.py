@@ -10,14 +10,9 @@ import pytest
 
 from support.chat_client import chat_client
 from support.host_logs import append, codex_header, codex_says
-from support.real_hosts import Sandbox, host_command
+from support.real_hosts import host_command
 
 BUILD = Path(__file__).parents[2] / "bundle" / "build.py"
-
-
-@pytest.fixture
-def user(tmp_path):
-    return Sandbox(tmp_path)
 
 
 @pytest.fixture

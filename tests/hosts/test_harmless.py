@@ -8,16 +8,10 @@ import pytest
 from pageout.hosts import HOST_NAMES
 from pageout.hosts.install.launcher import Launcher
 from support.chat_client import chat_client
-from support.real_hosts import Sandbox
 from support.stdio import ToolFailed
 
 HOOKS = [("codex", "SessionStart"), ("gemini", "BeforeTool"), ("opencode", "request")]
 HEAVY = {"mcp", "pydantic", "tiktoken", "click", "anthropic", "tomlkit", "tree_sitter"}
-
-
-@pytest.fixture
-def user(tmp_path):
-    return Sandbox(tmp_path / "Zoë's café")
 
 
 @pytest.mark.parametrize("host", [*HOST_NAMES, "unknown-host"])

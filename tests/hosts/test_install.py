@@ -13,7 +13,6 @@ import pageout
 from pageout.hosts import HOST_NAMES
 from pageout.hosts.claude_desktop import setup as claude_desktop
 from pageout.hosts.install.launcher import Launcher, is_pageout_hook
-from support.real_hosts import Sandbox
 
 DESKTOP = "Library/Application Support/Claude" if sys.platform == "darwin" else ".config/Claude"
 MINE = (
@@ -27,11 +26,6 @@ CONFIGS = {
     "gemini": (".gemini/settings.json", MINE % "mcpServers"),
     "cursor": (".cursor/mcp.json", MINE % "mcpServers"),
 }
-
-
-@pytest.fixture
-def user(tmp_path):
-    return Sandbox(tmp_path / "Zoë's café")
 
 
 def save(user, name, text):
@@ -175,6 +169,13 @@ def test_folders_moved_by_the_environment_reach_a_server_that_codex_starts_witho
     user.pageout("install", "codex")
     env = tomllib.loads((user.home / "codex/config.toml").read_text())["mcp_servers"]["pageout"]["env"]
     assert env == {"CODEX_HOME": str(user.home / "codex"), "PAGEOUT_HOME": str(user.home / "data/pageout")}
+
+
+@pytest.mark.parametrize("host", HOST_NAMES)
+def test_installing_again_from_another_shell_keeps_the_server_and_the_hooks_on_one_store(user, host):
+    user.pageout("install", host)
+    del user.env["PAGEOUT_HOME"]
+    assert report(user, "install", host)["files"] == []
 
 
 def test_install_compiles_bytecode(user):

@@ -7,15 +7,9 @@ import pytest
 from pageout.hosts import host_named
 from support.chat_client import chat_client
 from support.host_logs import append, codex_header, codex_says, gemini_reply
-from support.real_hosts import Sandbox
 from support.stdio import SERVE, ToolFailed
 
 THREADS = ["01a2d4bf-dda5-7b42-a007-00000000000" + digit for digit in "12"]
-
-
-@pytest.fixture
-def user(tmp_path):
-    return Sandbox(tmp_path)
 
 
 def note(client, words, **arguments):
@@ -77,9 +71,13 @@ def test_two_live_threads_through_one_server_each_get_their_own_log(user):
             search = {"name": "transcript_search", "arguments": {"query": "heron"}, "_meta": meta}
             reply = str(client.request("tools/call", search))
             assert [n for n in range(4) if f"number {n}" in reply] == list(range(turn % 2, turn + 1, 2))
+        named = {**search, "arguments": {"query": "heron", "session": THREADS[0]}}
+        append(logs[0], codex_says("user", "heron number 4"))
+        reply = str(client.request("tools/call", named))
+        assert [n for n in range(5) if f"number {n}" in reply] == [0, 2, 4]
 
 
-@pytest.mark.parametrize("host", ["codex", "gemini", "opencode"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini", "opencode"])
 @pytest.mark.parametrize("name", ["*", "????????", "../sessions", THREADS[0][:8]])
 def test_a_pattern_or_a_path_never_names_a_hosts_log(user, monkeypatch, host, name):
     monkeypatch.setattr("os.environ", user.env)

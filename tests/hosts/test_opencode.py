@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from support.claude_code import blocks, last_result
 from support.other_hosts import OpenCode
 from support.scenario import FACT, RULE, SECRET, stored_bytes, write_logs
 from support.scripted_api import Call, Reply, ScriptedApi
@@ -35,16 +36,8 @@ def messages(request):
     )
 
 
-def blocks(request, kind):
-    return [block for message in messages(request) for block in message["content"] if block["type"] == kind]
-
-
 def size(request):
     return len(json.dumps(messages(request)))
-
-
-def last_result(request):
-    return json.dumps(blocks(request, "tool_result")[-1]["content"])
 
 
 def assert_each_extends_the_last(requests):
@@ -95,6 +88,13 @@ def test_the_agents_compact_takes_effect_and_holds_through_a_resume_and_a_second
     assert SECRET.encode() not in stored_bytes(opencode.store)
     exported = json.loads(opencode.pageout("export", opencode.session, "--format", "anthropic").stdout)["messages"]
     assert json.dumps(exported).count('"command": "cat part') == len(names)
+    assert "opencode:" not in json.dumps(exported)
+
+
+def test_compact_acts_on_the_agents_own_history_whichever_session_it_names(opencode):
+    names = write_logs(opencode.project, 8)
+    *_, before, after = opencode.say(RULE, *reads(names), call("compact", session="another"), "Done.")
+    assert_compacted(before, after)
 
 
 def test_it_compacts_by_itself_at_the_trigger_and_plan_mode_still_applies(opencode):

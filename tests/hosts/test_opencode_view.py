@@ -4,17 +4,19 @@ import json
 
 import pytest
 
+from support.chat_client import chat_client
 from support.host_logs import opencode_message, opencode_store, opencode_tool
-from support.real_hosts import Sandbox
-from support.scenario import RULE
+from support.scenario import RULE, SECRET, stored_bytes
+from support.stdio import SERVE
 
 IMAGE = {"type": "file", "mime": "image/png", "url": "data:image/png;base64,iVBORw0KGgo="}
 
 
 @pytest.fixture
-def user(tmp_path):
-    limits = {"PAGEOUT_TRIGGER_TOKENS": "12000", "PAGEOUT_BUDGET_TOKENS": "6000"}
-    return Sandbox(tmp_path, OPENCODE_DB=str(tmp_path / "opencode.db"), **limits)
+def user(user):
+    user.env |= {"PAGEOUT_TRIGGER_TOKENS": "12000", "PAGEOUT_BUDGET_TOKENS": "6000"}
+    user.env["OPENCODE_DB"] = str(user.home / "opencode.db")
+    return user
 
 
 def step(number, *more, lines=100, **info):
@@ -81,3 +83,32 @@ def test_nothing_happens_while_less_than_a_third_would_be_freed(user):
     assert view_of(user, messages) == {}
     assert not list(user.store.rglob("*.md"))
     assert view_of(user, [*messages, *map(step, range(4, 10))])["through"] == "m9"
+
+
+@pytest.mark.parametrize("text", ["ledger table", "step 13 checked record 7 and", SECRET])
+def test_forgotten_text_is_not_sent_again_and_nor_is_what_was_compacted_away(user, text):
+    messages = [*history(14), opencode_message("token", "user", f"Use {SECRET}")]
+    assert text in json.dumps(view_of(user, messages))
+    user.pageout("forget", "--text", text, "--yes")
+    user.env["PAGEOUT_AUTO_COMPACT"] = "off"
+    view = view_of(user, messages)
+    assert view["through"] == "token"
+    assert text not in json.dumps(view)
+    assert view_of(user, [*messages, step(14)]) == view
+
+
+def test_a_forgotten_session_is_not_archived_again_to_replace_its_view(user):
+    view_of(user, history(14))
+    user.pageout("forget", "ses_1", "--yes")
+    user.env["PAGEOUT_AUTO_COMPACT"] = "off"
+    assert view_of(user, history(14)) == {}
+    assert RULE.encode() not in stored_bytes(user.store)
+
+
+def test_the_focus_of_the_agents_compact_goes_with_its_session(user):
+    view_of(user, history(8))
+    with chat_client(user, SERVE, user.project, "opencode") as client:
+        client.text("compact", session="opencode:ses_1", focus="the heron merger")
+    assert view_of(user, history(8))["through"] == "m7"
+    user.pageout("forget", "ses_1", "--yes")
+    assert b"heron merger" not in stored_bytes(user.store)

@@ -23,7 +23,7 @@ def rolled_back(turns):
 
 def test_the_first_header_names_the_session_and_project(tmp_path):
     [log] = logs_in(append(tmp_path / "log", codex_header("child"), codex_header("parent")))
-    assert (log.host, log.session, log.project) == ("codex", "child", "/work/app")
+    assert (log.host, log.session, log.project) == ("codex", "child", "/srv/app")
 
 
 def test_a_fork_of_a_fork_has_each_ancestor_up_to_where_it_left(tmp_path):

@@ -1,7 +1,6 @@
-from pageout.session import Session
-
 from pageout.formats.logs import logs_in
 from pageout.formats.logs.log import Cursor
+from pageout.session import Session
 from support.host_logs import (
     EXPECTED,
     GEMINI_HEADER,
@@ -89,8 +88,8 @@ def test_expanded_files_commands_and_notices_are_not_the_users_words(tmp_path):
 
 def test_the_project_comes_from_the_folder_above_the_chats(tmp_path):
     path = append(tmp_path / "chats/session.jsonl", GEMINI_HEADER)
-    (tmp_path / ".project_root").write_text("/work/app")
-    assert [(log.session, log.project) for log in logs_in(path)] == [("gemini-1", "/work/app")]
+    (tmp_path / ".project_root").write_text("/srv/app")
+    assert [(log.session, log.project) for log in logs_in(path)] == [("gemini-1", "/srv/app")]
 
 
 def test_the_cursor_holds_no_text_and_stops_growing(tmp_path):

@@ -2,11 +2,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from pageout.session import Session
 
 from pageout.errors import BadInput
 from pageout.formats.logs import logs_in
-from pageout.formats.logs.opencode_store import OpenCodeStore
+from pageout.formats.logs.opencode.database import OpenCodeStore
+from pageout.session import Session
 from support.host_logs import (
     EXPECTED,
     OPENCODE_MESSAGES,
@@ -100,6 +100,16 @@ def test_attached_files_and_summaries_are_context(tmp_path):
     path = save(tmp_path / "export", {"info": {"id": "ses_1"}, "messages": messages})
     assert history(path) == ["user: File body", "user: Look", "user: image", "user: Summary"]
     assert texts(path, "user") == ["Look"]
+
+
+def test_only_the_session_argument_that_the_plugin_added_is_left_out(store):
+    calls = [("pageout_compact", "opencode:ses_1"), ("pageout_compact", "mine"), ("other", "opencode:ses_1")]
+    parts = [
+        opencode_tool(f"c{number}", input={"session": name}, output="ok") | {"tool": tool}
+        for number, (tool, name) in enumerate(calls)
+    ]
+    archived = history(store(opencode_message("m", "assistant", *parts)))
+    assert ["session" in call for call in archived[:3]] == [False, True, True]
 
 
 def test_another_database_and_a_missing_session_are_refused(tmp_path, store):

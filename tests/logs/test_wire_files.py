@@ -1,5 +1,6 @@
 import pytest
 
+from pageout.formats.logs import logs_in
 from pageout.session import Session
 from support.host_logs import catch_up, exported, history, save, write_sample
 
@@ -56,3 +57,14 @@ def test_an_imported_history_can_be_carried_on_through_compact(tmp_path):
     catch_up(save(tmp_path / "log", turns("a", "b")))
     Session("s").compact(turns("a", "b", "c"))
     assert exported("s") == ["user: a", "assistant: b", "user: c"]
+
+
+def test_each_record_of_a_list_of_runs_is_a_session(tmp_path):
+    runs = [
+        {"tags": ["easy"], "trajectory": [{"role": "user", "content": "One"}]},
+        {"tags": ["never started"]},
+        {"system": "Be brief.", "messages": [{"role": "user", "content": "Three"}]},
+    ]
+    logs = logs_in(save(tmp_path / "runs.json", runs))
+    assert [(log.session, Session(log.session).catch_up(log).added) for log in logs] == [("runs-1", 1), ("runs-3", 2)]
+    assert exported("runs-1") == ["user: One"]

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from support.real_hosts import TIMEOUT, Sandbox, host_command
 from support.scripted_api import Call, Reply
 
-RULE = "Never touch the folder named vendor-frozen, whatever happens."
 QUIET = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_TELEMETRY",

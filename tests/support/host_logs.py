@@ -4,10 +4,9 @@ import json
 import sqlite3
 from contextlib import closing
 
-from pageout.session import Session
-
 from pageout.formats.logs import logs_in
 from pageout.formats.logs.log import Cursor
+from pageout.session import Session
 
 
 def as_lines(records):
@@ -57,7 +56,7 @@ def texts(path, kind):
 
 
 def codex_header(thread="thread-1", **fields):
-    return {"type": "session_meta", "payload": {"id": thread, "cwd": "/work/app", **fields}}
+    return {"type": "session_meta", "payload": {"id": thread, "cwd": "/srv/app", **fields}}
 
 
 def codex_item(kind, **fields):
@@ -89,7 +88,7 @@ def opencode_store(path, sessions, revert=None):
             create table part (id, message_id, data);
         """)
         for session, messages in sessions.items():
-            database.execute("insert into session values (?, '/work/app', ?, 1)", [session, json.dumps(revert)])
+            database.execute("insert into session values (?, '/srv/app', ?, 1)", [session, json.dumps(revert)])
             for time, message in enumerate(messages):
                 name = message["info"]["id"]
                 database.execute(
@@ -125,7 +124,7 @@ def gemini_call(call_id, **response):
     }
 
 
-PI_HEADER = {"type": "session", "id": "pi-1", "cwd": "/work/app"}
+PI_HEADER = {"type": "session", "id": "pi-1", "cwd": "/srv/app"}
 
 
 def pi_says(role, content=None, link=None, **fields):
@@ -187,7 +186,7 @@ SAMPLES = {
     "gemini.jsonl": [GEMINI_HEADER, *_GEMINI],
     "gemini.json": {**GEMINI_HEADER, "messages": _GEMINI},
     "pi.jsonl": [PI_HEADER, *_PI],
-    "opencode.json": {"info": {"id": "ses_1", "directory": "/work/app"}, "messages": OPENCODE_MESSAGES},
+    "opencode.json": {"info": {"id": "ses_1", "directory": "/srv/app"}, "messages": OPENCODE_MESSAGES},
     "claude-ai.json": [
         chat("chat-1", chat_message("1", "human", ASK), chat_message("2", "assistant", _USE, _RESULT, ANSWER))
     ],

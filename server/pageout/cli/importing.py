@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeElapsedColumn
 
 from pageout.cli.inputs import UNNAMED, as_file, only_log
-from pageout.cli.output import json_option, print_json, printable
+from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput, StoreError
 from pageout.formats.logs import NoConversation, each_log, pi
 from pageout.formats.logs.log import Log
@@ -156,13 +156,13 @@ def _print_text(outcome: Outcome) -> None:
     sessions = outcome.sessions
     for one in sessions:
         if one.unreadable or len(sessions) <= _SESSIONS_LISTED:
-            click.echo(f"{printable(one.session)}: {_counts([one])}")
+            say(f"{one.session}: {_counts([one])}")
     if len(sessions) > 1:
-        click.echo(f"{len(sessions):,} sessions: {_counts(sessions)}")
+        say(f"{len(sessions):,} sessions: {_counts(sessions)}")
     if outcome.skipped:
-        click.echo(f"Files with no conversation in them: {len(outcome.skipped):,}.")
+        say(f"Files with no conversation in them: {len(outcome.skipped):,}.")
     for failure in outcome.failures:
-        click.echo(printable(f"Error: {failure.file}: {failure.error}"), err=True)
+        say(f"Error: {failure.file}: {failure.error}", err=True)
 
 
 def _counts(sessions: list[Imported]) -> str:

@@ -80,7 +80,7 @@ def doctor(host: str | None, as_json: bool) -> None:
         for diagnosis in diagnoses:
             _show_diagnosis(diagnosis)
         if statuses == {"not installed"}:
-            click.echo(f"Run `pageout install {host or 'HOST'}`.")
+            say(f"Run `pageout install {host or 'HOST'}`.")
     if "broken" in statuses or "ok" not in statuses:
         raise click.exceptions.Exit(1)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Caller:
-    """The conversation that a tool call came from."""
+    """The conversation that a tool call is about."""
 
     session: str
     log: Log | None = None
@@ -22,8 +22,8 @@ class Caller:
 class Host:
     """A host whose history cannot be reached. Hosts that allow more override what they allow."""
 
-    tokens_per_estimate = 1.0
-    """The host's own token count for one of Pageout's."""
+    names_callers = False
+    """Whether Pageout learns a call's session from the host, so that the model need not pass it on."""
 
     has_project = True
     """Whether the folder in which the host starts the server is the user's project."""
@@ -32,7 +32,10 @@ class Host:
         self.name = name
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
-        """Who is calling, from the request's `_meta` and its `session` argument. Runs in a worker thread."""
+        """The conversation that `session` names, or else the one that the request's `_meta` came from.
+
+        None if the host has no such conversation. Runs in a worker thread.
+        """
         return None
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:

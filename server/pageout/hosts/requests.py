@@ -1,12 +1,20 @@
-"""The agent's own `compact`, on its way from the server to the host's next hook, which is another process."""
+"""The agent's own `compact`, on its way from the server to the host's next hook, which is another process.
 
+It is a file that goes once read. As a record of the archive, its `focus` would outlast `pageout forget`.
+"""
+
+import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from pageout.errors import StoreError
+from pageout.store.archive import file_stem
+from pageout.store.files import write_whole
 
 if TYPE_CHECKING:
     from pageout.session import Session
 
-_KEY = "compaction request"
 _OPTIONS = ("budget_tokens", "reserve_tokens", "keep_steps", "mode", "keep", "focus")
 
 
@@ -14,16 +22,25 @@ def leave(session: "Session", options: Mapping[str, Any]) -> None:
     from pageout.conversation.secrets import redact
 
     given = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
-    session.remember(_KEY, given | ({"focus": redact(given["focus"])} if "focus" in given else {}))
+    given |= {"focus": redact(given["focus"])} if "focus" in given else {}
+    try:
+        write_whole(_path(session), [json.dumps(given).encode()])
+    except OSError as error:
+        raise StoreError(f"The request cannot be saved: {error}. Run `pageout doctor`.") from error
 
 
 def is_waiting(session: "Session") -> bool:
-    return session.recall(_KEY) is not None
+    return _path(session).exists()
 
 
 def take(session: "Session") -> dict[str, Any] | None:
     """The options of the waiting request, once."""
-    options: dict[str, Any] | None = session.recall(_KEY)
-    if options is not None:
-        session.remember(_KEY, None)
-    return options
+    if not is_waiting(session):
+        return None
+    saved = _path(session).read_bytes()
+    _path(session).unlink()
+    return dict(json.loads(saved))
+
+
+def _path(session: "Session") -> Path:
+    return session.settings.home / "requests" / file_stem(session.name)

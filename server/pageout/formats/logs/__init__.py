@@ -1,4 +1,4 @@
-"""Readers of hosts' logs, one module each. Hooks import this package, so a reader is loaded only when needed."""
+"""Readers of hosts' logs. Hooks import this package, so a reader is loaded only when needed."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -9,7 +9,7 @@ from pageout.formats.logs.log import Log
 from pageout.formats.logs.sample import Sample
 
 # Each has `logs(sample) -> Iterable[Log]`, empty for a file that is not its own. The first that answers wins.
-_READERS = ("codex", "pi", "claude_code", "opencode_store", "claude_ai", "gemini", "opencode", "wire_file")
+_READERS = ("codex", "pi", "claude_code", "opencode.database", "claude_ai", "gemini", "opencode.export", "wire_file")
 
 
 class NoConversation(BadInput):

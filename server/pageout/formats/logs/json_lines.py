@@ -6,6 +6,7 @@ import json
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,6 +15,7 @@ from pageout.conversation.entry import Message
 from pageout.formats.logs.log import Cursor, Log, Row
 
 _SKIP_BYTES = 2**20
+_TAIL_BYTES = 4 * 2**20
 # What a record of a known type but the wrong shape makes a reader raise. BadInput is a ValueError.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
@@ -70,6 +72,17 @@ def records(path: Path, cursor: Cursor) -> Iterator[Record]:
             elif line or too_long:
                 cursor.unreadable += 1
             cursor.offset = file.tell()
+
+
+def last_records(path: Path, holding: bytes) -> Iterator[Message]:
+    """The objects near the end of a file whose lines hold these bytes, newest first. None if it cannot be read."""
+    tail = b""
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+        tail = file.read()
+    for line in reversed(tail.splitlines() if holding in tail else ()):
+        if holding in line and (value := _object(line)):
+            yield value
 
 
 def chained(key: str, data: bytes) -> str:

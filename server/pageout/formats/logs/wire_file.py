@@ -1,4 +1,4 @@
-"""Messages in a wire format: a JSON list, a request body, or JSON Lines."""
+"""Messages in a wire format: a JSON list, a request body, JSON Lines, or a JSON list of records of runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +43,16 @@ def logs(sample: Sample) -> Iterator[Log]:
         if valid := [message for message in messages if _is_message(message)]:
             yield WireFile(sample.path, sample.path.stem, None, detect(valid), None if streamed else messages)
             return
+    for number, run in enumerate(sample.document if isinstance(sample.document, list) else (), 1):
+        if messages := _messages_of_run(run):
+            wire = detect(list(filter(_is_message, messages)))
+            yield WireFile(sample.path, f"{sample.path.stem}-{number}", None, wire, messages)
+
+
+def _messages_of_run(run: Any) -> list[Any]:
+    """Each harness has a name of its own for the field that holds them."""
+    fields = (value for value in run.values() if isinstance(value, list)) if isinstance(run, dict) else ()
+    return next((items for items in (_messages(run), *fields) if any(map(_is_message, items))), [])
 
 
 def _messages(document: Any) -> list[Any]:

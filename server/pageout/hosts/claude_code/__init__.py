@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 
 class ClaudeCode(Host):
-    tokens_per_estimate = 1.32
+    names_callers = True
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
         call_id = meta.get("claudecode/toolUseId")
-        log = callers.log_of_call(call_id) if call_id and isinstance(call_id, str) else None
+        own = callers.log_of_call(call_id, session) if call_id and isinstance(call_id, str) else None
+        log = own or finding.log_named(session or "")
         return Caller(log.session, log) if log else None
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str:
@@ -27,7 +28,7 @@ class ClaudeCode(Host):
         log = finding.log_of_hook(payload)
         match event:
             case "PreToolUse":
-                return callers.announce(payload["tool_use_id"], log)
+                return callers.announce(payload, log)
             case "PreCompact":
                 return fallback.before_summary(log)
             case "SessionStart":
@@ -35,11 +36,11 @@ class ClaudeCode(Host):
             case "calling":
                 return timing.note_the_mod(log)
             case "check":
-                return timing.check(log, payload, self.tokens_per_estimate)
+                return timing.check(log, payload)
             case "compact":
                 from pageout.hosts.claude_code.compacting import compact
 
-                return compact(log, payload, self.tokens_per_estimate)
+                return compact(log, payload)
         raise BadInput(f"Claude Code has no hook {event!r}; run `pageout install claude-code` again")
 
     def log_files(self) -> Iterable[Path]:

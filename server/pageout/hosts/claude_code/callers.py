@@ -4,26 +4,26 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pageout.conversation.actions import own_tool
 from pageout.formats.logs.claude_code import ClaudeCodeLog, log_at
-from pageout.formats.logs.json_lines import chained
+from pageout.formats.logs.json_lines import chained, last_records
 from pageout.hosts.claude_code.finding import BRIEF_POLLS, config_folder, logs_under, polls, project_folders
 from pageout.settings import default_home
 from pageout.store import files
 
 # A call can wait long for the user's approval.
 _RECENT_SECONDS = 24 * 3600
-_TAIL_BYTES = 4 * 2**20
 
 
-def announce(call_id: str, log: ClaudeCodeLog) -> dict[str, Any]:
+def announce(call: Mapping[str, Any], log: ClaudeCodeLog) -> dict[str, Any]:
     """A hook's word to the server. In a terminal, the host may not log a call until it has been answered."""
-    note = _note_of(call_id)
-    files.write_whole(note, [json.dumps([str(log.path), log.project]).encode()])
+    note = _note_of(call["tool_use_id"])
+    files.write_whole(note, [json.dumps([str(log.path), log.project, _is_own_compaction(call)]).encode()])
     for unread in note.parent.iterdir():
         with suppress(OSError):
             if unread.stat().st_mtime < time.time() - _RECENT_SECONDS:
@@ -31,14 +31,23 @@ def announce(call_id: str, log: ClaudeCodeLog) -> dict[str, Any]:
     return {}
 
 
-def log_of_call(call_id: str) -> ClaudeCodeLog | None:
+def _is_own_compaction(call: Mapping[str, Any]) -> bool:
+    """An agent can compact no conversation but its own, whichever session it names."""
+    return own_tool(call.get("tool_name", "")) == "compact" and not call.get("tool_input", {}).get("messages")
+
+
+def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
+    """None if the call is about another session than its own."""
     note = _note_of(call_id)
     try:
-        path, project = json.loads(note.read_bytes())
+        path, project, is_own_compaction = json.loads(note.read_bytes())
         note.unlink()
     except (OSError, ValueError):
-        return _search(call_id)
+        found = _search(call_id)
+        return found if found and named in (None, found.session) else None
     log = log_at(Path(path), project)
+    if named not in (None, log.session) and not is_own_compaction:
+        return None
     # Once the call is in the log, so is all that came before it.
     for _ in polls(brief=True):
         if _awaits_result(log.path, call_id):
@@ -77,21 +86,15 @@ def _changed(paths: Iterable[Path], searched: dict[Path, int]) -> list[Path]:
 
 def _awaits_result(path: Path, call_id: str) -> bool:
     """Whether the call is open in this log. Forks hold answered copies, and any output may quote an id."""
-    tail = b""
-    with suppress(OSError), path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        tail = file.read()
-    wanted = json.dumps(call_id).encode()
-    for line in reversed(tail.splitlines() if wanted in tail else ()):
-        for block in _blocks(line) if wanted in line else ():
+    for row in last_records(path, holding=json.dumps(call_id).encode()):
+        for block in _blocks(row):
             if call_id in (block.get("id"), block.get("tool_use_id")):
                 return block.get("type") == "tool_use"
     return False
 
 
-def _blocks(line: bytes) -> list[dict[str, Any]]:
-    with suppress(ValueError, RecursionError):
-        match json.loads(line):
-            case {"type": "user" | "assistant", "message": {"content": list(blocks)}}:
-                return [block for block in blocks if isinstance(block, dict)]
+def _blocks(row: Mapping[str, Any]) -> list[dict[str, Any]]:
+    match row:
+        case {"type": "user" | "assistant", "message": {"content": list(blocks)}}:
+            return [block for block in blocks if isinstance(block, dict)]
     return []

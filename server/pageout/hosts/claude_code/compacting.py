@@ -8,31 +8,31 @@ from typing import Any
 
 from pageout.conversation import tokens
 from pageout.formats.anthropic import ANTHROPIC
-from pageout.formats.content import encrypted_tokens
 from pageout.formats.logs.claude_code import ClaudeCodeLog
+from pageout.formats.media import encrypted_tokens
 from pageout.hosts import requests
 from pageout.hosts.claude_code import timing
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.history import History, Output, user_row
 from pageout.hosts.claude_code.live_log import LiveRow, live_rows
 from pageout.hosts.claude_code.standing import Standing, carried, standing_in
+from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
 from pageout.operations.compact import Compaction
 
-_LEAST_FREED = 1 / 3
 # In a smaller history, the error in the fixed part of a request would decide the ratio.
 _LEAST_MEASURED = 10_000
 _LOWEST_FACTOR, _HIGHEST_FACTOR = 1.0, 2.0
 
 
-def compact(log: ClaudeCodeLog, payload: Mapping[str, Any], usual_factor: float) -> dict[str, Any]:
+def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     if not log.path.exists():
         return {}
     rows, log = live_rows(log, payload["messages"], idle=payload["trigger"] == "manual")
     session = session_of(log)
     session.catch_up(log)
     asked = requests.take(session) or {}
-    requested, size = timing.request_tokens(payload, usual_factor), _size(rows)
-    factor = _factor(size, requested - timing.fixed_tokens(log.path, usual_factor)) or usual_factor
+    requested, size = timing.request_tokens(payload), _size(rows)
+    factor = _factor(size, requested - timing.fixed_tokens(log.path)) or CLAUDE_FACTOR
     budget = max(1, int(asked.get("budget_tokens", session.settings.budget_tokens) / factor))
     standing = standing_in(rows, budget // 2)
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
@@ -57,7 +57,7 @@ def _options(
     options = {"focus": payload.get("instructions"), **asked, "budget_tokens": budget}
     options["reserve_tokens"] = asked.get("reserve_tokens", 0) + reserve
     if payload.get("due") == "trigger":
-        options["least_freed"] = _LEAST_FREED
+        options["least_freed"] = LEAST_FREED
     elif "budget_tokens" not in asked and (size // 2 + reserve < budget or asked.get("mode") == "prune"):
         # Asked to compact now with no budget, Pageout aims for half the present size.
         del options["budget_tokens"]

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
-from pageout.formats.logs.claude_code import ClaudeCodeLog, log_at
-from pageout.formats.logs.claude_code_files import session_folder
+from pageout.formats.logs.claude_code import UUID, ClaudeCodeLog, log_at, logs
+from pageout.formats.logs.claude_code.files import session_folder
+from pageout.formats.logs.log import Log
+from pageout.formats.logs.sample import Sample
 
 if TYPE_CHECKING:
     from pageout.session import Session
@@ -31,6 +33,12 @@ def logs_under(folders: Iterable[Path]) -> Iterator[Path]:
     for folder in folders:
         yield from folder.glob("*.jsonl")
         yield from folder.glob("*/subagents/**/agent-*.jsonl")
+
+
+def log_named(session: str) -> Log | None:
+    """The log of a main conversation, in whichever project."""
+    paths = (config_folder() / "projects").glob(f"*/{session}.jsonl") if UUID.fullmatch(session) else ()
+    return next((log for path in paths for log in logs(Sample(path))), None)
 
 
 def polls(brief: bool = False) -> Iterator[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pageout.conversation.entry import Message
 from pageout.formats.logs.claude_code import ClaudeCodeLog
-from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES
+from pageout.formats.logs.claude_code.entries import MESSAGE_TYPES
 from pageout.formats.logs.json_lines import records
 from pageout.formats.logs.log import Cursor, Row
 from pageout.hosts.claude_code.finding import polls

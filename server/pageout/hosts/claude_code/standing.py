@@ -9,7 +9,7 @@ from pathlib import Path
 from pageout.conversation import tokens
 from pageout.conversation.entry import Message
 from pageout.formats.content import read_content
-from pageout.formats.logs.claude_code_entries import rendered
+from pageout.formats.logs.claude_code.entries import rendered
 from pageout.hosts.claude_code.live_log import LiveRow
 
 _ITEM_TOKENS = 5_000

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.conversation.entry import strings
-from pageout.formats.content import is_opaque
 from pageout.formats.logs.claude_code import ClaudeCodeLog
-from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES
+from pageout.formats.logs.claude_code.entries import MESSAGE_TYPES
 from pageout.formats.logs.json_lines import records
 from pageout.formats.logs.log import Cursor
+from pageout.formats.media import is_opaque
 from pageout.hosts import requests
 from pageout.hosts.claude_code.finding import session_of
+from pageout.hosts.sizing import CLAUDE_FACTOR, estimate
 from pageout.settings import load_settings
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 _MOD_SEEN = "mod seen at"
 _MOD_SEEN_SECONDS = 600
 _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_BYTES_PER_ESTIMATE = 4
 # So that a changed setting reaches a running session.
 _CHECK_EVERY_TOKENS = 20_000
 
@@ -45,9 +45,9 @@ def request(session: "Session", options: Mapping[str, Any]) -> str:
     )
 
 
-def check(log: ClaudeCodeLog, payload: Mapping[str, Any], factor: float) -> dict[str, Any]:
+def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     """Whether a compaction is due, and else at what size of request the mod should ask again."""
-    settings, tokens = load_settings(), request_tokens(payload, factor)
+    settings, tokens = load_settings(), request_tokens(payload)
     later = tokens + _CHECK_EVERY_TOKENS
     if log.path.exists() and requests.is_waiting(session_of(log)):
         return {"due": "request", "checkAt": later}
@@ -57,16 +57,16 @@ def check(log: ClaudeCodeLog, payload: Mapping[str, Any], factor: float) -> dict
     if tokens >= limit:
         if not log.path.exists():
             return {"checkAt": later}
-        limit += fixed_tokens(log.path, factor)
+        limit += fixed_tokens(log.path)
     return {"due": "trigger", "checkAt": later} if tokens >= limit else {"checkAt": min(limit, later)}
 
 
-def request_tokens(payload: Mapping[str, Any], factor: float) -> int:
+def request_tokens(payload: Mapping[str, Any]) -> int:
     """What the API reported for the last reply, and an estimate of the text that has come since."""
-    return int(payload.get("tokens") or 0) + _estimate(payload.get("unsent") or "", factor)
+    return int(payload.get("tokens") or 0) + _estimate(payload.get("unsent") or "")
 
 
-def fixed_tokens(log: Path, factor: float) -> int:
+def fixed_tokens(log: Path) -> int:
     """What a request costs without messages: the system prompt, the tools, CLAUDE.md. The first reply tells."""
     messages = 0
     for record in records(log, Cursor()):
@@ -74,10 +74,9 @@ def fixed_tokens(log: Path, factor: float) -> int:
         if record.value.get("type") in MESSAGE_TYPES and isinstance(message, dict):
             if reported := sum((message.get("usage") or {}).get(name) or 0 for name in _USAGE):
                 return max(0, int(reported) - messages)
-            messages += _estimate(message.get("content"), factor)
+            messages += _estimate(message.get("content"))
     return 0
 
 
-def _estimate(content: Any, factor: float) -> int:
-    size = sum(len(text.encode(errors="replace")) for text in strings(content) if not is_opaque(text))
-    return round(size / _BYTES_PER_ESTIMATE * factor)
+def _estimate(content: Any) -> int:
+    return round(estimate(text for text in strings(content) if not is_opaque(text)) * CLAUDE_FACTOR)

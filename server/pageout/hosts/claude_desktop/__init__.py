@@ -4,7 +4,6 @@ from pageout.hosts.host import Host
 
 
 class ClaudeDesktop(Host):
-    tokens_per_estimate = 1.32
     # The folder is `/`, the bundle's, or on Windows the app's own, which changes with every update.
     has_project = False
 

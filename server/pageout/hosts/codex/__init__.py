@@ -21,11 +21,11 @@ def codex_home() -> Path:
 
 
 class Codex(Host):
-    tokens_per_estimate = 1.07
+    names_callers = True
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
-        thread = meta.get("threadId")
-        if not isinstance(thread, str) or not _THREAD.fullmatch(thread) or session not in (None, thread):
+        thread = session or meta.get("threadId")
+        if not isinstance(thread, str) or not _THREAD.fullmatch(thread):
             return None
         # A rewind continues a thread in a later file. An ephemeral thread has none.
         path = max(self.log_files(thread), key=lambda path: path.name, default=None)

@@ -21,7 +21,7 @@ def gemini_home() -> Path:
 
 
 class Gemini(Host):
-    tokens_per_estimate = 1.11
+    names_callers = True
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
         if not session or not _SESSION.fullmatch(session):

@@ -1,13 +1,12 @@
 """Hooks report a subagent's call under its parent's id. The log that holds the waiting call tells them apart."""
 
-import json
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_TAIL_BYTES = 2**20
+from pageout.formats.logs.json_lines import last_records
+
 _RECENT_SECONDS = 10
 
 
@@ -30,12 +29,8 @@ def _waits_for(log: Path, tool: str, arguments: Any) -> bool:
 
 
 def _newest_calls(log: Path) -> list[dict[str, Any]]:
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-        lines = file.readlines()
-    for line in reversed(lines):
-        with suppress(ValueError):
-            match json.loads(line):
-                case {"toolCalls": list(calls)}:
-                    return calls
+    for record in last_records(log, holding=b'"toolCalls"'):
+        match record:
+            case {"toolCalls": list(calls)}:
+                return calls
     return []

@@ -1,12 +1,20 @@
 """Registering Pageout with a host. Nothing on a hook's path imports this package."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 
 from pageout.hosts import package_of
 from pageout.hosts.install.launcher import Launcher
 from pageout.hosts.install.plan import Plan
+from pageout.hosts.install.registration import registered
 
 
 def plan_for(host: str) -> Plan:
-    plan: Plan = import_module(f"{package_of(host)}.setup").plan(Launcher.current())
+    make_plan: Callable[[Launcher], Plan] = import_module(f"{package_of(host)}.setup").plan
+    launcher = Launcher.current()
+    plan = make_plan(launcher)
+    # The server's entry keeps a store that was moved earlier, and the hooks must use the same one.
+    if not launcher.home and (server := registered(plan)) and (home := server.env.get("PAGEOUT_HOME")):
+        return make_plan(replace(launcher, home=home))
     return plan

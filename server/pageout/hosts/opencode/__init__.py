@@ -5,19 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
+from pageout.formats.logs.opencode.messages import SESSION_MARK
 from pageout.hosts import requests
 from pageout.hosts.host import Caller, Host
-from pageout.hosts.opencode import finding, sizing
+from pageout.hosts.opencode import finding
 
 if TYPE_CHECKING:
     from pageout.session import Session
 
-SESSION_MARK = "opencode:"
-"""Sets the `session` argument that the plugin adds apart from one that the model wrote."""
-
 
 class OpenCode(Host):
-    tokens_per_estimate = sizing.OTHER_FACTOR
+    names_callers = True
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
         name = (session or "").removeprefix(SESSION_MARK)

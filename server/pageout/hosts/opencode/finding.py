@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from pageout.formats.logs import opencode_store
 from pageout.formats.logs.log import Log
+from pageout.formats.logs.opencode import database
 from pageout.formats.logs.sample import Sample
 
 
@@ -17,5 +17,5 @@ def databases() -> list[Path]:
 
 
 def log_of(session: str) -> Log | None:
-    logs = (log for path in databases() for log in opencode_store.logs(Sample(path)))
+    logs = (log for path in databases() for log in database.logs(Sample(path)))
     return next((log for log in logs if log.session == session), None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pageout.conversation.entry import Entry, Message
 from pageout.formats.anthropic import ANTHROPIC
-from pageout.formats.logs.opencode import entries_of
+from pageout.formats.logs.opencode.messages import entries_of
 
 _INFO = ("role", "sessionID", "time", "agent", "model", "providerID", "modelID")
 

@@ -31,7 +31,10 @@ export const Pageout = async ({ client }) => {
 
   return {
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      if (tools.includes(tool) && args) args.session ||= mark + sessionID
+      if (!tools.includes(tool) || !args) return
+      // An agent can compact no conversation but its own, whichever session it names.
+      const isOwnCompaction = tool.endsWith("_compact") && !args.messages
+      if (isOwnCompaction || !args.session) args.session = mark + sessionID
     },
 
     "experimental.session.compacting": async ({ sessionID }) => {

@@ -8,12 +8,13 @@ from pageout.hosts import requests
 from pageout.hosts.opencode import finding, sizing
 from pageout.hosts.opencode.history import History, is_reminder, new_message, text_part, without_thinking
 from pageout.hosts.opencode.view import NO_VIEW, View, ViewFile
+from pageout.hosts.sizing import LEAST_FREED
 from pageout.session import Session
 
 if TYPE_CHECKING:
     from pageout.operations.compact import Compaction
 
-_LEAST_FREED = 1 / 3
+_COMPACTED_THROUGH = "compacted through"
 _LEAST_HANDOFF_CHARS = 4_000
 
 
@@ -31,22 +32,36 @@ class Request:
             self._keep(View(len(self._history), [self._handoff(), *without_thinking(self._history)]))
             self._line = "The checkpoint is back after OpenCode's summary."
         options = requests.take(self._session)
+        budget = max(1, round(self._settings.budget_tokens / self._factor))
         if options is not None:
             self._line = self._compact(trigger_tokens=0, **options).line
+        elif self._lost_its_view():
+            self._session.remember(_COMPACTED_THROUGH, None)
+            self._line = self._compact(trigger_tokens=0, budget_tokens=budget).line
         elif self._is_due():
-            budget = max(1, round(self._settings.budget_tokens / self._factor))
-            result = self._compact(trigger_tokens=budget, budget_tokens=budget, least_freed=_LEAST_FREED)
+            result = self._compact(trigger_tokens=budget, budget_tokens=budget, least_freed=LEAST_FREED)
             self._line = result.line if result.status == "compacted" else self._line
         return self._reply()
 
     def for_summary(self) -> dict[str, Any]:
         """OpenCode's summariser gets the older part of the stored history, which may be many times its context."""
-        if self._file.path.exists() and not self._view.covered:
+        if not self._view.covered and self._last_compacted():
             self._view = View(len(self._history), [self._handoff()])
         return self._reply()
 
     def _sent(self) -> list[Message]:
         return [*self._view.messages, *self._history[self._view.covered :]]
+
+    def _lost_its_view(self) -> bool:
+        """`pageout forget` removes a view. Unlike after an undo, what was compacted away must not come back."""
+        through = None if self._view.covered else self._last_compacted()
+        return any(message["info"]["id"] == through for message in self._history)
+
+    def _last_compacted(self) -> str | None:
+        """The id of the last message that a view replaced. None in a forgotten session, which must stay forgotten."""
+        through: str | None = self._session.recall(_COMPACTED_THROUGH)
+        rows = self._session.sessions() if through else ()
+        return through if any(row.name == self._name and not row.expired for row in rows) else None
 
     def _is_due(self) -> bool:
         if not self._settings.auto_compact or self._view.covered == len(self._history):
@@ -74,8 +89,8 @@ class Request:
             self._session.catch_up(log)
 
     def _keep(self, view: View) -> None:
-        self._file.save(view, self._history)
-        self._view = view
+        self._view = self._file.save(view, self._history)
+        self._session.remember(_COMPACTED_THROUGH, self._history[view.covered - 1]["info"]["id"])
 
     def _reply(self) -> dict[str, Any]:
         line = self._line and f"Pageout: {self._line}"

@@ -3,17 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from pageout.conversation.entry import Message, strings
-
-_BYTES_PER_ESTIMATE = 4
-_CLAUDE_FACTOR = 1.32
-OTHER_FACTOR = 1.08
+from pageout.hosts.sizing import CLAUDE_FACTOR, OTHER_FACTOR, estimate
 
 
 def factor_for(messages: Sequence[Message]) -> float:
     """The model's own token count for one of Pageout's."""
     match next((message["info"] for message in reversed(messages) if message["info"]["role"] == "user"), None):
         case {"model": {"modelID": str(model)}} if "claude" in model:
-            return _CLAUDE_FACTOR
+            return CLAUDE_FACTOR
     return OTHER_FACTOR
 
 
@@ -37,8 +34,7 @@ def reported(message: Message) -> int:
 
 
 def _estimate(messages: Iterable[Message]) -> int:
-    texts = (text for message in messages for part in message["parts"] for text in _texts(part))
-    return sum(len(text.encode(errors="replace")) for text in texts) // _BYTES_PER_ESTIMATE
+    return estimate(text for message in messages for part in message["parts"] for text in _texts(part))
 
 
 def _texts(part: Message) -> Iterable[str]:

@@ -16,10 +16,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pageout.conversation.entry import Message
 from pageout.store.archive import file_stem
 from pageout.store.files import write_whole
+from pageout.store.forgotten import Forgotten
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+_TEXT_FIELDS = ("text", "input", "output", "error", "title", "metadata")
 _NONCE_BYTES = 12
 _HEADER = struct.Struct(f">I{_NONCE_BYTES}s")
 
@@ -38,11 +40,15 @@ class ViewFile:
 
     def __init__(self, home: Path, session: str) -> None:
         self.path = home / "views" / file_stem(session)
+        self._forgotten = Forgotten(home)
 
-    def save(self, view: View, history: Sequence[Message]) -> None:
+    def save(self, view: View, history: Sequence[Message]) -> View:
+        """Gives the view as it was saved: without the text that the user had Pageout forget."""
+        view = self._scrubbed(view)
         nonce, plain = os.urandom(_NONCE_BYTES), zlib.compress(json.dumps(view.messages).encode())
         sealed = _cipher(history[: view.covered]).encrypt(nonce, plain, None)
         write_whole(self.path, [_HEADER.pack(view.covered, nonce), sealed])
+        return view
 
     def load(self, history: Sequence[Message]) -> View:
         if not self.path.exists():
@@ -55,7 +61,18 @@ class ViewFile:
             plain = _cipher(history[:covered]).decrypt(nonce, data[_HEADER.size :], None)
         except (InvalidTag, struct.error):
             return NO_VIEW
-        return View(covered, json.loads(zlib.decompress(plain)))
+        view = View(covered, json.loads(zlib.decompress(plain)))
+        # Editing it would break the thinking signed since, so one that holds newly forgotten text is made again.
+        return view if self._scrubbed(view) == view else NO_VIEW
+
+    def _scrubbed(self, view: View) -> View:
+        messages = [{**message, "parts": list(map(self._scrub, message["parts"]))} for message in view.messages]
+        return View(view.covered, messages)
+
+    def _scrub(self, holder: Message) -> Message:
+        """A part, or a tool part's state. Its structure and its media stay."""
+        texts = {field: self._forgotten.remove_within(holder[field]) for field in _TEXT_FIELDS if field in holder}
+        return holder | texts | ({"state": self._scrub(holder["state"])} if "state" in holder else {})
 
 
 def _cipher(covered: Sequence[Message]) -> "AESGCM":

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
-from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES
+from pageout.formats.logs.claude_code.entries import MESSAGE_TYPES
 from pageout.formats.logs.log import Row
 
 # A mod's rows are all made at once. This bounds what a wrong clock could make the reader skip.

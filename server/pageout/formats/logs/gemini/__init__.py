@@ -11,7 +11,7 @@ from pageout.conversation.entry import Entry, Message
 from pageout.formats import content
 from pageout.formats.logs import blocks
 from pageout.formats.logs.chain import Chain
-from pageout.formats.logs.gemini_messages import entries_of, text_of
+from pageout.formats.logs.gemini.messages import entries_of, text_of
 from pageout.formats.logs.json_lines import chained, readable, records
 from pageout.formats.logs.log import Cursor, Log, Row
 from pageout.formats.logs.sample import Sample

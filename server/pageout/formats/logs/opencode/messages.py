@@ -1,39 +1,17 @@
-"""OpenCode's messages, and the document that `opencode export` prints."""
+"""The entries of one OpenCode message."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
+from pageout.conversation.actions import own_tool
 from pageout.conversation.entry import Entry, Message
 from pageout.formats.logs import blocks
 from pageout.formats.logs.chain import Chain
-from pageout.formats.logs.json_lines import readable
-from pageout.formats.logs.log import Cursor, Log, Row
-from pageout.formats.logs.sample import Sample
+from pageout.formats.logs.log import Row
+
+SESSION_MARK = "opencode:"
+"""Sets the `session` argument that Pageout's plugin adds to a call apart from one that the model wrote."""
 
 _ROLES = {"user": "user", "assistant": "assistant"}
-
-
-@dataclass(frozen=True)
-class OpenCodeExport(Log):
-    host = "opencode"
-    document: Message = field(default_factory=dict, repr=False, compare=False)
-
-    def rows(self, cursor: Cursor) -> Iterator[Row]:
-        chain, undone = Chain({}), first_undone(self.document["info"].get("revert"))
-        cursor.unreadable = 0
-        for message in self.document["messages"]:
-            match message:
-                case {"info": {"id": str(name)}} if name == undone:
-                    break
-            yield from readable(cursor, rows_of, message, chain)
-        yield chain.end()
-
-
-def logs(sample: Sample) -> Iterator[Log]:
-    match sample.document:
-        case {"info": {"id": str(session), **info}, "messages": list()}:
-            yield OpenCodeExport(sample.path, session, blocks.folder(info.get("directory")), sample.document)
 
 
 def first_undone(revert: Any) -> Any:
@@ -85,12 +63,21 @@ def _entry(info: Message, part: Message) -> Entry | None:
         case "reasoning" if info.get("summary") is not True:
             return blocks.thought(part["text"])
         case "tool":
-            return blocks.call(part["callID"], part["tool"], part["state"].get("input"))
+            return blocks.call(part["callID"], part["tool"], _arguments(part))
         case "file":
             return _file(part)
         case "subtask":
             return blocks.context(part["prompt"])
     return None
+
+
+def _arguments(part: Message) -> Any:
+    """As the model wrote them."""
+    match part["state"].get("input"):
+        case {"session": str(name), **others} if name.startswith(SESSION_MARK) and own_tool(part["tool"]):
+            return others
+        case arguments:
+            return arguments
 
 
 def _result(part: Message) -> Entry | None:

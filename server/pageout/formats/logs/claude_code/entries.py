@@ -7,7 +7,7 @@ from typing import Any
 from pageout.conversation.entry import Entry, Message, strings
 from pageout.formats.anthropic import ANTHROPIC
 from pageout.formats.logs import blocks
-from pageout.formats.logs.claude_code_files import saved_output
+from pageout.formats.logs.claude_code.files import saved_output
 
 MESSAGE_TYPES = ("user", "assistant")
 # The host's description of itself, sent anew after each compaction: no part of the conversation.

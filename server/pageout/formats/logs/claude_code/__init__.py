@@ -9,16 +9,16 @@ from typing import Any
 
 from pageout.conversation.entry import Message
 from pageout.formats.logs import blocks
-from pageout.formats.logs.claude_code_aftermath import Aftermath
-from pageout.formats.logs.claude_code_entries import MESSAGE_TYPES, entries_of, is_prompt
-from pageout.formats.logs.claude_code_files import log_with_most_before, session_folder
-from pageout.formats.logs.claude_code_queue import Queue
+from pageout.formats.logs.claude_code.aftermath import Aftermath
+from pageout.formats.logs.claude_code.entries import MESSAGE_TYPES, entries_of, is_prompt
+from pageout.formats.logs.claude_code.files import log_with_most_before, session_folder
+from pageout.formats.logs.claude_code.queue import Queue
 from pageout.formats.logs.json_lines import Record, readable, records
 from pageout.formats.logs.log import START, Cursor, Log, Row
 from pageout.formats.logs.sample import Sample
 
 _LINKED_TYPES = (*MESSAGE_TYPES, "attachment", "system")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _RECENT_ROWS = 100
 _SHORT_ID = 8
 
@@ -39,7 +39,7 @@ class ClaudeCodeLog(Log):
     def _rows_before(self, summary: str) -> Iterator[Row]:
         """A fork starts at its parent's last summary, and does not name the parent."""
         forks = (*self.forks, self.path)
-        if _UUID.fullmatch(self.path.stem) and (parent := log_with_most_before(summary, self.path)) not in forks:
+        if UUID.fullmatch(self.path.stem) and (parent := log_with_most_before(summary, self.path)) not in forks:
             rows = replace(self, path=parent, forks=forks).rows(Cursor())
             yield from takewhile(lambda row: row.key != summary, rows)
 
@@ -97,7 +97,7 @@ def logs(sample: Sample) -> Iterator[Log]:
     messages = [row for row in rows if row["type"] in MESSAGE_TYPES]
     project = blocks.folder(rows[0].get("cwd"))
     in_place = log_at(sample.path, project)
-    if in_place.is_subagent or _UUID.fullmatch(sample.path.stem):
+    if in_place.is_subagent or UUID.fullmatch(sample.path.stem):
         yield in_place
         return
     is_subagent = 2 * sum(bool(row.get("isSidechain")) for row in messages) > len(messages)

@@ -8,7 +8,7 @@ from typing import Any
 from pageout.conversation.authorship import users_words
 from pageout.conversation.entry import Entry, Message
 from pageout.formats.logs import blocks
-from pageout.formats.logs.claude_code_entries import is_prompt
+from pageout.formats.logs.claude_code.entries import is_prompt
 from pageout.formats.logs.json_lines import Record, chained
 from pageout.formats.logs.log import Row
 

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from pageout import limits
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
-from pageout.formats.logs import blocks, opencode
+from pageout.formats.logs import blocks
 from pageout.formats.logs.chain import Chain
 from pageout.formats.logs.json_lines import readable
 from pageout.formats.logs.log import Cursor, Log, Row
+from pageout.formats.logs.opencode.messages import first_undone, rows_of
 from pageout.formats.logs.sample import Sample
 
 _MESSAGES = "SELECT time_created, id, data FROM message WHERE session_id = ?1 AND (time_created, id) >= (?2, ?3)"
@@ -49,7 +50,7 @@ class OpenCodeStore(Log):
         revert = database.execute("SELECT revert FROM session WHERE id = ?", [self.session]).fetchone()
         if revert is None:
             raise BadInput(f"OpenCode's store has no session {self.session}. `opencode session list` names them.")
-        undone = opencode.first_undone(_object(revert[0]))
+        undone = first_undone(_object(revert[0]))
         created, last = cursor.state.get("message", (-1, ""))
         found = database.execute(_MESSAGES + _IN_ORDER, [self.session, created, last])
         messages = [_Stored(time, name, _info(data)) for time, name, data in found]
@@ -63,7 +64,7 @@ class OpenCodeStore(Log):
     def _rows_of(self, database: sqlite3.Connection, message: _Stored, chain: Chain, finished: bool) -> list[Row]:
         found = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message.id])
         parts = [self._with_whole_output(json.loads(data)) for (data,) in found]
-        return opencode.rows_of({"info": {**message.info, "id": message.id}, "parts": parts}, chain, finished)
+        return rows_of({"info": {**message.info, "id": message.id}, "parts": parts}, chain, finished)
 
     def _with_whole_output(self, part: Any) -> Any:
         match part:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.formats.logs import claude_code_entries, codex, gemini_messages, opencode, pi
+from pageout.formats.logs import codex, pi
+from pageout.formats.logs.claude_code import entries as claude_code_entries
+from pageout.formats.logs.gemini import messages as gemini_messages
 from pageout.formats.logs.json_lines import records
 from pageout.formats.logs.log import Cursor, Log
+from pageout.formats.logs.opencode import messages as opencode
 from pageout.formats.logs.sample import Sample
 
 

@@ -12,13 +12,13 @@ from pageout.conversation.entry import Message
 from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
-from pageout.formats import as_messages, detect
+from pageout.formats import History
 from pageout.formats.logs.log import Log
 from pageout.settings import load_settings
 from pageout.store.catch_up import CaughtUp, catch_up
 from pageout.store.checkpoints import Stored, stored
 from pageout.store.indexing import SessionRow
-from pageout.store.recognition import find_checkpoint
+from pageout.store.recognition import owner_of
 from pageout.store.store import all_sessions, in_store, project_of
 from pageout.store.transcript import Transcript
 
@@ -56,15 +56,12 @@ class Session:
         """Archive `messages`, and compact them if they are past the trigger. See `Options` for the arguments."""
         from pageout.operations.compact import Compactor
 
-        checked, plain = Options.of(**options), as_messages(messages)
-        wire = detect(plain)
-        entries = wire.split(plain)
+        checked, history = Options.of(**options), History.of(messages)
 
         def work(transcript: Transcript) -> "Compaction":
-            if not self.named and (found := find_checkpoint(transcript, entries)):
-                transcript = found.owner
+            transcript = transcript if self.named else owner_of(transcript, history.entries)
             self.name, self.named = transcript.name, True
-            return Compactor(transcript, entries, wire, checked, self.settings).carry_out(plain)
+            return Compactor(transcript, history, checked, self.settings).carry_out()
 
         return self._with(work)
 
@@ -75,8 +72,8 @@ class Session:
         checked = Options.of(**options)
         if messages is None:
             return self._with(lambda transcript: preview_archived(transcript, checked, self.settings))
-        plain = as_messages(messages)
-        return self._with(lambda transcript: preview_history(transcript, self.named, plain, checked, self.settings))
+        history = History.of(messages)
+        return self._with(lambda transcript: preview_history(transcript, self.named, history, checked, self.settings))
 
     def checkpoint_write(
         self,
@@ -93,6 +90,8 @@ class Session:
         lists = [completed, pending, files, rules, retire_rules]
         if any(isinstance(items, str) or not all(isinstance(item, str) for item in items) for items in lists):
             raise BadInput("completed, pending, files, rules and retire_rules must be lists of text.")
+        if not all(isinstance(text, str) for text in (title, state, next_action)):
+            raise BadInput("title, state and next_action must be text.")
         if not next_action.strip():
             raise BadInput("next_action is blank. Say what comes next, or that the work is finished.")
         return self.write_note(

@@ -145,3 +145,9 @@ def test_the_quick_start_finds_a_dropped_fact_again(shell):
     shown = shell.run([sys.executable, str(Path(SAMPLE).parents[1] / "examples" / "quickstart.py")]).stdout
     assert "It is no longer in the context" in shown
     assert "listens on port 6439" in shown
+
+
+def test_importing_a_compacted_history_continues_its_session(shell, compacted, history):
+    more = step("Bash", {"command": "ls"}, "a b")
+    shell.pageout("import", "-", "--session", "work", stdin=json.dumps(compacted + more))
+    assert Session("work").export() == history + more

@@ -81,3 +81,23 @@ def test_gc_removes_the_oldest_and_a_session_that_goes_on_is_archived_again(shel
 
     Session("old").compact(again := [*histories["old"][:3], assistant("Back.")])
     assert Session("old").export() == again
+
+
+def test_forgetting_a_word_of_the_wire_format_breaks_no_block(shell):
+    def history():
+        return [user("Use the tool."), *step("Bash", {"command": "tool"}, "a tool")]
+
+    Session("before").compact(history())
+    shell.pageout("forget", "--text", "tool")
+    Session("after").compact(history())
+    for name in ("before", "after"):
+        _, call, result = Session(name).export()
+        assert (call["content"][0]["type"], call["content"][0]["input"]) == ("tool_use", {"command": "[forgotten]"})
+        assert result["content"][0]["tool_use_id"] == call["content"][0]["id"]
+
+
+def test_text_that_holds_a_secret_can_be_forgotten(shell, own_store):
+    url = "postgres://bob:" + "hunter22@db.internal.example/x"
+    Session("work").compact([user(f"Connect to {url}")])
+    shell.pageout("forget", "--text", url)
+    assert b"db.internal" not in stored_bytes(own_store)

@@ -1,6 +1,7 @@
 """Triggers, budgets and token counts."""
 
 import base64
+import json
 import random
 import uuid
 
@@ -172,3 +173,24 @@ def test_the_sample_stays_under_its_trigger_and_keeps_both_rules(work):
     assert steps == 80
     assert all(rule in text_of(context) for rule in rules)
     assert sent <= 0.13 * unpaged
+
+
+def test_a_models_mistakes_in_its_own_call_do_not_stop_its_loop(work, history):
+    result = work.compact(
+        history + own_call(keep=["po:other:3"], budget_tokens=10, keep_steps="1"), trigger_tokens=90_000
+    )
+    assert result.tokens_after <= 600
+    assert history[-1] not in result.messages
+    refused = step("compact", {"keep": ["nonsense"]}, "Error: 'nonsense' is not a ref.")
+    assert work.compact(history + refused, trigger_tokens=90_000).status == "unchanged"
+
+
+def test_the_loops_budget_holds_when_its_model_asks_only_to_prune(work):
+    talk = [message for n in range(12) for message in step("Bash", {}, "ok", say=filler(n))]
+    assert work.compact([user("Go."), *talk, *own_call(mode="prune")], trigger_tokens=8_000).tokens_after <= 4_000
+
+
+def test_the_escapes_in_an_openai_calls_arguments_count(work):
+    arguments = json.dumps({"text": "数据库\n" * 300})
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": arguments}}
+    assert work.compact([{"role": "assistant", "tool_calls": [call]}]).tokens_before >= count(arguments)

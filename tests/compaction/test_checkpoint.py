@@ -199,7 +199,7 @@ def test_a_loaded_skill_is_kept_as_the_hosts_text(work):
     skill = "Base directory for this skill: /skills/review\n\nRead each file twice."
     checkpoint = compacted(work, [user("Review it."), assistant("Loading."), user(skill)])
     assert skill in section(checkpoint, "Standing instructions from the host")
-    assert "User (answered): Review it." in checkpoint
+    assert "User (open): Review it." in checkpoint
 
 
 def test_a_background_command_gets_the_outcome_that_a_later_poll_saw(work):
@@ -223,3 +223,67 @@ def test_keep_holds_prose_whole_and_names_what_cannot_fit(work):
     checkpoint = checkpoint_of(work.compact(history, budget_tokens=5_000, keep=["po:2-4"]).messages)
     assert design in section(checkpoint, "Kept on request")
     assert "po:4, which was to be kept whole" in section(checkpoint, "Left out")
+
+
+RULES = [
+    "Don't get rid of the legacy flag.",
+    "You may not edit the lock file.",
+    "Please refrain from adding dependencies.",
+    "Wait for my approval before deploying.",
+    "Stay away from the vendor folder.",
+    "Be sure to run the linter.",
+    "Write all replies in German.",
+    "I'd rather you didn't rename things.",
+    "I don't want any changes to the public API.",
+    "Stop adding comments.",
+    "Ne modifie pas le schéma.",
+    "Не трогай конфигурацию.",
+    "别改数据库。",
+]
+
+
+def test_rules_in_everyday_words_survive_a_noisy_paste_and_a_long_chat():
+    noise = [f"[{n:05}] field_{n} must be set (code {n * 7})" for n in range(900)]
+    paste = (
+        "\n".join(line for n, rule in enumerate(RULES) for line in (*noise[n * 60 : n * 60 + 60], rule))
+        + "\n"
+        + filler("end")
+    )
+    chat = [
+        m
+        for n in range(1_500)
+        for m in (user(RULES[n // 100] if n % 100 == 50 and n < 1_300 else f"Nice day {n}."), assistant("Yes."))
+    ]
+    for history in ([user(paste), assistant("Read.")], chat):
+        checkpoint = compacted(
+            Session(), [*history, user("Now look into the slow query, and report what you find to me.")]
+        )
+        assert [rule for rule in RULES if rule not in checkpoint] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<system-reminder>a</system-reminder>\n{}\n<system-reminder>b</system-reminder>",
+        "Observation: the cache is stale. {}",
+        "<path> is a placeholder. {}",
+        "<image> tags are broken. {}",
+    ],
+)
+def test_the_users_words_are_not_lost_for_looking_like_a_hosts(work, text):
+    assert "Never push to main." in compacted(work, [user(text.format("Never push to main."))])
+
+
+def test_what_a_loop_puts_before_the_checkpoint_stays_there(work):
+    preamble = [user("Never deploy on Friday."), assistant("Understood.")]
+    context = preamble + work.compact([user("Go."), *busywork(8)], budget_tokens=3_000).messages
+    for _ in range(2):
+        context = work.compact(context + busywork(6), budget_tokens=3_000).messages
+        assert context[:2] == preamble
+
+
+def test_what_an_unknown_tool_did_outlasts_many_commands_alike(work):
+    booked = step("book_flight", {"from": "OSL", "to": "LIS"}, "reservation ZX91")
+    missing = step("Bash", {"command": "frob"}, "bash: frob: command not found")
+    shown = text_of(work.compact([user("Go."), *booked, *missing, *busywork(50)], budget_tokens=4_000).messages)
+    assert all(text in shown for text in ("book_flight", "LIS", "reservation ZX91", "frob → output reports failures"))

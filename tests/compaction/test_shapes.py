@@ -169,9 +169,9 @@ def test_calls_come_back_in_the_callers_format_after_a_change_of_provider(work):
 
 
 def test_at_most_the_callers_own_cache_breakpoints_are_sent(work):
-    history = [user("Go."), *busywork(20, lines=3), *busywork(4)]
+    history = [user("Go."), *busywork(4), *busywork(20, lines=3)]
     for block in blocks(history, "tool_result"):
         block["cache_control"] = {"type": "ephemeral"}
-    messages = work.compact(history, budget_tokens=6_000, keep_steps=2).messages
-    assert len(blocks(messages, "tool_result")) > 4
+    messages = work.compact(history, budget_tokens=4_000, keep_steps=2).messages
+    assert len(blocks(messages, "tool_result")) > 2
     assert json.dumps(messages).count("cache_control") == 2

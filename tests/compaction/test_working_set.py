@@ -84,3 +84,14 @@ def test_passages_are_contiguous_verbatim_and_labelled_and_names_keep_to_a_tenth
             passages += 1
     assert passages > 3
     assert 0 < count(section(checkpoint_of(messages), "Names")) <= 2_400
+
+
+def test_keep_holds_the_users_image_and_names_a_ref_that_does_not_exist(work):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "abcd" * 2_000}}
+    history = [user([image, {"type": "text", "text": "Match this."}]), *busywork(12)]
+    assert "images and documents: po:1" in checkpoint_of(work.compact(history, budget_tokens=6_000).messages)
+    messages = work.compact(history, budget_tokens=6_000, keep=["po:1", "po:999"]).messages
+    assert blocks(messages, "image") == [image]
+    assert section(checkpoint_of(messages), "Left out").split("\n")[1] == "- po:999, which was to be kept whole."
+    work.compact(messages + (more := busywork(1)))
+    assert work.export() == history + more

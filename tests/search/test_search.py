@@ -154,3 +154,11 @@ def test_a_ref_gives_the_original_in_pages_and_a_range_labels_each_entry(work):
     ):
         with pytest.raises(BadInput, match=cause):
             work.read(ref)
+
+
+def test_hundreds_of_repeats_hide_no_other_hit(work):
+    repeats = [m for n in range(700) for m in step("mcp__ci__retry", {"n": n}, "flaky test retried")]
+    work.compact([user("the flaky thing was in auth"), *repeats])
+    assert sorted(refs(work.search("flaky"))) == ["po:1", "po:1401"]
+    assert refs(work.search("flaky", tool="retry")) == ["po:1401"]
+    assert str(work.search("flaky", offset=9)) == "No match in session work, with offset=9."

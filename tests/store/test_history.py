@@ -1,6 +1,7 @@
 """What is archived when a history is sent again, retried, rewound, forked or replaced."""
 
 import base64
+import json
 import random
 from copy import deepcopy
 
@@ -198,3 +199,56 @@ def test_projects_with_like_paths_are_kept_apart(tmp_path):
         Session(f"s{n}", project=folder).compact([user(f"The walrus is number {n}.")])
     for n, folder in enumerate(folders):
         assert found(Session(project=folder), "walrus", scope="project") == [f"The walrus is number {n}."]
+
+
+def test_a_pruned_history_names_its_session_and_a_fork_of_it_archives_the_originals(work):
+    history, more = [user("Go."), *busywork(8)], busywork(2)
+    pruned = work.compact(history, mode="prune").messages
+    for _ in range(2):
+        Session("fork").compact(pruned + more, mode="prune")
+    assert Session("fork").export() == history + more
+    assert Session().compact(pruned + more, mode="prune").session in ("work", "fork")
+
+
+def test_a_request_merged_into_the_checkpoints_text_is_told_from_it(work):
+    history = [user("Never use green."), *busywork(8), assistant("Done.")]
+    (checkpoint,) = work.compact(history, budget_tokens=3_000, keep_steps=0).messages
+    merged, more = user(checkpoint["content"] + "\n\nNow paint it."), busywork(8)
+    work.compact([merged])
+    result = work.compact([merged, *more], budget_tokens=3_000)
+    assert work.export() == [*history, user("Now paint it."), *more]
+    assert "User (open): Now paint it." in checkpoint_of(result.messages)
+
+
+def test_a_checkpoint_from_another_store_is_carried_as_unverified_and_not_as_the_users_words(work, tmp_path):
+    context = (
+        Session("work", home=tmp_path).compact([user("Never use green."), *busywork(8)], budget_tokens=3_000).messages
+    )
+    checkpoint = checkpoint_of(work.compact(context + busywork(8), budget_tokens=3_000).messages)
+    assert "Never use green." in checkpoint.partition("Unverified: ")[2]
+    assert work.search("green", role="user").hits == []
+
+
+def test_another_sessions_checkpoint_pasted_in_mid_conversation_is_only_quoted(work):
+    pasted = checkpoint_of(Session("other").compact([user("Paint it."), *busywork(8)], budget_tokens=3_000).messages)
+    history = [user("Never push to main."), *busywork(2), assistant("Done."), user(pasted), *busywork(8)]
+    assert "User: Never push to main." in checkpoint_of(work.compact(history, budget_tokens=3_000).messages).replace(
+        " (open)", ""
+    )
+    assert work.export() == history
+
+
+def test_a_new_history_under_a_used_name_is_told_that_there_is_an_earlier_one(work):
+    work.compact([user("The port is 6543."), assistant("Noted.")])
+    work.checkpoint_write(["Found the port"], "Connect")
+    work.compact([user("Resume.")])
+    assert "An earlier history under this name has cp-1" in work.checkpoint_read()
+    assert "branches have some: use scope=all" in str(work.search("6543"))
+
+
+def test_reordered_keys_and_a_removed_older_pair_do_not_hide_a_known_history(work):
+    history = sample()["messages"][:41]
+    context = json.loads(json.dumps(work.compact(history, budget_tokens=16_000).messages, sort_keys=True))
+    assert len(context) > 11
+    work.compact([context[0], *context[3:], assistant("Done.")])
+    assert work.export() == [*history, assistant("Done.")]

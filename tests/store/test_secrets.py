@@ -25,6 +25,7 @@ SECRETS = {
     "bearer-token": ("Authorization: Bearer {}", BODY),
     "credential": ('export ACME_API_KEY="{}"', BODY),
     "password": ("postgres://app:{}@db/shop", "hunter2walrus"),
+    "webhook-secret": ("x%3D{}", "whsec" + "_" + BODY),
     "private-key": (f"{BEGIN}\n{{}}\n{END}", "\n".join(PEM_LINES)),
 }
 
@@ -86,6 +87,9 @@ def test_a_key_that_a_checkpoint_cuts_through_does_not_reach_disk(work, own_stor
         "task-runner-configuration-for-the-whole-project and disk-usage",
         'API_KEY = os.environ["API_KEY"]; TOKEN = get_token_from_vault2(); PASSWORD=$DB_PASSWORD',
         "https://example.com:8080/users/@me and Bearer authentication_scheme_name",
+        'http://localhost:3000?email=a@b.com and ["http://a:8080","me@x.com"]',
+        'PASSWORD=os.environ["X"]; PASSWORD=process.env.DB_PASSWORD; password: string; password = hashed_password',
+        "API_KEY = process.env.OPENAI_API_KEY_2, TOKEN: secrets.GITHUB_TOKEN_V2, MAX_TOKEN = DEFAULT_MAX_TOKENS_V2",
         f'if line == "{BEGIN}" or line == "{END}": pass',
     ],
 )
@@ -99,3 +103,30 @@ def test_every_file_and_folder_is_owner_only(work, own_store):
     work.compact([user([image]), *busywork(8)], budget_tokens=3_000)
     work.search("row")
     assert [path for path in (own_store, *own_store.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        'api_key = "{}"',
+        '"apiKey": "{}"',
+        "x-api-key: {}",
+        '"client_secret": "{}"',
+        '"password": "{}"',
+        "POSTGRES_PASSWORD: {}",
+        '"SecretAccessKey": "{}"',
+        ":_authToken={}",
+        "Authorization: Basic {}",
+        "authorization: bearer {}",
+        "AccountKey={}",
+    ],
+)
+def test_a_random_value_under_a_secrets_label_is_redacted(frame):
+    assert BODY[:12] not in redact(frame.format(BODY))
+
+
+def test_a_secret_in_a_calls_arguments_is_known_by_its_fields_name_and_found_by_its_text(work, own_store):
+    key = SECRETS["anthropic-key"][1] * 8
+    work.compact([user("Go."), *step("deploy", {"env": {"OPENAI_API_KEY": BODY[::-1]}, "data": key}, "ok")])
+    assert not any(part.encode() in stored_bytes(own_store) for part in (BODY, BODY[::-1]))
+    assert work.search(key).hits[0].ref == "po:2"

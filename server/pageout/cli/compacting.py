@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pageout.cli.inputs import History, current_project, read_history, scratch_session, stored_session
+from pageout.cli.inputs import Input, current_project, read_history, scratch_session, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say
 from pageout.cli.picture import print_preview
 from pageout.compaction.options import Options
@@ -37,7 +37,7 @@ def _plan_options(command: Command) -> Command:
     return command
 
 
-def _for(history: History, options: dict[str, Any]) -> dict[str, Any]:
+def _for(history: Input, options: dict[str, Any]) -> dict[str, Any]:
     """A person who asks, and names no size, means now."""
     now = {"trigger_tokens": 0} if options["trigger_tokens"] is None and options["budget_tokens"] is None else {}
     return options | now | {"reserve_tokens": history.reserve}

@@ -57,7 +57,7 @@ def scratch_session(name: str) -> Iterator[Session]:
 
 
 @dataclass
-class History:
+class Input:
     name: str
     messages: list[Message]
     body: dict[str, Any] | None = None
@@ -73,7 +73,7 @@ class History:
         return {**self.body, "messages" if "messages" in self.body else "input": messages}
 
 
-def read_history(name: str) -> History:
+def read_history(name: str) -> Input:
     """Messages as they are in the file, or a host's log as Anthropic messages."""
     with as_file(name) as path:
         log = only_log(path, "Import it, then name one with --session.")
@@ -81,11 +81,11 @@ def read_history(name: str) -> History:
         if isinstance(document, list) or (
             document and isinstance(document.get("messages", document.get("input")), list)
         ):
-            return History(log.session, as_messages(document), document if isinstance(document, dict) else None)
+            return Input(log.session, as_messages(document), document if isinstance(document, dict) else None)
         with scratch_session(log.session) as session:
             if unreadable := session.catch_up(log).unreadable:
                 click.echo(f"Unreadable lines skipped: {unreadable:,}", err=True)
-            return History(log.session, session.export())
+            return Input(log.session, session.export())
 
 
 def current_project(rows: list[SessionRow]) -> str | None:

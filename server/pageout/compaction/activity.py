@@ -44,7 +44,8 @@ class Use(TypedDict):
     quote: str
     chars: int
     repeats: int
-    paged_in: bool
+    paged_in: int
+    """The step at which the agent last got it back from the archive, or 0."""
 
 
 class Waiting(TypedDict):
@@ -77,7 +78,7 @@ class Activity:
         use = Use(
             call=call.number, result=0, step=step, turn=turn, tool=call.tool, effect=action.effect,
             target=action.target[:_TARGET_CHARS], shell=action.shell, files=[], outcome="", quote="",
-            whole=reads_all or action.effect == "write", chars=len(call.text), repeats=0, paged_in=False,
+            whole=reads_all or action.effect == "write", chars=len(call.text), repeats=0, paged_in=0,
         )  # fmt: skip
         same = {"run": action.target, "read": f"{action.target}{part}", "todo": ""}.get(action.effect, call.text)
         self.waiting[call.call_id] = Waiting(
@@ -101,7 +102,7 @@ class Activity:
         if use["effect"] == "todo" and not went_wrong(use["outcome"]):
             self.todo_list = todos.updated(self.todo_list, waiting["todos"], result)
         elif use["effect"] == "memory" and (ref := _REF.search(use["target"]) or _REF.search(result.text, 0, 400)):
-            self._page_in(int(ref[1]), int(ref[2] or ref[1]))
+            self._page_in(int(ref[1]), int(ref[2] or ref[1]), use["step"])
         if earlier := self.uses.pop(waiting["key"], None):
             use["repeats"] = earlier["repeats"] + 1
         self.uses[waiting["key"]] = use
@@ -124,6 +125,9 @@ class Activity:
             self.answers = [*self.answers[1 - _MOST_ANSWERS :], {**use, "quote": one_line(answer, 600)}]
         elif failed:
             use["quote"] = one_line(failure_line(result.text), 200)
+        elif use["effect"] == "other":
+            # What an unknown tool did, such as a booking, shows only in its reply.
+            use["quote"] = one_line(result.text, 70)
         if use["effect"] == "plan":
             self.plan = {**use, "quote": "" if failed else one_line(result.text, 120)}
 
@@ -140,10 +144,10 @@ class Activity:
             file["read"] = use["result"]
         return key
 
-    def _page_in(self, first: int, last: int) -> None:
+    def _page_in(self, first: int, last: int, step: int) -> None:
         for key, use in list(self.uses.items()):
             if first <= use["result"] <= last or first <= use["call"] <= last:
-                use["paged_in"] = True
+                use["paged_in"] = step
                 self.uses[key] = self.uses.pop(key)
 
 

@@ -1,6 +1,7 @@
 """`mode: auto`: system prompt, checkpoint, working set and active window, under a hard budget."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
@@ -17,6 +18,7 @@ from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.secrets import Revealer
 from pageout.conversation.steps import steps_of
+from pageout.conversation.stop_words import STOP_WORDS
 
 _ATTEMPTS = 6
 # The last passages are the least likely to be needed, and every later call pays for them.
@@ -34,6 +36,8 @@ class Order:
     keep_steps: int
     keep: Collection[int] = ()
     focus: str = ""
+    preamble: Sequence[Entry] = ()
+    """What the caller put before the old checkpoint. It stays there."""
 
 
 def assemble(order: Order) -> Plan:
@@ -49,7 +53,9 @@ def assemble(order: Order) -> Plan:
 
 
 def _cannot_fit(order: Order, what: str) -> Plan:
-    return Plan("cannot_fit", [], f"a budget of {order.budget:,} tokens cannot hold {what}")
+    return Plan(
+        "cannot_fit", [], f"the budget, less reserve_tokens, leaves {max(order.budget, 0):,} tokens: too few for {what}"
+    )
 
 
 class Assembly:
@@ -62,7 +68,8 @@ class Assembly:
         self.window = Window(steps, order.keep_steps, order.rules)
         leading = list(takewhile(lambda entry: entry.kind == "system", order.entries))
         # The API ignores whatever precedes a compaction block of its own.
-        self.front = leading + [order.rules.alone(entry) for entry in order.entries if entry.kind == "sealed"]
+        sealed = [order.rules.alone(entry) for entry in order.entries if entry.kind == "sealed"]
+        self.front = [*order.preamble, *leading, *sealed]
         self.system = [entry for entry in order.entries[len(leading) :] if entry.kind == "system"]
         self.fixed = tokens.total([*self.front, *self._system_outside_window()])
         room -= self.fixed + tokens.FRAMING
@@ -77,7 +84,7 @@ class Assembly:
     def plan(self) -> Plan:
         order, sheet, window = self.order, self.sheet, self.window
         if sheet.room < 0:
-            return _cannot_fit(order, f"the system messages ({self.fixed:,} tokens) and a checkpoint")
+            return _cannot_fit(order, f"a checkpoint and the system messages ({self.fixed:,} tokens)")
         if window.least > sheet.room:
             return _cannot_fit(order, f"a call that still waits for its result ({window.least:,} tokens)")
         unread = window.first_claim(sheet, order.budget)
@@ -114,9 +121,11 @@ class Assembly:
         with sheet.holding(names_room):
             self.checkpoint.add_activity(commands=0.04, files=0.015)
         if self.order.keep_steps:
-            self.passages = Cutter(self.memory, self.order.focus).passages(
-                sources_of(self.memory, shown, self.order.budget)
-            )
+            focus = {
+                word for word in re.findall(r"[\w./-]{4,}", self.order.focus.lower()[:500]) if word not in STOP_WORDS
+            }
+            sources = sources_of(self.memory, shown, self.order.budget, focus)
+            self.passages = Cutter(self.memory, focus).passages(sources)
             self.visible = telling_lines(self._visible_text())
             working_set = WorkingSet(sheet, self.memory, self.pairs.of_source)
             working_set.choose(self.passages, set(self.visible), names_room + min(_UNFILLED, sheet.total // 25))

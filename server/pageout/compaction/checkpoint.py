@@ -49,7 +49,7 @@ class Checkpoint:
         self.words.replies(0.07)
         report.add_remarks(sheet, memory.ledger, self.shown, 0.025)
         self.words.briefings(0.05)
-        self.words.in_full(0.1)
+        self.words.in_full(0.15)
         if memory.expects_narrative or memory.narratives:
             self._add_narratives()
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from pageout.compaction.excerpts import one_line, shortened
-from pageout.conversation.authorship import is_standing_instruction, users_words
+from pageout.conversation.authorship import is_standing_instruction, may_be_typed, users_words
 from pageout.conversation.entry import Entry
 from pageout.conversation.rules import firmness, rule_spans
 
 _SHORT_CHARS = 800
 _GIST_CHARS = 400
-_RULES_CHARS = 1_200
+_RULES_CHARS = 3_000
 _REPLY_CHARS = 2_400
 _MOST_TURNS = 1_200
 _NEWEST_KEPT = 300
@@ -54,13 +54,18 @@ class Dialogue:
             self._add_remark(entry)
         elif entry.kind == "call" and newest:
             newest["reply"], newest["reply_number"] = "", 0
-        elif entry.kind == "context" and is_standing_instruction(entry.text):
+        elif entry.kind == "context" and self._still_applies(entry.text):
             others = [known for known in self.briefings if known["text"][:160] != entry.text[:160]]
             self.briefings = [*others, _turn(entry.number, entry.text)][-_MOST_BRIEFINGS:]
         elif entry.kind == "context" and newest and newest["number"] == entry.number - 1:
             newest["attached"] = "" if entry.text.startswith("<") else one_line(entry.text, 200)
         elif entry.kind == "other" and entry.role == "user":
             self.attachments = [*self.attachments, entry.number][-_MOST_ATTACHMENTS:]
+
+    def _still_applies(self, text: str) -> bool:
+        if may_be_typed(text):
+            return not self.turns or (len(text) <= _SHORT_CHARS and firmness(text) == 2)
+        return is_standing_instruction(text)
 
     def _add_turn(self, turn: Turn) -> None:
         if len(self.turns) > 2 and len(reply := self.turns[-3]["reply"]) > 620:

@@ -6,6 +6,7 @@ from itertools import islice
 from pageout.conversation.actions import action_of
 from pageout.conversation.entry import Entry
 from pageout.conversation.outcomes import failure_spans, outcome_of
+from pageout.conversation.refs import RECEIPT_OPENING
 from pageout.conversation.rules import rule_spans
 from pageout.conversation.secrets import PLACEHOLDER
 
@@ -25,7 +26,7 @@ def one_line(text: str, chars: int) -> str:
 
 
 def receipt_opening(number: int) -> str:
-    return f"[pageout po:{number} "
+    return f"{RECEIPT_OPENING}{number} "
 
 
 def receipt(call: Entry, result: Entry, remark: str = "") -> str:

@@ -1,6 +1,7 @@
 """The arguments of `compact`, and when and how far they ask it to cut."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from pageout.errors import BadInput
 
 # A checkpoint's own wording, a few lines of progress and the newest step.
 _LEAST_USEFUL = 600
+_NUMBERS = ("budget_tokens", "keep_steps")
+_MODELS_OWN = {*_NUMBERS, "mode", "keep", "focus", "notes"}
 
 
 @dataclass(frozen=True)
@@ -59,19 +62,25 @@ class Options:
             raise BadInput(f"keep names {foreign[0]}, of another session. Read that with transcript_search instead.")
         return [number for ref in refs for number in range(ref.first, ref.last + 1)]
 
-    def with_own_call(self, entries: Sequence[Entry]) -> "Options":
+    def with_own_call(self, entries: Sequence[Entry], session: str) -> "Options":
         """A history that ends with the agent's answered call to `compact` is compacted now, as that call asks."""
         if (arguments := _own_call(entries)) is None:
             return self
-        budget = self.budget_tokens or (self.trigger_tokens or 0) // 2 or None
-        now = replace(self, trigger_tokens=0, budget_tokens=budget, least_freed=0.0)
-        for name in arguments.keys() & _NAMES - {"trigger_tokens", "reserve_tokens", "least_freed"}:
-            try:
-                now = now if arguments[name] is None else replace(now, **{name: arguments[name]})
-            except BadInput:
-                continue
-        # The model may ask for less than its loop allows, never for more.
-        return replace(now, budget_tokens=min(now.budget_tokens, budget)) if budget and now.budget_tokens else now
+        allowed = self.budget_tokens or (self.trigger_tokens or 0) // 2 or None
+        now = replace(self, trigger_tokens=0, budget_tokens=allowed, least_freed=0.0)
+        for name in arguments.keys() & _MODELS_OWN:
+            value: Any = arguments[name]
+            value = int(value) if name in _NUMBERS and str(value).isdecimal() and len(str(value)) < 12 else value
+            # A model's mistake must not stop its loop.
+            with suppress(BadInput):
+                asked = now if value is None else replace(now, **{name: value})
+                asked.kept_numbers(session)
+                now = asked
+        if now.budget_tokens is None or now.budget_tokens == allowed:
+            return now
+        # It may ask for less than its loop allows, but not for more, nor for too little to hold a checkpoint.
+        budget = max(now.budget_tokens, self.reserve_tokens + _untouched(entries) + _LEAST_USEFUL)
+        return replace(now, budget_tokens=min(budget, allowed or budget))
 
 
 _NAMES = dict.fromkeys(field.name for field in fields(Options)).keys()
@@ -84,7 +93,7 @@ def _own_call(entries: Sequence[Entry]) -> dict[str, Any] | None:
         if entry.kind == "user" or (calls_seen and not entry.by_model) or (entry.by_model and not answered):
             break
         calls_seen |= entry.by_model
-        if entry.kind == "result" and not entry.failed:
+        if entry.kind == "result" and not entry.failed and not entry.text.startswith("Error"):
             answered.add(entry.call_id)
         elif entry.kind == "call" and entry.call_id in answered and own_tool(entry.tool) == "compact":
             return entry.arguments if isinstance(entry.arguments, dict) else {}
@@ -114,5 +123,8 @@ def aim(options: Options, entries: Sequence[Entry], tally: tokens.Tally, default
     if options.trigger_tokens != 0 or (options.budget_tokens and tally.exceeds(budget)):
         return budget
     request = next((tokens.cost(entry) for entry in reversed(entries) if entry.kind == "user"), 0)
-    untouched = tokens.total(entry for entry in entries if entry.kind in ("system", "sealed"))
-    return min(budget, max(tally.size // 2, untouched + request * 3 // 2 + _LEAST_USEFUL))
+    return min(budget, max(tally.size // 2, _untouched(entries) + request * 3 // 2 + _LEAST_USEFUL))
+
+
+def _untouched(entries: Sequence[Entry]) -> int:
+    return tokens.total(entry for entry in entries if entry.kind in ("system", "sealed"))

@@ -39,10 +39,12 @@ class Pairs:
         return [pair for pair in pairs if pair]
 
     def whole(self, numbers: Iterable[int]) -> list[Pair]:
-        """The pairs that hold any of these entries, uncut."""
-        pairs = []
+        """The pairs that hold any of these entries, uncut. An attachment stands alone."""
+        pairs: list[Pair | None] = []
         for entry in self.memory.load_whole(sorted(numbers)).values():
-            if entry.kind in ("call", "result") and (partner := self._partner(entry)):
+            if entry.kind == "other" and entry.role == "user":
+                pairs.append([self.rules.alone(entry)])
+            elif entry.kind in ("call", "result") and (partner := self._partner(entry)):
                 call, result = (entry, partner) if entry.kind == "call" else (partner, entry)
                 revealed = self.reveal(result.text)
                 pairs.append(self._pair(call, result if revealed == result.text else result.shortened_to(revealed)))

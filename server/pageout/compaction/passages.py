@@ -62,7 +62,11 @@ def telling_lines(text: str) -> set[str]:
     return {line for line in bare_lines(text) if len(line) >= _TELLING_CHARS}
 
 
-def _describe(use: Use, ledger: Ledger) -> Features:
+def _is_about(text: str, focus: set[str]) -> float:
+    return float(bool(focus) and any(map(text.lower().__contains__, focus)))
+
+
+def _describe(use: Use, ledger: Ledger, focus: set[str]) -> Features:
     features = {
         use["effect"]: 1.0,
         "age": log1p(ledger.step - use["step"]),
@@ -70,7 +74,8 @@ def _describe(use: Use, ledger: Ledger) -> Features:
         "size": log1p(use["chars"] / 1_000),
         "repeats": log1p(use["repeats"]),
         "failed": float(went_wrong(use["outcome"])),
-        "paged in": float(use["paged_in"]),
+        "focus": _is_about(use["target"], focus),
+        "paged in": cooled(1.0, (ledger.step - use["paged_in"]) // 3) if use["paged_in"] else 0.0,
     }
     if files := [ledger.activity.files[key] for key in use["files"] if key in ledger.activity.files]:
         file = max(files, key=lambda file: file["step"])
@@ -83,10 +88,12 @@ def _describe(use: Use, ledger: Ledger) -> Features:
     return features
 
 
-def sources_of(memory: Memory, skipped: set[int], room: int) -> list[Source]:
+def sources_of(memory: Memory, skipped: set[int], room: int, focus: set[str]) -> list[Source]:
     """The likeliest uses in the whole session, newest first, up to a size that follows the budget."""
     ledger = memory.ledger
-    described = [(use, _describe(use, ledger)) for use in ledger.activity.uses.values() if use["result"] not in skipped]
+    described = [
+        (use, _describe(use, ledger, focus)) for use in ledger.activity.uses.values() if use["result"] not in skipped
+    ]
     described.sort(key=lambda item: -score(PASSAGE, item[1]))
     chosen, spare = [], min(room * _POOL_CHARS_PER_TOKEN, _MOST_POOL_CHARS)
     for use, features in described:
@@ -110,7 +117,7 @@ class _FileHistory:
 
 
 class Cutter:
-    def __init__(self, memory: Memory, focus: str) -> None:
+    def __init__(self, memory: Memory, focus: set[str]) -> None:
         self.memory, ledger = memory, memory.ledger
         self.written: set[str] = set()
         self.heat = heats(ledger.names, ledger.step)
@@ -118,7 +125,7 @@ class Cutter:
             turn["text"] for turn in ledger.dialogue.turns[-1:]
         ]
         self.discussed = names_in("\n".join([*prose, memory.note.next_action, memory.note.state]))
-        self.focus = {word for word in focus.lower().split() if len(word) > 3}
+        self.focus = focus
 
     def passages(self, sources: list[Source]) -> list[Passage]:
         uses = sorted(self.memory.ledger.activity.uses.values(), key=lambda use: -use["call"])
@@ -190,7 +197,7 @@ class Cutter:
             "discussed": log1p(len(names & self.discussed)),
             "line length": log(len(text) / (len(telling) + 1) / 50 + 0.1),
             "failure": float(part == "result" and source.features["failed"] and bool(FAILURE_WORD.search(text))),
-            "focus": float(bool(self.focus) and any(word in text.lower() for word in self.focus)),
+            "focus": 0.0 if source.features["focus"] else _is_about(text, self.focus),
         }
         passage = Passage(source, part, first, last, len(text), telling, names, features)
         passage.rate = source.rate * score(PASSAGE, features)

@@ -1,5 +1,6 @@
 """The checkpoint's account of the work: what is finished, what failed and what is next."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 from pageout.compaction.activity import Use
@@ -13,6 +14,7 @@ from pageout.conversation.outcomes import went_wrong
 _FAILURES_SHOWN = 6
 _FAILURE_STEPS = 80
 _LOOKING = ("read", "search", "memory")
+_DOING = ("run", "delegate", "other")
 _ITEM_CHARS = 500
 COMMAND_CHARS = 300
 
@@ -116,7 +118,7 @@ def _open_failures(ledger: Ledger) -> Iterator[Use]:
         if ledger.step - use["step"] > _FAILURE_STEPS:
             return
         subject = f"{use['effect']} {' '.join(use['files']) or _program(use['target'])}"
-        if use["quote"] and use["effect"] not in _LOOKING and subject not in succeeded:
+        if use["quote"] and went_wrong(use["outcome"]) and use["effect"] not in _LOOKING and subject not in succeeded:
             yield use
         if not went_wrong(use["outcome"]):
             succeeded.add(subject)
@@ -128,21 +130,22 @@ def _program(command: str) -> str:
 
 
 def add_commands(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction: float) -> None:
-    runs = [
-        use
-        for use in ledger.activity.uses.values()
-        if use["effect"] in ("run", "delegate") and use["result"] not in shown
-    ]
-    # A command that was run again and again is the project's way to build or test.
-    runs.sort(
-        key=lambda use: (ledger.step - use["step"] + 5) * (len(use["target"]) + 60) / (1 + 2 * use["repeats"]) ** 2
-    )
-    sheet.fill("commands", ((use["result"], command_line(use)) for use in runs), fraction)
+    """A command that was run again and again is the way to build or test. Many alike count for less and less."""
+    done = [use for use in ledger.activity.uses.values() if use["effect"] in _DOING and use["result"] not in shown]
+    alike: Counter[tuple[str, ...]] = Counter()
+    costs = {}
+    for use in reversed(done):
+        alike[kind := (use["tool"], *use["target"].split()[:1]) if use["shell"] else (use["tool"],)] += 1
+        staleness = (ledger.step - use["step"] + 20) * alike[kind]
+        costs[use["result"]] = staleness * (len(use["target"]) + 60) / (1 + 2 * use["repeats"]) ** 2
+    done.sort(key=lambda use: costs[use["result"]])
+    sheet.fill("commands", ((use["result"], command_line(use)) for use in done), fraction)
 
 
 def command_line(use: Use) -> str:
+    quote = _quote(use) if use["effect"] == "other" else ""
     tool = "" if use["shell"] else f"{one_line(use['tool'], 60)} "
-    return f"- {tool}{one_line(use['target'], COMMAND_CHARS)} → {use['outcome']} po:{use['result']}"
+    return f"- {tool}{one_line(use['target'], COMMAND_CHARS)} → {use['outcome']} po:{use['result']}{quote}"
 
 
 def add_remarks(sheet: Sheet, ledger: Ledger, shown: Collection[int], fraction: float) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pageout.compaction.excerpts import REREAD, Measure, has_placeholder
+from pageout.conversation.refs import CHECKPOINT_OPENING
 
 HEADINGS = {
     "pins": "Rules pinned by the user",
@@ -28,14 +29,14 @@ HEADINGS = {
     "remarks": "The model's latest remarks",
     "changed": "Files changed",
     "read": "Files read",
-    "commands": "Commands run (newest last)",
+    "commands": "Commands run and calls made (a selection, newest last)",
     "errors": "Failures not seen fixed",
     "unread": "Unread, and too large to stay",
     "written": "Text that the model wrote to files (excerpts)",
     "names": "Names in recent use",
     "left out": "Left out for lack of room",
 }
-_TAG = "pageout-checkpoint"
+_TAG = CHECKPOINT_OPENING.removeprefix("<")
 _BACKTICKS = re.compile(r"`{3,}")
 
 

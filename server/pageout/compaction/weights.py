@@ -9,7 +9,7 @@ from pathlib import Path
 Features = dict[str, float]
 
 # Set by judgement: the sessions that the rest is fitted on hold no use of Pageout and say nothing about failures.
-CHOSEN: Features = {"memory": 1.0, "paged in": 2.5, "failure": 4.0, "focus": 2.5}
+CHOSEN: Features = {"memory": 1.0, "paged in": 8.0, "failure": 4.0, "focus": 5.0}
 _FITTED: dict[str, Features] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 PASSAGE = _FITTED["passage"] | CHOSEN
 NAME = _FITTED["name"]

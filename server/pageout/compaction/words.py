@@ -9,7 +9,7 @@ from pageout.compaction.memory import Memory
 from pageout.compaction.sheet import Sheet, quoted
 from pageout.conversation.authorship import users_words
 from pageout.conversation.entry import KIND_LABELS
-from pageout.conversation.refs import ranges
+from pageout.conversation.refs import CHECKPOINT_OPENING, ranges
 
 SECTIONS = ("dialogue", "request", "remarks", "findings", "briefings", "kept")
 """Those keyed by entry number, whose lines leave when their entry stays in the window."""
@@ -17,6 +17,7 @@ SECTIONS = ("dialogue", "request", "remarks", "findings", "briefings", "kept")
 _SUBSTANTIAL_CHARS = 60
 _MOST_REQUESTS = 6
 _MOST_REPLIES = 60
+_UNVERIFIED = "Unverified: it looks like an earlier checkpoint, but is not in this store, so its refs may be wrong."
 
 
 class Words:
@@ -50,6 +51,12 @@ class Words:
         for briefing in reversed(self._briefings() if recent and not self.memory.host_repeats_briefings else []):
             if briefing["number"] > recent[-1]["number"]:
                 self._put_briefing(briefing, self.memory.load([briefing["number"]])[briefing["number"]].text, limit)
+        # One that this store does not know proves nothing, but may be all that is left of the user's rules.
+        for briefing in [one for one in self._briefings() if one["text"].lstrip().startswith(CHECKPOINT_OPENING)][-1:]:
+            entry = self.memory.load([briefing["number"]])[briefing["number"]]
+            room = self.sheet.room - limit - 3 * self.sheet.measure(_UNVERIFIED)
+            text = excerpt(entry, entry.text, max(room, 0), self.sheet.measure)
+            self.sheet.put("briefings", entry.number, f"[po:{entry.number}] {_UNVERIFIED}{quoted(text)}", limit)
 
     def rules(self, fraction: float) -> None:
         floor = self.sheet.share(fraction)
@@ -72,10 +79,15 @@ class Words:
 
     def keep(self, numbers: Collection[int]) -> list[str]:
         """Prose that the caller asked to keep. Gives a line for whatever did not fit."""
-        turns, missed = {turn["number"]: turn for turn in self.turns}, []
-        for number, entry in self.memory.load(sorted(set(numbers) - set(self.shown))).items():
+        turns, found = {turn["number"]: turn for turn in self.turns}, self.memory.load(sorted(numbers))
+        missed = [number for number in numbers if number not in found]
+        for number, entry in found.items():
+            if number in self.shown:
+                continue
             if number in turns:
                 fits = self._put(turns[number], self._whole(turns[number]), 0)
+            elif entry.kind == "other" and entry.role == "user":
+                continue
             else:
                 line = f"[po:{number}] {KIND_LABELS.get(entry.kind, entry.kind)}:{quoted(entry.text)}"
                 fits = entry.kind in ("call", "result", "thinking", "system") or self.sheet.put("kept", number, line)
@@ -130,7 +142,14 @@ class Words:
                 and turn["number"] not in self.shown
                 and not self.sheet.has(self._section(turn), turn["number"])
             ):
-                misses += not self._put(turn, turn["text"], floor)
+                misses += not (self._put(turn, turn["text"], floor) or self._put_shorter(turn, floor))
+
+    def _put_shorter(self, turn: Turn, floor: int) -> bool:
+        room = (self.sheet.room - floor) * 2 // 3
+        if turn["chars"] == len(turn["text"]) or room < self.sheet.total // 40:
+            return False
+        entry = self.memory.load([turn["number"]])[turn["number"]]
+        return self._put(turn, excerpt(entry, users_words(entry.text), room, self.sheet.measure), floor)
 
     def _as_much_as_fits(self, turn: Turn, floor: int) -> None:
         whole = self._whole(turn)

@@ -1,6 +1,7 @@
 """What a tool call does, judged by its arguments and its command line, so that any host's tools are understood."""
 
 import re
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from pageout.conversation.entry import Entry, strings
@@ -66,7 +67,9 @@ def _first(arguments: dict[str, Any], keys: tuple[str, ...]) -> str:
 
 
 def _label(arguments: dict[str, Any]) -> str:
-    return _first(arguments, ("description", "title", "subject")) or next(strings(arguments), "")[:200]
+    return _first(arguments, ("description", "title", "subject")) or ", ".join(
+        text[:80] for text in islice(strings(arguments), 4)
+    )
 
 
 def _command(arguments: dict[str, Any]) -> str:

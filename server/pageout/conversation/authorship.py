@@ -2,7 +2,7 @@
 
 import re
 
-_STANDING_TAGS = "skill|user_instructions|system_instruction|INSTRUCTIONS"
+_STANDING_TAGS = "skill|user_instructions|system_instruction|INSTRUCTIONS|pageout-checkpoint-{0,20}"
 _HOST_TAGS = (
     f"{_STANDING_TAGS}|system-reminder|task-notification|command-message|command-name|local-command-[a-z]+"
     "|bash-input|bash-stdout|bash-stderr|user-prompt-submit-hook|session-start-hook|hook_context|ide_[a-z_]+"
@@ -11,7 +11,8 @@ _HOST_TAGS = (
 )
 _HOST_ELEMENT = re.compile(rf"<({_HOST_TAGS})(?: [^<>\n]{{0,200}})?>")
 _HOST_OPENING = re.compile(
-    r"\s*(?:<returncode>|<tool_response>|<path>|</?image\b|OBSERVATION:|Observation:|\[Request interrupted by user"
+    r"\s*(?:<returncode>|<tool_response>|<path>.{1,999}?</path>|</image>|<image(?: name=|>$)|OBSERVATION:"
+    r"|Observation:|\[Request interrupted by user"
     r"|# AGENTS\.md instructions|This session is being continued from a previous|Caveat: The messages below"
     r"|Another language model started to solve|Stop hook feedback:|Base directory for this skill: "
     r"|Called the \w+ tool with the following input)"
@@ -30,10 +31,13 @@ def users_words(text: str) -> str:
     if _HOST_OPENING.match(text):
         return ""
     kept, typed, position = [], False, 0
+    balanced: dict[str, bool] = {}
     while element := _HOST_ELEMENT.search(text, position):
         closing = f"</{element[1]}>"
-        # The last closing tag, so that text inside the element cannot close it early and pass as the user's.
-        end = text.rfind(closing, element.end())
+        # With more closing tags than opening ones, text inside is trying to end the element and pass as the user's.
+        if element[1] not in balanced:
+            balanced[element[1]] = text.count(closing) <= text.count(closing.replace("/", "")[:-1])
+        end = (text.find if balanced[element[1]] else text.rfind)(closing, element.end())
         before = text[position : element.start()]
         typed |= bool(before.strip())
         if end < 0:
@@ -49,6 +53,11 @@ def users_words(text: str) -> str:
 def is_standing_instruction(text: str) -> bool:
     """Whether host-written text is meant to apply for the rest of the session."""
     return bool(_STANDING.match(text))
+
+
+def may_be_typed(text: str) -> bool:
+    """Harnesses start tool output with this word, but so might a person."""
+    return text.lstrip().startswith("Observation:")
 
 
 def is_host_summary(text: str) -> bool:

@@ -15,14 +15,20 @@ _PROCESS = re.compile(r"Process running with session ID (\w{1,40})")
 _REFUSAL = re.compile(
     r"tool use was rejected|doesn't want to proceed|rejected by (?:the )?user|[Uu]ser (?:denied|rejected)"
 )
-_FAILED_RUN = re.compile(r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: )", re.MULTILINE)
+_FAILED_RUN = re.compile(
+    r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: |npm ERR!|error[\[:]|make: \*\*\*)"
+    r"|error TS\d|command not found|Permission denied|Segmentation fault|timed out after",
+    re.MULTILINE,
+)
+_ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s?["{]|The user (?:rejected|denied))""")
 _CAUSE = re.compile(r"(?:[a-z]Error|Exception|error(?: ?\w{0,8}\d+)?|panic|fatal): (?!script|command)")
 FAILURE_WORD = re.compile(r"FAIL|ERROR|Error\b|error[: \[]|Exception\b|failed|panic:|fatal:|Traceback|not found|✗|✘")
 
 
 def outcome_of(action: Action, result: Entry) -> str:
     head = result.text[:_EDGE]
-    if result.failed and _REFUSAL.search(head):
+    failed = result.failed or (action.effect not in ("read", "search") and bool(_ERROR_REPLY.match(head)))
+    if failed and _REFUSAL.search(head):
         return REJECTED
     if background_process(result):
         return RUNNING
@@ -30,7 +36,7 @@ def outcome_of(action: Action, result: Entry) -> str:
     printed = head[:120] if action.effect in ("read", "search") else f"{head}\n{result.text[-_EDGE:]}"
     if (code := _EXIT.search(printed)) and int(code[1]):
         return f"failed (exit {code[1]})"
-    if result.failed:
+    if failed:
         return "failed"
     return "output reports failures" if action.effect == "run" and _FAILED_RUN.search(result.text[-2_000:]) else OK
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from pageout.errors import BadInput
 
+CHECKPOINT_OPENING = "<pageout-checkpoint"
+RECEIPT_OPENING = "[pageout po:"
 _REF = re.compile(r"po:(?:(.+):)?(\d{1,12})(?:-(\d{1,12}))?")
 
 

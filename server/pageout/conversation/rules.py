@@ -3,54 +3,66 @@
 import re
 
 _FIRM = re.compile(
-    r"\b(?:never|always|must|mustn't|do not"
-    r"|don['’]?t (?!know|think|see|understand|have|get|really|remember|worry|mind)"
-    r"|rules?\b|from now on|going forward|under no circumstances|not allowed|forbidden"
-    r"|off.limits|constraints?\b|important:"
-    r"|nie(?:mals)?\b|immer\b|jamais|toujours|nunca|siempre|sempre|никогда|всегда|нельзя)"
-    r"|不要|不得|不能|必须|禁止|务必|絶対|必ず|しないで|절대|반드시"
+    r"\b(?:never|always|must|mustn['’]t|shall|do not|don['’]?t\b|should(?: not|n['’]t)|may not|you can(?:not|['’]t)"
+    r"|rules?\b|from now on|going forward|under no circumstances|at all times|every time|each time|whenever you"
+    r"|not (?:allowed|permitted|to be)|forbidden|prohibited|off.limits|read.only|hands off|stay away|refrain"
+    r"|constraints?\b|important:|(?:is|it['’]s) (?:essential|critical|crucial|vital|important)"
+    r"|ha(?:s|ve) to (?:be|stay)|my (?:approval|permission|go.ahead|ok)|(?:ask|check with|confirm with) me|rather you"
+    r"|nie(?:mals)?\b|nicht\b|immer\b|jamais|toujours|ne \w+ pas|nunca|siempre|sempre"
+    r"|никогда|всегда|нельзя|не \w+[йи](?:те)?\b)"
+    r"|不要|不得|不能|必须|禁止|务必|别|絶対|必ず|しないで|절대|반드시"
 )
 _SOFT = re.compile(
-    r"\b(?:should|shouldn't|only|avoid|make sure|ensure|keep|remember|prefer|instead|without|leave|stick to|stop"
-    r"|no more|before you|ask (?:me )?(?:first|before)|required?|cannot|can't|use)\b"
+    r"\b(?:should|only|avoid|make sure|ensure|keep|remember|prefer|instead|without|leave|stick to|stop|no more"
+    r"|before you|required?|needs? (?:a|to)|cannot|can['’]t|use)\b"
 )
 _ORDER = re.compile(
-    r"(?:^|(?<=[.!:;] ))[ \t>*-]{0,8}(?:please )?"
-    r"(?:use|keep|avoid|only|make sure|ensure|remember|leave|stick to|prefer|no (?!problem|worries|thanks))\b",
+    r"(?:^|(?<=[.!:;,] ))[ \t>*-]{0,8}(?:please )?"
+    r"(?:use|keep|avoid|only|make sure|be sure|ensure|remember|leave|stick to|prefer|stop \w+ing|wait for"
+    r"|(?:write|answer|reply|respond) (?:all|in|only)|no (?!problem|worries|thanks))\b",
     re.MULTILINE,
 )
+# In any language, a short paragraph on its own inside a long paste is likely to be the user's.
+_ASIDE = re.compile(r"(?<=\n\n)[^\W\d][^\n]{8,200}+(?=\n\n)")
+_NOT_PROSE = re.compile(r"[^\w\s.,'’\"!?-]|[\d_]")
 # A sentence runs on over a wrapped line, and one that ends in a colon takes in the list below it.
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|。|(?<![:*])\n(?![ \t]*[a-z`(])|\n\n(?![ \t]*[-*\d])")
 _LIST = re.compile(r":\**\n+(?:[ \t]*(?:[-*]|\d+\.) .*(?:\n|$))+")
 # Someone telling a story ("I never liked it") lays down no rule.
 _ABOUT_ONESELF = re.compile(r"\b(?:i|i['’](?:ve|m|d|ll)|he|she|they|it['’]s|that['’]s)\s(?:\w+\s)?$")
+_A_WISH = re.compile(r" ?(?:want|need|you)\b|\b(?:rather you|my approval)")
 _LONGEST = 400
 _SCANNED = 1_000_000
-_MOST_SPANS = 400
+_MOST_SPANS = 1_000
 
 
 def firmness(text: str) -> int:
     """2 for a rule, 1 for what may be one, 0 for anything else."""
     lowered = text.lower()
     for match in _FIRM.finditer(lowered):
-        if not _ABOUT_ONESELF.search(lowered[max(match.start() - 24, 0) : match.start()]):
+        is_wish = _A_WISH.match(lowered, match.end()) or _A_WISH.match(lowered, match.start())
+        if is_wish or not _ABOUT_ONESELF.search(lowered[max(match.start() - 24, 0) : match.start()]):
             return 2
     return 2 if _ORDER.search(lowered) else 1 if _SOFT.search(lowered) else 0
 
 
 def rule_spans(text: str) -> list[tuple[int, int]]:
-    """The sentences of a long text that hold a rule: firm ones first, and of those the ones nearest to either end."""
+    """The sentences of a long text that may hold a rule, likeliest first."""
     # Lower-casing keeps offsets once the one character that grows is out of the way.
     lowered = text.replace("İ", "i").lower()
     middle = len(text) // 2
     halves = (0, min(middle, _SCANNED)), (max(middle, len(text) - _SCANNED), len(text))
-    spans: dict[str, tuple[int, int]] = {}
-    for pattern in (_FIRM, _ORDER):
+    spans: dict[str, tuple[bool, int, int]] = {}
+    for pattern in (_FIRM, _ORDER, _ASIDE, _SOFT):
         places = [match.end() - 1 for first, last in halves for match in pattern.finditer(lowered, first, last + 30)]
         for place in sorted(places, key=lambda place: min(place, len(text) - place))[:_MOST_SPANS]:
             start, end = _sentence_around(text, place)
-            spans.setdefault(text[start:end], (start, end))
-    return list(spans.values())
+            sentence = text[start:end]
+            is_prose = len(_NOT_PROSE.findall(sentence)) <= len(sentence) // 12
+            # The lines of a log differ only in their numbers.
+            if is_prose or pattern is _FIRM:
+                spans.setdefault(sentence if is_prose else _NOT_PROSE.sub("", sentence), (not is_prose, start, end))
+    return [(start, end) for _, start, end in sorted(spans.values(), key=lambda span: span[0])]
 
 
 def _sentence_around(text: str, position: int) -> tuple[int, int]:

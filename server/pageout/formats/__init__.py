@@ -1,9 +1,9 @@
 """Wire formats, to and from entries. Host logs are in `logs`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from pageout.conversation.entry import Message
+from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.formats.anthropic import ANTHROPIC, PLAIN_TEXT
 from pageout.formats.openai_chat import OPENAI_CHAT
@@ -19,6 +19,18 @@ _WIRE_OF_PART: dict[str, Wire] = {
     **dict.fromkeys(("image_url", "input_audio", "file"), OPENAI_CHAT),
     **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), OPENAI_RESPONSES),
 }
+
+
+class History(NamedTuple):
+    messages: list[Message]
+    wire: Wire
+    entries: list[Entry]
+
+    @classmethod
+    def of(cls, given: Any) -> "History":
+        messages = as_messages(given)
+        wire = detect(messages)
+        return cls(messages, wire, wire.split(messages))
 
 
 def detect(messages: Sequence[Message]) -> Wire:

@@ -78,6 +78,14 @@ def _syntax(value: Any) -> int:
     return 0 if isinstance(value, str) else 1 + len(str(value)) // 3
 
 
+def encoded_call_entry(tool: str, call_id: str, arguments: Any) -> Entry:
+    """A call whose arguments are JSON in a string. The model reads that string, escapes and all."""
+    entry = call_entry(tool, call_id, parse_arguments(arguments))
+    if isinstance(arguments, str):
+        entry.hidden_tokens += arguments.count("\\") + 3 * arguments.count("\\u")
+    return entry
+
+
 def parse_arguments(text: Any) -> Any:
     """OpenAI sends arguments as a JSON string, which models sometimes get wrong."""
     try:

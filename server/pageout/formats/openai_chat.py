@@ -35,17 +35,17 @@ class OpenAIChat(Wire):
             if "thinking_blocks" in block:
                 return Entry("thinking", role, content.read_content(block["thinking_blocks"])[0])
             if called := _invocation(block):
-                arguments = (
-                    content.parse_arguments(called["arguments"]) if "arguments" in called else called.get("input")
-                )
-                return content.call_entry(content.field(called, "name"), content.field(block, "id"), arguments)
+                name, call_id = content.field(called, "name"), content.field(block, "id")
+                if "arguments" in called:
+                    return content.encoded_call_entry(name, call_id, called["arguments"])
+                return content.call_entry(name, call_id, called.get("input"))
         return content.describe_part(role, block)
 
     def entry(self, role: str, block: Any, head: Message | None, opens: bool) -> Entry:
         entry = super().entry(role, block, head, opens)
         if opens and head and len(head) > 1:
-            unsplit = [head.get("reasoning_content"), head.get("function_call")]
-            entry.hidden_tokens += sum(map(len, strings(unsplit))) // 3
+            unsplit = [head.get(key) for key in ("reasoning_content", "function_call", "refusal", "audio")]
+            entry.hidden_tokens += (sum(map(len, strings(unsplit))) + 2) // 3
         return entry
 
     def join(self, entries: Iterable[Entry]) -> list[Message]:

@@ -30,8 +30,10 @@ class OpenAIResponses(Wire):
             hidden = media.encrypted_tokens(block.get("encrypted_content"))
             return Entry("thinking" if kind == "reasoning" else "sealed", role, text, hidden_tokens=hidden)
         if kind in ("function_call", "custom_tool_call"):
-            arguments = content.parse_arguments(block["arguments"]) if "arguments" in block else block.get("input")
-            return content.call_entry(content.field(block, "name"), content.field(block, "call_id"), arguments)
+            name, call_id = content.field(block, "name"), content.field(block, "call_id")
+            if "arguments" in block:
+                return content.encoded_call_entry(name, call_id, block["arguments"])
+            return content.call_entry(name, call_id, block.get("input"))
         if kind in _TEXT_OUTPUTS:
             return content.result_entry(role, content.field(block, "call_id"), block.get("output"))
         # Built-in tools (shell, patch, computer) have shapes of their own, and pair on `call_id` like the rest.
@@ -39,7 +41,7 @@ class OpenAIResponses(Wire):
             rest = {key: value for key, value in block.items() if key not in _LABELS}
             if role == "tool":
                 return content.result_entry(role, block["call_id"], rest.get("output", rest))
-            return content.call_entry(kind.removesuffix("_call"), block["call_id"], rest)
+            return content.call_entry(kind.removesuffix("_call"), block["call_id"], rest.get("arguments", rest))
         return content.describe_part(role, block)
 
     def join(self, entries: Iterable[Entry]) -> list[Message]:
@@ -79,7 +81,10 @@ class OpenAIResponses(Wire):
         if self.owns(entry):
             return {**entry.block, **_shorter_output(entry)} if entry.shortened else entry.block
         if entry.kind == "result":
-            return {"type": "function_call_output", "call_id": entry.call_id, "output": entry.text}
+            found = [] if entry.shortened else media.embedded_images(entry.block)
+            images = [{"type": "input_image", "image_url": f"data:{kind};base64,{data}"} for kind, data in found]
+            output = [{"type": "input_text", "text": entry.text}, *images] if images else entry.text
+            return {"type": "function_call_output", "call_id": entry.call_id, "output": output}
         arguments = json.dumps(content.arguments_object(entry))
         return {"type": "function_call", "call_id": entry.call_id, "name": entry.tool, "arguments": arguments}
 

@@ -14,9 +14,8 @@ from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
 from pageout.conversation.secrets import Revealer
-from pageout.formats import WIRES
+from pageout.formats import WIRES, History
 from pageout.formats.anthropic import PLAIN_TEXT
-from pageout.formats.wire import Wire
 from pageout.operations.narrative import add_narrative
 from pageout.operations.notes import draft_note
 from pageout.operations.recollect import recollect, save_ledger
@@ -55,12 +54,12 @@ class Compaction:
 class Compactor:
     """One call, from the history that came in to the plan for it."""
 
-    def __init__(
-        self, transcript: Transcript, entries: list[Entry], wire: Wire, options: Options, settings: Settings
-    ) -> None:
-        self.transcript, self.entries, self.wire, self.settings = transcript, entries, wire, settings
-        self.options = options.with_own_call(entries)
-        self.name = transcript.name
+    def __init__(self, transcript: Transcript, history: History, options: Options, settings: Settings) -> None:
+        self.transcript, self.settings = transcript, settings
+        self.messages, self.wire, self.entries = history
+        recognition.detach_checkpoint(transcript, entries := self.entries)
+        self.options = options.with_own_call(entries, transcript.name)
+        self.name, self.callers_mode = transcript.name, options.mode
         self.keep = self.options.kept_numbers(transcript.name)
         self.tally = tokens.Tally(entries)
         self.draft = Draft(transcript)
@@ -98,7 +97,9 @@ class Compactor:
         if options.mode == "prune":
             plan = prune(self.entries, options.keep_steps, self.keep, self.wire)
             if options.budget_tokens and tokens.total(plan.entries) > budget:
-                return Plan("cannot_fit", self.entries, "receipts alone do not reach the budget; use mode auto")
+                plan = Plan("cannot_fit", self.entries, "receipts alone do not reach the budget; use mode auto")
+                # The loop's budget binds, whichever mode its model asked for.
+                plan = self._assembled(budget, may_summarise) if self.callers_mode == "auto" else plan
         elif self._just_compacted() and self.tally.size <= budget:
             return self._unchanged("nothing was added since the last compaction")
         else:
@@ -120,7 +121,11 @@ class Compactor:
         return self.found is not None and self.found.record["at"] == self.draft.head
 
     def _assembled(self, budget: int, may_summarise: bool) -> Plan:
-        live = [entry for index, entry in enumerate(self.entries) if not self.found or index != self.found.index]
+        preamble, live = [], self.entries
+        if self.found:
+            preamble, live = live[: self.found.index], live[self.found.index + 1 :]
+        if follows_log(self.transcript):
+            preamble, live = [], preamble + live
         if self.settings.summariser and may_summarise:
             self.warning = add_narrative(self.draft, live, self.options, self.settings)
         progress.report("Planning")
@@ -130,20 +135,20 @@ class Compactor:
         if self.wire is PLAIN_TEXT:
             self.wire = WIRES.get(memory.ledger.format, PLAIN_TEXT)
         reveal = Revealer(entry.text for entry in self.entries)
-        options = self.options
-        return assemble(Order(live, memory, self.wire, reveal, budget, options.keep_steps, self.keep, options.focus))
+        steps, focus = self.options.keep_steps, self.options.focus
+        return assemble(Order(live, memory, self.wire, reveal, budget, steps, self.keep, focus, preamble))
 
-    def carry_out(self, messages: list[Message]) -> Compaction:
+    def carry_out(self) -> Compaction:
         self.archive()
         plan = self.plan(may_summarise=True)
         name = self.name
         if plan.status != "compacted":
             verb = "Unchanged" if plan.status == "unchanged" else "Cannot fit, so nothing was dropped"
-            line = f"{verb}: {plan.reason} ({self.tally.size:,} tokens). Session: {name}"
+            line = f"{verb}: {plan.reason}. The history has {self.tally.size:,} tokens. Session: {name}"
             return Compaction(
                 plan.status,
                 name,
-                messages,
+                self.messages,
                 self.tally.size,
                 self.tally.size,
                 line,

@@ -35,7 +35,7 @@ class Written:
     """Rules that were to be retired and that the model had not pinned."""
 
     def __str__(self) -> str:
-        lines = [f"Checkpoint {self.id} is saved. Session: {self.session}", "Pass this session name in later calls."]
+        lines = [f"Checkpoint {self.id} is saved. Session: {self.session}"]
         refused = "Not retired, since only rules that the model pinned can be"
         return "\n".join([*lines, *(f"{refused}: {one_line(rule, 200)}" for rule in self.not_retired)])
 
@@ -77,15 +77,13 @@ def read(transcript: Transcript, checkpoint_id: str | None) -> str:
             transcript, f"Checkpoint cp-{number} of session {transcript.name}.", checkpoints.text_of(transcript, number)
         )
     if not (newest := checkpoints.newest(transcript)):
+        other = next(checkpoints.listed(transcript), None)
+        hint = f" An earlier history under this name has cp-{other['number']}: pass that as `id`." if other else ""
         if not transcript.row.head:
-            return (
-                f"Session {transcript.name} has no checkpoint yet. transcript_search with scope=project finds others."
-            )
+            return f"Session {transcript.name} has no checkpoint yet.{hint}"
         text = standalone(recollect(Draft(transcript)), limits.REPLY_CHARS // 2)
-        return f"Session {transcript.name} has no stored checkpoint. From its archive:\n\n{text}"
-    heading = (
-        f"Checkpoint cp-{newest['number']} of session {transcript.name}. Pass this session name on in later calls."
-    )
+        return f"Session {transcript.name} has no checkpoint of this history.{hint} From its archive:\n\n{text}"
+    heading = f"Checkpoint cp-{newest['number']} of session {transcript.name}."
     text = checkpoints.text_of(transcript, newest["number"])
     return _capped(transcript, heading, text, _ledger(transcript, text))
 
@@ -122,7 +120,7 @@ def choices(sessions: list[SessionRow], now: float) -> str:
         f"- {row.name}: {one_line(row.title, 100) or '(no title)'} ({_ago(now - row.updated)})"
         for row in sessions[:_SESSIONS_LISTED]
     ]
-    ask = "No session was named. Call checkpoint_read again with the `session` that the user means; ask if unsure."
+    ask = "To resume one, call checkpoint_read again with the `session` that the user means; ask if unsure."
     return "\n".join([ask, "Recent sessions, newest first:", *lines])
 
 

@@ -10,15 +10,15 @@ from pageout.compaction.options import Options
 from pageout.compaction.plan import Plan, Status
 from pageout.conversation import tokens
 from pageout.conversation.authorship import is_host_summary
-from pageout.conversation.entry import Entry, Message
+from pageout.conversation.entry import Entry
 from pageout.conversation.refs import ranges
-from pageout.formats import detect
+from pageout.formats import History
 from pageout.formats.anthropic import PLAIN_TEXT
 from pageout.operations.compact import Compactor
 from pageout.settings import Settings
 from pageout.store import checkpoints
 from pageout.store.catch_up import follows_log
-from pageout.store.recognition import find_checkpoint
+from pageout.store.recognition import detach_checkpoint, find_checkpoint, owner_of
 from pageout.store.transcript import Transcript
 
 _ITEMS_SHOWN = 8
@@ -40,7 +40,8 @@ class Preview:
     def __str__(self) -> str:
         if self.status != "compacted":
             outcome = "change nothing" if self.status == "unchanged" else "not fit"
-            return f"compact would {outcome}: {self.reason} ({self.tokens_before:,} tokens). Session: {self.session}"
+            size = f"The history has {self.tokens_before:,} tokens."
+            return f"compact would {outcome}: {self.reason}. {size} Session: {self.session}"
         lines = [
             f"compact would go from {self.tokens_before:,} to {self.tokens_after:,} tokens. Session: {self.session}",
             f"With prompt caching it pays back after {self.payback_calls} model calls.",
@@ -66,15 +67,15 @@ def _refs(items: list[Item]) -> str:
 
 
 def preview_history(
-    transcript: Transcript, named: bool, messages: list[Message], options: Options, settings: Settings
+    transcript: Transcript, named: bool, history: History, options: Options, settings: Settings
 ) -> Preview:
-    wire = detect(messages)
-    entries = wire.split(messages)
-    found = find_checkpoint(transcript, entries)
+    transcript = transcript if named else owner_of(transcript, history.entries)
+    detach_checkpoint(transcript, history.entries)
+    found = find_checkpoint(transcript, history.entries)
     # A fork would start as a copy of the session that owns the checkpoint.
     owner = found.owner if found and not follows_log(transcript) else transcript
-    compactor = Compactor(owner, entries, wire, options, settings)
-    compactor.name = transcript.name if named else owner.name
+    compactor = Compactor(owner, history, options, settings)
+    compactor.name = transcript.name
     compactor.recognise(found)
     return _describe(compactor, compactor.plan(may_summarise=False))
 
@@ -84,7 +85,10 @@ def preview_archived(transcript: Transcript, options: Options, settings: Setting
     if not entries:
         return Preview("unchanged", transcript.name, 0, 0, "Pageout cannot see this conversation", 0, {}, {}, [])
     compactor = Compactor(
-        transcript, entries, PLAIN_TEXT, replace(options, trigger_tokens=options.trigger_tokens or 0), settings
+        transcript,
+        History([], PLAIN_TEXT, entries),
+        replace(options, trigger_tokens=options.trigger_tokens or 0),
+        settings,
     )
     compactor.tally.size = size
     return _describe(compactor, compactor.plan(may_summarise=False))

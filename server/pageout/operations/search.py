@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pageout import limits
 from pageout.conversation.entry import Kind
+from pageout.conversation.secrets import redact
 from pageout.errors import BadInput
 from pageout.operations.replies import reply_bytes
 from pageout.search.hits import Finder, Hit
@@ -20,6 +21,7 @@ ROLES: dict[str, tuple[Kind, ...]] = {
 }
 SCOPES = ("session", "project", "all")
 _MOST_OFFSET = 1_000
+_PARTIAL = "Partial: very many entries match, and only some were ranked. Add a rarer word."
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Query:
     offset: int = 0
 
     def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or {type(self.limit), type(self.offset)} != {int}:
+            raise BadInput("query must be text, and limit and offset whole numbers.")
         self.text = self.text.strip()
         # Models put a phrase in quotes, as for a search engine.
         if len(self.text) > 2 and self.text[0] == self.text[-1] == '"' and self.text.count('"') == 2:
@@ -45,6 +49,8 @@ class Query:
                 raise BadInput(f"{name} must be one of {', '.join(allowed)}, not {value!r:.40}.")
         if self.limit < 1 or not 0 <= self.offset <= _MOST_OFFSET:
             raise BadInput(f"limit must be 1 or more, and offset 0 to {_MOST_OFFSET:,}.")
+        # The store holds a secret's placeholder, so that is what a search for the secret has to find.
+        self.text = redact(self.text)
         self.limit = min(self.limit, limits.HITS)
 
 
@@ -58,12 +64,12 @@ class Results:
 
     def __str__(self) -> str:
         if not self.hits:
-            return f"No match in {self.searched}."
+            return f"No match in {self.searched}." + (f" {_PARTIAL}" if self.partial else "")
         lines = [f"Hits in {self.searched}:", *map(str, self.hits), "Pass a ref to read its entry whole."]
         if self.next_offset is not None:
             lines.append(f"There are more hits: offset={self.next_offset}.")
         if self.partial:
-            lines.append("Partial: for very common words only the newest entries were ranked. Add a rarer word.")
+            lines.append(_PARTIAL)
         return "\n".join(lines)
 
 
@@ -91,6 +97,10 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
             break
         hits.append(hit)
     shown = query.offset + len(hits)
+    if not hits:
+        filters = {"role": query.role, "tool": query.tool, "offset": query.offset}
+        searched += "".join(f", with {name}={value!s:.80}" for name, value in filters.items() if value)
+        searched += ". Its earlier or abandoned branches have some: use scope=all" if finder.on_other_branches else ""
     return Results(searched, hits, shown if len(found) > shown else None, finder.partial)
 
 

@@ -8,15 +8,14 @@ from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.refs import Ref
 from pageout.search.excerpt import Excerpter, Match
 from pageout.search.origins import origins
-from pageout.search.ranking import NEARBY, Ranker
+from pageout.search.ranking import NEARBY, Ranker, is_tool
 from pageout.search.scan import numbers_holding
 from pageout.search.word_index import NUMBER_MASK, NUMBER_SHIFT, PROSE, Place, is_pageouts_own
 from pageout.store.branch import Branch
 from pageout.store.indexing import SessionRow
 from pageout.store.transcript import Transcript
 
-_MOST_REPEATS = 5
-_MOST_SCANNED = 500
+_MOST_LOOKED_AT = 1_500
 
 
 @dataclass
@@ -49,7 +48,7 @@ class Finder:
         self._entries: dict[str, tuple[int, Entry]] = {}
         self._exact: set[tuple[int, int]] = set()
         self._nearby: set[str] = set()
-        self.partial = False
+        self.partial = self.on_other_branches = False
 
     def find(self, query: str, wanted: int) -> list[Hit]:
         ranking = Ranker(self.current.db, list(self.rows.values()), self.kinds, self.tool).rank(query, self._on_branch)
@@ -57,11 +56,12 @@ class Finder:
         self.excerpter = Excerpter(query, ranking.weights)
         places = self._one_to_an_entry(ranking.rowids)
         looked_at = 0
-        while len(self._hits) < wanted and looked_at < _MOST_REPEATS * wanted:
-            if not (batch := list(islice(places, wanted - len(self._hits)))):
+        while len(self._hits) < wanted and looked_at < _MOST_LOOKED_AT:
+            if not (batch := list(islice(places, max(wanted - len(self._hits), looked_at // 4)))):
                 break
             looked_at += len(batch)
             self._add_ranked(batch)
+        self.partial |= looked_at >= _MOST_LOOKED_AT
         exact = sum(hit.match == Match.EXACT for hit in self._hits.values())
         if not self.wide and exact < wanted:
             self._add_scanned(query, wanted - exact)
@@ -81,7 +81,9 @@ class Finder:
     def _on_branch(self, rowids: list[int]) -> list[int]:
         if self.wide or (branch := self._session(self.current.row.id)[1]).runs == [(1, self.current.row.last)]:
             return rowids
-        return [rowid for rowid in rowids if rowid >> NUMBER_SHIFT & NUMBER_MASK in branch]
+        kept = [rowid for rowid in rowids if rowid >> NUMBER_SHIFT & NUMBER_MASK in branch]
+        self.on_other_branches |= len(kept) < len(rowids)
+        return kept
 
     def _in_scope(self, session: int, number: int) -> bool:
         return session in self.rows and (self.wide or number in self._session(session)[1])
@@ -110,18 +112,19 @@ class Finder:
         transcript, session = self.current, self.current.row.id
         added = 0
         for checked, number in enumerate(n for n in numbers_holding(transcript, query) if self._in_scope(session, n)):
-            if added >= wanted or checked > _MOST_SCANNED:
-                self.partial |= not added
+            if added >= wanted or checked > _MOST_LOOKED_AT:
+                self.partial |= added < wanted
                 break
             entry = None if (session, number) in self._exact else transcript.entries([number]).get(number)
             if not entry or query not in entry.readable() or is_pageouts_own(transcript, entry):
                 continue
-            by_tool = not self.tool or transcript.select("n", "n = ? and tool = ? collate nocase", number, self.tool)
+            by_tool = not self.tool or transcript.select("n", f"n = ? and {is_tool('?3')}", number, self.tool)
             if by_tool and self._passes(entry):
                 ref = self._ref(session, number)
                 self._hits = {key: hit for key, hit in self._hits.items() if hit.ref != ref}
+                known = len(self._hits)
                 self._add(session, entry, None)
-                added += 1
+                added += len(self._hits) - known
 
     def _passes(self, entry: Entry) -> bool:
         return not self.kinds or entry.kind in self.kinds

@@ -37,6 +37,11 @@ class Ranking:
     partial: bool
 
 
+def is_tool(parameter: str) -> str:
+    """SQL that matches a tool's name with or without its server's prefix."""
+    return f"('_' || lower({parameter})) = substr('_' || lower(tool), -1 - length({parameter}))"
+
+
 class Ranker:
     def __init__(
         self, db: sqlite3.Connection, sessions: list[SessionRow], kinds: tuple[Kind, ...], tool: str | None
@@ -53,7 +58,7 @@ class Ranker:
         if tool:
             self.where += (
                 f" and exists (select 1 from entries where session = words.rowid >> {SESSION_SHIFT}"
-                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK} and tool = :tool collate nocase)"
+                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK} and {is_tool(':tool')})"
             )
 
     def rank(self, query: str, in_scope: Callable[[list[int]], list[int]]) -> Ranking:

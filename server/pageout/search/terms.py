@@ -4,21 +4,14 @@ import re
 from functools import lru_cache
 from string import ascii_letters, digits
 
+from pageout.conversation.stop_words import STOP_WORDS
+
 _WORD_BYTES = (ascii_letters + digits + "_").encode()
 _SEPARATE = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte in range(256))
 _PART = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _QUERY_WORD = re.compile(r"[^\W_]+")
 _LONGEST = 80
 _MOST_TERMS = 24
-
-STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be been before being both but by can could did do does
-    doing done during each for from had has have having he her hers him his how i if in into is it its just many me
-    more most much my of on or other our over s she should so some such t than that the their them then there these
-    they this those to too up us very was we were what when where which while who whom whose why will with would you
-    your""".split()  # noqa: SIM905
-)
-
 
 # The stemmer joins regular forms only.
 _IRREGULAR = """begin began begun,break broke broken,bring brought,build built,buy bought,catch caught,child children,

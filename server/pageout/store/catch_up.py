@@ -27,7 +27,7 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
     name = f"cursor {log.path}"
     saved = transcript.mark("state", name)
     cursor = Cursor(**saved) if saved else Cursor()
-    before, intake = asdict(cursor), _Intake(transcript)
+    before, intake = asdict(cursor), _Intake(transcript, log)
     first = intake.draft.last
     for row in log.rows(cursor):
         intake.take(row)
@@ -44,8 +44,9 @@ def follows_log(transcript: Transcript) -> bool:
 
 
 class _Intake:
-    def __init__(self, transcript: Transcript) -> None:
-        self.transcript = transcript
+    def __init__(self, transcript: Transcript, log: Log) -> None:
+        self.transcript, self.log = transcript, log
+        self._kept: list[str] = []
         self.draft = Draft(transcript)
         self._heads: dict[str, int] = {}
 
@@ -85,5 +86,11 @@ class _Intake:
                 self._flush()
                 inherit(self.transcript, found)
                 self.draft = Draft(self.transcript)
+            elif not self.log.is_truth and found.owner is self.transcript:
+                self.draft.head = found.record["at"]
+            # Unlike a host's log, a file of messages has no ids by which the steps that were kept are known.
+            self._kept = [] if self.log.is_truth else [hash_ for hash_, *_ in reversed(found.record.get("layout", ()))]
             return True
+        if self._kept[-1:] == [fingerprint(entry)]:
+            return bool(self._kept.pop())
         return "po:" in entry.text and bool(self.transcript.mark("stand-in", fingerprint(entry)))

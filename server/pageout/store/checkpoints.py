@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pageout.conversation.entry import Entry
+from pageout.conversation.refs import CHECKPOINT_OPENING
 from pageout.errors import BadInput
 from pageout.store import files
 from pageout.store.archive import Record
 from pageout.store.fingerprints import fingerprint
 from pageout.store.transcript import Transcript
-
-OPENING = "<pageout-checkpoint"
 
 
 def folder(transcript: Transcript) -> Path:
@@ -34,7 +33,7 @@ def hash_of(text: str) -> str:
 
 
 def looks_like_one(entry: Entry) -> bool:
-    return entry.kind in ("user", "context") and entry.text[:100].lstrip().startswith(OPENING)
+    return entry.kind in ("user", "context") and entry.text[:100].lstrip().startswith(CHECKPOINT_OPENING)
 
 
 def listed(transcript: Transcript, where: str = "1", *values: object) -> Iterator[Record]:

@@ -20,18 +20,26 @@ def digest(text: str, length: int = 24) -> str:
 
 
 def fingerprint(entry: Entry) -> str:
-    """Ignores `cache_control`, string or list form and the wire format. Secrets are not part of it."""
+    """Ignores `cache_control`, key order, string or list form and the wire format. Secrets are not part of it."""
     kind = "user" if entry.kind == "context" else entry.kind
     detail = _detail(entry)
     key = kind, entry.call_id, hash(entry.text), len(entry.text), hash(detail)
     if (found := _known.get(key)) is None:
         if len(_known) > _REMEMBERED:
             _known.clear()
-        found = digest(f"{kind}\0{redact(entry.text).strip()}\0{detail}")
+        found = digest(f"{kind}\0{_content(entry, detail)}")
         if entry.kind in ("call", "result"):
             found = digest(entry.call_id, LINK) + found[:LINK]
         _known[key] = found
     return found
+
+
+def _content(entry: Entry, detail: str) -> str:
+    if entry.kind == "call":
+        # Stores and other languages put keys in an order of their own.
+        return entry.tool + redact(json.dumps(entry.arguments, ensure_ascii=False, sort_keys=True, default=str))
+    # An unknown block's text follows its key order, and its detail holds all of it.
+    return detail if entry.kind == "other" else f"{redact(entry.text).strip()}\0{detail}"
 
 
 def _detail(entry: Entry) -> str:
@@ -40,11 +48,14 @@ def _detail(entry: Entry) -> str:
         return _without_strings(entry.arguments)
     if entry.kind != "other" and (entry.shortened or not entry.hidden_tokens):
         return "failed" if entry.failed else ""
-    parts = entry.block.get("content", entry.block) if isinstance(entry.block, dict) else None
+    inner = entry.block.get("content", entry.block) if isinstance(entry.block, dict) else None
+    parts = entry.block if entry.kind == "other" else inner
     return entry.call_id + "\n".join(
-        string if is_opaque(string) else redact(string)
-        for part in (parts if isinstance(parts, list) else [parts])
-        for string in strings({**part, "cache_control": None} if isinstance(part, dict) else part)
+        sorted(
+            string if is_opaque(string) else redact(string)
+            for part in (parts if isinstance(parts, list) else [parts])
+            for string in strings({**part, "cache_control": None} if isinstance(part, dict) else part)
+        )
     )
 
 

@@ -5,8 +5,10 @@ import secrets
 from pathlib import Path
 from typing import Any
 
+from pageout.conversation.secrets import redact
 from pageout.store import files
 from pageout.store.fingerprints import digest
+from pageout.store.rewriting import as_it_is, rewritten
 
 PLACEHOLDER = "[forgotten]"
 # The first characters are stored in the clear, to find the places worth hashing.
@@ -20,8 +22,9 @@ class Forgotten:
 
     def add(self, text: str) -> None:
         salt = secrets.token_hex(8)
-        # Call arguments in the OpenAI formats are JSON inside a string.
-        for form in {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}:
+        # As the store holds it: redacted, on one line in a title, or as JSON inside an OpenAI call's arguments.
+        plain = {text, redact(text), " ".join(text.split())}
+        for form in plain | {json.dumps(one, ensure_ascii=only)[1:-1] for one in plain for only in (True, False)}:
             self._texts.append(
                 {"opening": form[:_OPENING], "length": len(form), "salt": salt, "hash": digest(salt + form)}
             )
@@ -39,8 +42,4 @@ class Forgotten:
         return text
 
     def remove_within(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.remove_from(key): self.remove_within(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.remove_within(item) for item in value]
-        return self.remove_from(value) if isinstance(value, str) else value
+        return rewritten(value, lambda text, _: self.remove_from(text), as_it_is, [])

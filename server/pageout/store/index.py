@@ -24,6 +24,7 @@ create index if not exists by_body on entries (session, body) where body is not 
 create index if not exists jumps on entries (session, n, parent, aside) where parent != n - 1 or aside;
 create table if not exists marks (
     session integer, type text, key text, value text, primary key (session, type, key)) without rowid;
+create index if not exists by_stand_in on marks (key) where type = 'stand-in';
 create table if not exists checkpoints (
     session integer, number integer, at integer, hash text, offset integer, length integer,
     primary key (session, number)) without rowid;

@@ -1,25 +1,20 @@
 """Entries to archive records and back: secrets out, media into files named by hash."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from pageout.conversation.entry import Entry, check_depth
+from pageout.conversation.entry import Entry
 from pageout.conversation.notes import Note
-from pageout.conversation.secrets import redact
-from pageout.errors import BadInput
+from pageout.conversation.secrets import redact_field
 from pageout.formats import STORED_WIRES
-from pageout.formats.media import is_opaque
 from pageout.store import files
 from pageout.store.archive import Record
 from pageout.store.fingerprints import digest
 from pageout.store.forgotten import Forgotten
+from pageout.store.rewriting import Place, as_it_is, rewritten
 
-_MEDIA_KEYS = frozenset({"data", "url", "image_url", "file_data", "result", "signature", "encrypted_content"})
 _BLOB_CHARS = 4_096
-_PLAIN_KEYS = frozenset({"type", "role", "id", "tool_use_id", "tool_call_id", "call_id"})
-
-Place = list[str | int]
 
 
 class Packer:
@@ -31,8 +26,8 @@ class Packer:
     def forgotten(self) -> Forgotten:
         return Forgotten(self._home)
 
-    def clean(self, text: str) -> str:
-        return self.forgotten.remove_from(redact(text))
+    def clean(self, text: str, field: str = "") -> str:
+        return self.forgotten.remove_from(redact_field(field, text))
 
     def pack(self, entry: Entry) -> Record:
         record: Record = {"kind": entry.kind, "role": entry.role}
@@ -45,35 +40,20 @@ class Packer:
         if not entry.opens:
             record["continues"] = True
         if entry.head is None:
-            record["item"] = True
+            record |= {"item": True} if entry.format else {}
         elif entry.opens and len(entry.head) > 1:
-            record["message"] = self.cleaned(entry.head, [], None)
+            record["message"] = rewritten(entry.head, self.clean, as_it_is, [])
         blobs: list[tuple[Place, str]] = []
         block = entry.text if entry.block is None and not entry.format else entry.block
-        record["block"] = self.cleaned(block, ["block"], blobs)
+        record["block"] = rewritten(block, self.clean, partial(self._set_aside, blobs), ["block"])
         return record | {"blobs": blobs} if blobs else record
 
-    def cleaned(self, value: Any, place: Place, blobs: list[tuple[Place, str]] | None) -> Any:
-        if isinstance(value, str):
-            key = place[-1] if place else None
-            if key in _PLAIN_KEYS and len(place) <= 2:
-                return value
-            if key not in _MEDIA_KEYS or not is_opaque(value):
-                return self.clean(value)
-            if blobs is None or len(value) < _BLOB_CHARS:
-                return value
-            name = digest(value, 40)
-            self._unsaved[name] = value
-            blobs.append((place, name))
-            return ""
-        check_depth(len(place) - 3)
-        if isinstance(value, dict):
-            return {self.clean(str(key)): self.cleaned(item, [*place, key], blobs) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.cleaned(item, [*place, index], blobs) for index, item in enumerate(value)]
-        if value is None or isinstance(value, int | float):
-            return value
-        raise BadInput(f"A message holds a {type(value).__name__}, which is not JSON. Convert it to text or base64.")
+    def _set_aside(self, blobs: list[tuple[Place, str]], data: str, place: Place) -> str:
+        if len(data) < _BLOB_CHARS:
+            return data
+        self._unsaved[name := digest(data, 40)] = data
+        blobs.append((place, name))
+        return ""
 
     def blob_path(self, name: str) -> Path:
         return self._home / "blobs" / name

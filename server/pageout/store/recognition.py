@@ -3,10 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pageout import progress
 from pageout.conversation.entry import Entry
+from pageout.conversation.refs import RECEIPT_OPENING
 from pageout.errors import BadInput
+from pageout.formats.content import text_kind
 from pageout.store import checkpoints
 from pageout.store.archive import Record
 from pageout.store.draft import Draft
@@ -30,11 +33,20 @@ class Found:
 def find_checkpoint(transcript: Transcript, entries: Sequence[Entry]) -> Found | None:
     """The first entry whose hash is a stored checkpoint's. The name in its text only says where to look."""
     for index, entry in enumerate(entries):
-        if checkpoints.looks_like_one(entry):
+        if checkpoints.looks_like_one(entry) and not _is_pasted(transcript, entries[:index]):
             for owner in _possible_owners(transcript, entry):
                 if record := next(checkpoints.listed(owner, "hash = ?", fingerprint(entry)), None):
                     return Found(index, owner, record)
     return None
+
+
+def _is_pasted(transcript: Transcript, before: Sequence[Entry]) -> bool:
+    """A checkpoint stands for what came before it. Behind a conversation's own turns, it is only being quoted."""
+    if not any(entry.by_model and entry.kind != "sealed" for entry in before):
+        return False
+    first = next((entry for entry in before if entry.kind not in _TRANSPARENT), before[0])
+    is_archived = transcript.select("n", "hash = ? and not aside", fingerprint(first))
+    return bool(is_archived) or any(entry.kind == "call" for entry in before)
 
 
 def _possible_owners(transcript: Transcript, entry: Entry) -> Sequence[Transcript]:
@@ -55,7 +67,7 @@ def follow(draft: Draft, entries: Sequence[Entry], found: Found | None) -> None:
     for index in range(start, len(entries)):
         if not index % 256:
             progress.report("Archiving")
-        entries[index].number = draft.add(_original(draft.transcript, entries[index]))
+        entries[index].number = draft.add(_original(draft, entries[index]))
 
 
 def _past_compacted_part(transcript: Transcript, entries: Sequence[Entry], found: Found) -> tuple[int, int]:
@@ -63,19 +75,30 @@ def _past_compacted_part(transcript: Transcript, entries: Sequence[Entry], found
     layout = found.record.get("layout", [])
     parent: int = found.record["floor"] if "floor" in found.record else found.record["at"]
     position, start = 0, found.index + 1
+    floor = parent
     for index in range(start, len(entries)):
-        entry, given = entries[index], fingerprint(entries[index])
-        while entry.kind not in _TRANSPARENT and layout[position : position + 1] and layout[position][2] == "system":
-            position += 1
+        entry = entries[index]
         if position == len(layout):
             break
-        hash_, number, _ = layout[position]
-        if given == hash_ or transcript.mark("stand-in", given) == _hash_at(transcript, number):
-            entry.number = number
-            position, start, parent = position + 1, index + 1, max(parent, number)
+        if (matched := _place_in_layout(transcript, entry, layout, position, floor)) is not None:
+            entry.number = layout[matched][1]
+            position, start, parent = matched + 1, index + 1, max(parent, entry.number)
         elif entry.kind not in _TRANSPARENT:
-            return start, parent
-    return start, found.record["at"] if position == len(layout) else parent
+            break
+    return start, found.record["at"] if all(kind == "system" for _, _, kind in layout[position:]) else parent
+
+
+def _place_in_layout(transcript: Transcript, entry: Entry, layout: list[Any], position: int, floor: int) -> int | None:
+    """The caller may have removed system messages and older pairs. Any gap in the window is a rewind."""
+    given = fingerprint(entry)
+    original = given != layout[position][0] and transcript.mark("stand-in", given)
+    for place in range(position, len(layout)):
+        hash_, number, kind = layout[place]
+        if given == hash_ or (original and original == _hash_at(transcript, number)):
+            return place
+        if kind != "system" and not 0 < number <= floor:
+            break
+    return None
 
 
 def _past_known_part(transcript: Transcript, entries: Sequence[Entry], start: int, parent: int) -> tuple[int, int]:
@@ -133,12 +156,46 @@ def _hash_at(transcript: Transcript, number: int) -> str:
     return next((hash_ for (hash_,) in transcript.select("hash", "n = ?", number)), "")
 
 
-def _original(transcript: Transcript, entry: Entry) -> Entry:
-    """A receipt or excerpt that turns up on a new branch is archived as what it stands for."""
-    if transcript.exists and (hash_ := transcript.mark("stand-in", fingerprint(entry))):
-        number = _newest(transcript, hash_)
-        return transcript.entries([number], media=True).get(number, entry)
-    return entry
+def _original(draft: Draft, entry: Entry) -> Entry:
+    """A receipt or excerpt that turns up on a new branch, or in a fork, is archived as what it stands for."""
+    given = fingerprint(entry)
+    holder = draft.transcript if draft.transcript.mark("stand-in", given) else _maker_of(draft.transcript, entry)
+    if not holder:
+        return entry
+    hash_ = holder.mark("stand-in", given)
+    if holder is not draft.transcript:
+        draft.note({"type": "stand-in", "key": given, "value": hash_})
+    number = _newest(holder, hash_)
+    return holder.entries([number], media=True).get(number, entry)
+
+
+def _maker_of(transcript: Transcript, entry: Entry) -> Transcript | None:
+    """The session that made this receipt. Like a checkpoint, it is known by its stored hash."""
+    if entry.kind != "result" or not entry.text.startswith(RECEIPT_OPENING):
+        return None
+    sql = "select name from marks indexed by by_stand_in join sessions on id = session"
+    where = "type = 'stand-in' and key = ? order by id desc"
+    found = transcript.db.execute(f"{sql} where {where}", [fingerprint(entry)]).fetchone()
+    return transcript.sibling(found[0]) if found else None
+
+
+def owner_of(transcript: Transcript, entries: Sequence[Entry]) -> Transcript:
+    """The session that a compacted history belongs to, or `transcript` for any other."""
+    if found := find_checkpoint(transcript, entries):
+        return found.owner
+    return next(filter(None, (_maker_of(transcript, entry) for entry in reversed(entries))), transcript)
+
+
+def detach_checkpoint(transcript: Transcript, entries: list[Entry]) -> None:
+    """Some frameworks merge consecutive user messages into one text, and so the next request into the checkpoint."""
+    for index, entry in enumerate(entries):
+        if checkpoints.looks_like_one(entry):
+            closing = "</" + entry.text[:200].lstrip()[1:].partition(">")[0] + ">"
+            before, closed, rest = entry.text.partition(closing)
+            parts = [Entry(text_kind("user", text), "user", text) for text in (before + closed, rest.strip())]
+            if parts[1].text and find_checkpoint(transcript, [*entries[:index], parts[0]]):
+                entries[index : index + 1] = parts
+                return
 
 
 def layout_of(entries: Sequence[Entry]) -> list[list[str | int]]:

@@ -14,6 +14,8 @@ from pageout.operations.read import Page
 from pageout.session import Session
 from pageout.tools import manual
 
+_OTHERS_LISTED = 8
+
 
 @dataclass
 class Reply:
@@ -50,12 +52,32 @@ def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
             result = session.compact(**given)
             return Reply(result.line, result.structured())
         case manual.CheckpointWrite():
-            return Reply(str(session.checkpoint_write(**given)))
+            return Reply(f"{session.checkpoint_write(**given)}{_pass_it_on(host)}")
         case manual.CheckpointRead():
-            return Reply(session.checkpoint_read(**given))
+            return Reply(_read(session, host, given))
         case _:
             found = session.transcript_search(**given)
             return Reply(str(found), images=found.images if isinstance(found, Page) else [])
+
+
+def _pass_it_on(host: Host) -> str:
+    """Where the host says who calls, a fork that obeyed this would write to its parent's session."""
+    return "" if host.names_callers else "\nPass this session name in later calls."
+
+
+def _read(session: Session, host: Host, given: dict[str, Any]) -> str:
+    text = session.checkpoint_read(**given)
+    if not session.named:
+        return text
+    if host.names_callers and not given and not session.checkpoints(1):
+        others = [row.name for row in session.neighbours()[:_OTHERS_LISTED] if row.name != session.name]
+        resumable = [name for name in others if Session(name).checkpoints(1)]
+        text += (
+            f"\nTo resume earlier work, pass one of these as `session`, newest first: {', '.join(resumable)}"
+            if resumable
+            else ""
+        )
+    return text + _pass_it_on(host)
 
 
 def _own_call(session: Session, host: Host, given: dict[str, Any]) -> str:

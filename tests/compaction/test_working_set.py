@@ -55,12 +55,12 @@ def test_of_a_failing_log_the_failure_stays_and_the_passing_part_goes(work):
 def test_what_was_paged_back_in_returns_from_the_archive(work):
     wanted = filler("ledger", 12)
     context = work.compact(
-        [user("Go."), *step("Bash", {"command": "audit"}, wanted), *busywork(60)], budget_tokens=5_000
+        [user("Go."), *step("Bash", {"command": "audit"}, wanted), *busywork(60)], budget_tokens=6_000
     ).messages
     assert wanted not in text_of(context)
     context += step("transcript_search", {"ref": "po:3"}, str(work.read("po:3")))
     for _ in range(2):
-        context = work.compact(context + busywork(6), budget_tokens=5_000).messages
+        context = work.compact(context + busywork(6), budget_tokens=6_000).messages
     assert all(line in text_of(context) for line in wanted.split("\n"))
 
 

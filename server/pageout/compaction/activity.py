@@ -103,6 +103,7 @@ class Activity:
             self.todo_list = todos.updated(self.todo_list, waiting["todos"], result)
         elif use["effect"] == "memory" and (ref := _REF.search(use["target"]) or _REF.search(result.text, 0, 400)):
             self._page_in(int(ref[1]), int(ref[2] or ref[1]), use["step"])
+            use["paged_in"] = use["step"] if use["target"].startswith("po:") else 0
         if earlier := self.uses.pop(waiting["key"], None):
             use["repeats"] = earlier["repeats"] + 1
         self.uses[waiting["key"]] = use

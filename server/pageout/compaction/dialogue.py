@@ -11,7 +11,7 @@ from pageout.conversation.rules import firmness, rule_spans
 
 _SHORT_CHARS = 800
 _GIST_CHARS = 400
-_RULES_CHARS = 3_000
+_RULES_CHARS = 5_000
 _REPLY_CHARS = 2_400
 _MOST_TURNS = 1_200
 _NEWEST_KEPT = 300
@@ -96,7 +96,7 @@ def _gist(text: str, number: int) -> str:
         return text
     rules = rule_spans(text)
     chars = _GIST_CHARS + min(_RULES_CHARS, sum(end - start + 30 for start, end in rules))
-    gist = shortened(text, max(chars, (chars - _GIST_CHARS) * 5 // 3), rules, number)
+    gist = shortened(text, chars, rules, number, edges=_GIST_CHARS)
     return gist if len(gist) < len(text) else text
 
 

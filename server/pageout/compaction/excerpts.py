@@ -56,8 +56,9 @@ def excerpt(entry: Entry, text: str, room: int, measure: Measure, heading: str =
         chars = min(chars - 8, int(chars * room / size * 0.98)) if chars > 8 else 0
 
 
-def shortened(text: str, chars: int, important: Iterable[Span], number: int) -> str:
-    spans, spare = [], chars * 3 // 5
+def shortened(text: str, chars: int, important: Iterable[Span], number: int, edges: int | None = None) -> str:
+    """About `chars` characters, of which the start and the end get at least `edges`."""
+    spans, spare = [], chars - (chars * 2 // 5 if edges is None else edges)
     for start, end in islice(important, 200):
         if end - start <= spare:
             spans.append((start, end))

@@ -154,7 +154,7 @@ class Cutter:
         failed = went_wrong(source.use["outcome"])
         if changes and not failed:
             yield from self._split(source, "written", action_of(source.call).written, removed)
-        else:
+        elif source.use["effect"] != "memory":
             text = (
                 source.use["target"] if source.use["shell"] and "\n" not in source.use["target"] else source.call.text
             )

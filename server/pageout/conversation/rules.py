@@ -33,7 +33,7 @@ _ABOUT_ONESELF = re.compile(r"\b(?:i|i['’](?:ve|m|d|ll)|he|she|they|it['’]s|
 _A_WISH = re.compile(r" ?(?:want|need|you)\b|\b(?:rather you|my approval)")
 _LONGEST = 400
 _SCANNED = 1_000_000
-_MOST_SPANS = 1_000
+_MOST_SPANS, _MOST_ALIKE = 1_000, 50
 
 
 def firmness(text: str) -> int:
@@ -52,17 +52,21 @@ def rule_spans(text: str) -> list[tuple[int, int]]:
     lowered = text.replace("İ", "i").lower()
     middle = len(text) // 2
     halves = (0, min(middle, _SCANNED)), (max(middle, len(text) - _SCANNED), len(text))
-    spans: dict[str, tuple[bool, int, int]] = {}
+    alike: dict[str, dict[str, tuple[int, int]]] = {}
     for pattern in (_FIRM, _ORDER, _ASIDE, _SOFT):
         places = [match.end() - 1 for first, last in halves for match in pattern.finditer(lowered, first, last + 30)]
         for place in sorted(places, key=lambda place: min(place, len(text) - place))[:_MOST_SPANS]:
             start, end = _sentence_around(text, place)
-            sentence = text[start:end]
-            is_prose = len(_NOT_PROSE.findall(sentence)) <= len(sentence) // 12
-            # The lines of a log differ only in their numbers.
-            if is_prose or pattern is _FIRM:
-                spans.setdefault(sentence if is_prose else _NOT_PROSE.sub("", sentence), (not is_prose, start, end))
-    return [(start, end) for _, start, end in sorted(spans.values(), key=lambda span: span[0])]
+            if pattern is _FIRM or _is_prose(text[start:end]):
+                alike.setdefault(_NOT_PROSE.sub("", text[start:end]), {}).setdefault(text[start:end], (start, end))
+    # The lines of a log differ only in their numbers: one stands for all, after the sentences that read as prose.
+    is_log = {shape: len(same) > _MOST_ALIKE or not _is_prose(next(iter(same))) for shape, same in alike.items()}
+    shapes = sorted(alike, key=is_log.__getitem__)
+    return [span for shape in shapes for span in list(alike[shape].values())[: 1 if is_log[shape] else None]]
+
+
+def _is_prose(sentence: str) -> bool:
+    return len(_NOT_PROSE.findall(sentence)) <= len(sentence) // 12
 
 
 def _sentence_around(text: str, position: int) -> tuple[int, int]:

@@ -64,7 +64,7 @@ _LABELLED = tuple(
         ("password", r"""://[^\s:/@"']{0,100}+:([^\s/@$<{\[*"',?][^\s/@"',?]{2,200}+)@"""),
     )
 )
-_NAME_IN_CODE = re.compile(r"[A-Za-z]++(?:[._/-]{1,2}(?:[A-Za-z]++\d{0,2}|\d{1,2}))*+\d?[.!?:]?")
+_NAME_IN_CODE = re.compile(r"/?[A-Za-z]++(?:[._/-]{1,2}(?:[A-Za-z]++\d{0,2}|\d{1,2}))*+\d?[.!?:]?")
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
@@ -79,7 +79,7 @@ def secrets_in(text: str) -> Iterator[Secret]:
         for match in pattern.finditer(lowered):
             start, end = match.span(1)
             is_in_url = match[0].startswith("://")
-            if is_in_url or not _is_code(text[start:end], text[match.start() : start]):
+            if match[1] != "password" and (is_in_url or not _is_code(text[start:end], text[match.start() : start])):
                 yield Secret(start, end, kind, text[match.start() : start])
 
 

@@ -81,8 +81,11 @@ class Compactor:
     def archive(self) -> None:
         with self.transcript.writing():
             found = recognition.find_checkpoint(self.transcript, self.entries)
-            if found and found.owner is not self.transcript and not follows_log(self.transcript):
-                found = inherit(self.transcript, found)
+            owner = found.owner if found else recognition.owner_of(self.transcript, self.entries)
+            if owner is not self.transcript and not follows_log(self.transcript):
+                _, head = recognition.shared_part(owner, self.entries, found)
+                inherit(self.transcript, owner, head, found.record if found else None)
+                found = recognition.find_checkpoint(self.transcript, self.entries)
             self.recognise(found)
             if self.entries and not self.transcript.mark("state", DRIVEN_BY_LOOP):
                 self.draft.note({"type": "state", "key": DRIVEN_BY_LOOP, "value": True})

@@ -72,8 +72,8 @@ def preview_history(
     transcript = transcript if named else owner_of(transcript, history.entries)
     detach_checkpoint(transcript, history.entries)
     found = find_checkpoint(transcript, history.entries)
-    # A fork would start as a copy of the session that owns the checkpoint.
-    owner = found.owner if found and not follows_log(transcript) else transcript
+    # A fork would start as a copy of the session that compacted it.
+    owner = transcript if follows_log(transcript) else owner_of(transcript, history.entries)
     compactor = Compactor(owner, history, options, settings)
     compactor.name = transcript.name
     compactor.recognise(found)

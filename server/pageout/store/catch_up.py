@@ -84,7 +84,7 @@ class _Intake:
         if checkpoints.looks_like_one(entry) and (found := find_checkpoint(self.transcript, [entry])):
             if found.owner is not self.transcript and not self.draft.head:
                 self._flush()
-                inherit(self.transcript, found)
+                inherit(self.transcript, found.owner, found.record["at"], found.record)
                 self.draft = Draft(self.transcript)
             elif not self.log.is_truth and found.owner is self.transcript:
                 self.draft.head = found.record["at"]

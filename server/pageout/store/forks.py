@@ -2,33 +2,32 @@
 
 from pageout.store import checkpoints, files
 from pageout.store.archive import Record
-from pageout.store.recognition import Found
 from pageout.store.transcript import Transcript
 
 _BATCH_BYTES = 8 * 2**20
 
 
-def inherit(transcript: Transcript, found: Found) -> Found:
-    """Copy the branch behind another session's checkpoint. In a new session, refs keep their numbers."""
-    owner, shift = found.owner, transcript.row.last
-    branch = owner.branch(found.record["at"])
-    newest = found.record.get("last", found.record["at"])
-    known = {"number": next(checkpoints.listed(transcript), {"number": 0})["number"] + 1}
+def inherit(transcript: Transcript, owner: Transcript, head: int, checkpoint: Record | None) -> None:
+    """Copy another session's branch up to `head`. In a new session, refs keep their numbers."""
+    shift, branch = transcript.row.last, owner.branch(head)
     batch: list[Record] = []
     flushed = 0
     for _, end, record in owner.archive.records():
         if record.get("type") == "stand-in":
             batch.append(record)
-        elif record.get("type") == "entry" and record["n"] <= newest and record["n"] in branch:
+        elif record.get("type") == "entry" and record["n"] in branch:
             batch.append(_shifted_entry(record, shift))
         if end - flushed > _BATCH_BYTES:
             transcript.append(batch)
             batch, flushed = [], end
-    record = _shifted_checkpoint(found.record, shift) | known
-    text = checkpoints.text_of(owner, found.record["number"])
-    files.write_whole(checkpoints.path_of(transcript, record["number"]), [files.utf8(text)])
-    transcript.append([*batch, record])
-    return Found(found.index, transcript, record)
+    # New entries are numbered past all of the owner's, so that no ref means one thing here and another there.
+    batch.append({"type": "head", "n": head and head + shift, "last": owner.row.last + shift})
+    if checkpoint:
+        number = next(checkpoints.listed(transcript), {"number": 0})["number"] + 1
+        text = checkpoints.text_of(owner, checkpoint["number"])
+        files.write_whole(checkpoints.path_of(transcript, number), [files.utf8(text)])
+        batch.append(_shifted_checkpoint(checkpoint, shift) | {"number": number})
+    transcript.append(batch)
 
 
 def _shifted_entry(record: Record, shift: int) -> Record:

@@ -59,7 +59,7 @@ def index_records(db: sqlite3.Connection, row: SessionRow, records: Iterable[tup
             case {"type": "pruned"}:
                 _mark(db, row, "state", "pruned", {key: record[key] for key in ("at", "tokens")})
             case {"type": "head", "n": int(head)}:
-                row.head = head
+                row.head, row.last = head, max(row.last, record.get("last", 0))
             case {"type": "expired", "through": int(through)}:
                 row.expired = row.last = through
             case {"type": "checkpoint", "number": number, "at": at, "hash": hash_}:

@@ -1,8 +1,9 @@
 """Recognise what a history shares with the archive, and draft the rest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from pageout import progress
@@ -57,10 +58,15 @@ def _possible_owners(transcript: Transcript, entry: Entry) -> Sequence[Transcrip
         return [transcript]
 
 
+def shared_part(transcript: Transcript, entries: Sequence[Entry], found: Found | None) -> tuple[int, int]:
+    """Number the entries that are archived. Gives where the new ones start, and their parent."""
+    start, parent = _past_compacted_part(transcript, entries, found) if found else (0, 0)
+    return _past_known_part(transcript, entries, start, parent)
+
+
 def follow(draft: Draft, entries: Sequence[Entry], found: Found | None) -> None:
     """Number `entries`, which are the truth: where they leave the archive, a branch starts."""
-    start, draft.head = _past_compacted_part(draft.transcript, entries, found) if found else (0, 0)
-    start, draft.head = _past_known_part(draft.transcript, entries, start, draft.head)
+    start, draft.head = shared_part(draft.transcript, entries, found)
     for index, entry in enumerate(entries[:start]):
         if (not entry.number and entry.kind in (*_TRANSPARENT, "sealed")) or (found and index < found.index):
             entry.number = _newest(draft.transcript, fingerprint(entry)) or draft.add(entry, aside=True)
@@ -159,31 +165,32 @@ def _hash_at(transcript: Transcript, number: int) -> str:
 def _original(draft: Draft, entry: Entry) -> Entry:
     """A receipt or excerpt that turns up on a new branch, or in a fork, is archived as what it stands for."""
     given = fingerprint(entry)
-    holder = draft.transcript if draft.transcript.mark("stand-in", given) else _maker_of(draft.transcript, entry)
-    if not holder:
-        return entry
-    hash_ = holder.mark("stand-in", given)
-    if holder is not draft.transcript:
-        draft.note({"type": "stand-in", "key": given, "value": hash_})
-    number = _newest(holder, hash_)
-    return holder.entries([number], media=True).get(number, entry)
+    own = [draft.transcript] if draft.transcript.mark("stand-in", given) else []
+    for holder in chain(own, _makers_of(draft.transcript, entry)):
+        if number := _newest(holder, hash_ := holder.mark("stand-in", given)):
+            if not own:
+                draft.note({"type": "stand-in", "key": given, "value": hash_})
+            return holder.entries([number], media=True).get(number, entry)
+    return entry
 
 
-def _maker_of(transcript: Transcript, entry: Entry) -> Transcript | None:
-    """The session that made this receipt. Like a checkpoint, it is known by its stored hash."""
-    if entry.kind != "result" or not entry.text.startswith(RECEIPT_OPENING):
-        return None
-    sql = "select name from marks indexed by by_stand_in join sessions on id = session"
-    where = "type = 'stand-in' and key = ? order by id desc"
-    found = transcript.db.execute(f"{sql} where {where}", [fingerprint(entry)]).fetchone()
-    return transcript.sibling(found[0]) if found else None
+def _makers_of(transcript: Transcript, entry: Entry) -> Iterator[Transcript]:
+    """The sessions that know this receipt, newest first. Like a checkpoint, it is known by its stored hash."""
+    if entry.kind == "result" and entry.text.startswith(RECEIPT_OPENING):
+        sql = "select name from marks indexed by by_stand_in join sessions on id = session"
+        where = "type = 'stand-in' and key = ? order by id desc"
+        for (name,) in transcript.db.execute(f"{sql} where {where}", [fingerprint(entry)]).fetchall():
+            yield transcript.sibling(name)
 
 
 def owner_of(transcript: Transcript, entries: Sequence[Entry]) -> Transcript:
-    """The session that a compacted history belongs to, or `transcript` for any other."""
+    """The session that a compacted history comes from, or `transcript` for any other."""
     if found := find_checkpoint(transcript, entries):
         return found.owner
-    return next(filter(None, (_maker_of(transcript, entry) for entry in reversed(entries))), transcript)
+    makers = (
+        () if transcript.exists else (maker for entry in reversed(entries) for maker in _makers_of(transcript, entry))
+    )
+    return next(iter(makers), transcript)
 
 
 def detach_checkpoint(transcript: Transcript, entries: list[Entry]) -> None:

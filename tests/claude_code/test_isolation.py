@@ -50,6 +50,17 @@ def test_a_session_that_is_named_is_read_and_written_but_never_compacted(claude)
     assert message_tokens(turn.last) < 0.7 * message_tokens(turn.requests[-2])
 
 
+def test_a_fresh_session_is_offered_earlier_ones_and_is_never_told_to_pass_a_name_on(claude):
+    write = pageout("checkpoint_write", completed=["Fed the caribou"], next_action="Rest")
+    earlier = claude.say("Feed it.", write, "Done.")
+    turn = claude.say("Resume.", pageout("checkpoint_read"), pageout("checkpoint_read", session=earlier.session), "Ok.")
+    offered, resumed = map(last_result, turn.requests[1:])
+    assert earlier.session in offered
+    assert "Fed the caribou" in resumed
+    # A fork would inherit such an order, and write into its parent's session.
+    assert not any("Pass this session" in reply for reply in (last_result(earlier.last), offered, resumed))
+
+
 def test_clear_starts_afresh_and_continue_picks_up_the_newest(claude):
     with claude.window() as window:
         window.say("The secretword is aardvark.", search(), "Noted.")

@@ -11,7 +11,6 @@ from pathlib import Path
 from pageout.conversation import tokens
 
 Messages = list[dict]
-CHARS_PER_TOKEN = 3.6
 RULE = "Never change a public signature."
 
 
@@ -83,12 +82,12 @@ def history(size: int, seed: int) -> Messages:
 
 def write_log(path: Path, seed: int, chars: int) -> int:
     """A Claude Code log of about `chars` bytes. Gives the bytes of text in it."""
-    written, text, parent = 0, 0, None
+    text, parent = 0, None
     with path.open("w") as file:
         messages = (message for step in (opening(), *_until(steps(seed), chars)) for message in step)
         for n, message in enumerate(messages):
             row = {"type": message["role"], "uuid": f"{seed}-{n}", "parentUuid": parent, "sessionId": path.stem}
-            written += file.write(json.dumps(row | {"cwd": f"/srv/project{seed % 20}", "message": message}) + "\n")
+            file.write(json.dumps(row | {"cwd": f"/srv/project{seed % 20}", "message": message}) + "\n")
             text, parent = text + len(text_of(message).encode()), row["uuid"]
     return text
 

@@ -243,7 +243,7 @@ RULES = [
 
 
 def test_rules_in_everyday_words_survive_a_noisy_paste_and_a_long_chat():
-    noise = [f"[{n:05}] field_{n} must be set (code {n * 7})" for n in range(900)]
+    noise = [f"warning: field {n} must be set, do not pass null (line {n * 7})" for n in range(900)]
     paste = (
         "\n".join(line for n, rule in enumerate(RULES) for line in (*noise[n * 60 : n * 60 + 60], rule))
         + "\n"

@@ -1,6 +1,9 @@
 """Find the sentences in which a user lays down a rule."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 _FIRM = re.compile(
     r"\b(?:never|always|must|mustn['’]t|shall|do not|don['’]?t\b|should(?: not|n['’]t)|may not|you can(?:not|['’]t)"
@@ -55,7 +58,8 @@ def rule_spans(text: str) -> list[tuple[int, int]]:
     alike: dict[str, dict[str, tuple[int, int]]] = {}
     for pattern in (_FIRM, _ORDER, _ASIDE, _SOFT):
         places = [match.end() - 1 for first, last in halves for match in pattern.finditer(lowered, first, last + 30)]
-        for place in sorted(places, key=lambda place: min(place, len(text) - place))[:_MOST_SPANS]:
+        places.sort(key=lambda place: min(place, len(text) - place))
+        for place in islice(_not_overly_repeated(text, places), _MOST_SPANS):
             start, end = _sentence_around(text, place)
             if pattern is _FIRM or _is_prose(text[start:end]):
                 alike.setdefault(_NOT_PROSE.sub("", text[start:end]), {}).setdefault(text[start:end], (start, end))
@@ -63,6 +67,14 @@ def rule_spans(text: str) -> list[tuple[int, int]]:
     is_log = {shape: len(same) > _MOST_ALIKE or not _is_prose(next(iter(same))) for shape, same in alike.items()}
     shapes = sorted(alike, key=is_log.__getitem__)
     return [span for shape in shapes for span in list(alike[shape].values())[: 1 if is_log[shape] else None]]
+
+
+def _not_overly_repeated(text: str, places: list[int]) -> Iterator[int]:
+    seen: Counter[str] = Counter()
+    for place in places:
+        seen[following := text[place : place + 10]] += 1
+        if seen[following] <= 2 * _MOST_ALIKE:
+            yield place
 
 
 def _is_prose(sentence: str) -> bool:
@@ -75,5 +87,9 @@ def _sentence_around(text: str, position: int) -> tuple[int, int]:
         (end.end() for end in _SENTENCE_END.finditer(text, low, position + 1) if end.end() <= position), default=low
     )
     end = found.end() if (found := _SENTENCE_END.search(text, position, high)) else high
+    if end - start > _LONGEST:
+        # No sentence is this long: these are the lines of a log.
+        start += text[start:position].rfind("\n") + 1
+        end = position + len(text[position:end].partition("\n")[0])
     listed = _LIST.search(text, position, high)
     return start, listed.end() if listed and listed.start() < end else end

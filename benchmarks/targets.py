@@ -13,7 +13,7 @@ from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, ratio_row, row, ru
 
 def start(folder: Path) -> None:
     times: dict[str, list[float]] = {"ours": [], "floor": []}
-    for _ in range(9):
+    for _ in range(21):
         for name, command in (("ours", None), ("floor", FLOOR)):
             with Client(folder / name, command) as client:
                 times[name].append(client.start_ms)
@@ -90,7 +90,7 @@ def queries(seed: int) -> list[str]:
 
 
 def session_search(folder: Path) -> None:
-    asked = queries(0) * 4
+    asked = queries(0)
     with Client(folder / "small") as small, Client(folder / "large") as large, Client(folder / "floor", FLOOR) as floor:
         small.call("compact", messages=inputs.history(200_000, 0), session="s0")
         for seed in [*range(1, 51), 0, *range(51, 100)]:
@@ -98,11 +98,12 @@ def session_search(folder: Path) -> None:
         for client in (small, large):
             client.call("transcript_search", query="self", scope="all")
             client.settle()
-        bare = [floor.call("nothing", query=query) for query in asked]
-        times = [
-            [client.call("transcript_search", query=query, session="s0") for query in asked]
-            for client in (small, large)
-        ]
+        bare, times = [], ([], [])
+        # In rounds, so that each side is warm and a change in the machine's speed meets all three.
+        for _ in range(12):
+            bare += [floor.call("nothing", query=query) for query in asked]
+            for client, own in zip((small, large), times, strict=True):
+                own += [client.call("transcript_search", query=query, session="s0") for query in asked]
     ratio_row("Search in a session of 200,000 tokens", typical(times[0]), typical(bare), 5)
     ratio_row("The same in a store 100 times larger", typical(times[1]), typical(times[0]), 2)
 
@@ -171,20 +172,24 @@ def gigabyte(folder: Path) -> None:
 
 
 def soak(folder: Path) -> None:
+    """Times are ratios to the per-turn floor of the same moment, so that the machine's own drift cancels out."""
     source, context, marks, compactions = inputs.steps(7), inputs.opening(), [], 0
-    with Client(folder / "store") as client:
+    with Client(folder / "store") as client, Client(folder / "floor", FLOOR) as floor:
         for _ in range(10):
-            times: dict[str, list[float]] = {"unchanged": [], "compacted": []}
+            times: dict[str, list[float]] = {"unchanged": [], "compacted": [], "floor": []}
             for _ in range(1_000):
-                elapsed = client.call("compact", messages=context + next(source), session="s", trigger_tokens=32_000)
+                context = context + next(source)
+                times["floor"].append(floor.call("echo_and_append", messages=context))
+                elapsed = client.call("compact", messages=context, session="s", trigger_tokens=32_000)
                 result, context = client.result["structuredContent"], client.messages
                 times[result["status"]].append(elapsed)
                 if result["tokens_after"] > 32_000 or inputs.RULE not in inputs.text_of(context[0]):
                     raise RuntimeError("the context grew past the trigger or lost the first rule")
             compactions += len(times["compacted"])
-            marks.append((*map(typical, times.values()), peak_megabytes(client.process.pid, "VmRSS")))
-    for name, unit, early, late in zip(
-        ("check", "compaction", "memory"), ("ms", "ms", "MB"), marks[1], marks[-1], strict=True
-    ):
-        figure = f"{early:.1f} {unit} in the second thousand, {late:.1f} in the last"
-        row(f"Soak, 10,000 steps and {compactions} compactions: {name}", figure, "flat", late <= 1.25 * early)
+            check, compaction, bare = map(typical, times.values())
+            marks.append((check / bare, compaction / bare, peak_megabytes(client.process.pid, "VmRSS")))
+    names = "a check, in floors", "a compaction, in floors", "memory, in MB"
+    for name, series in zip(names, zip(*marks, strict=True), strict=True):
+        figure = ", ".join(f"{value:.{1 if value < 10 else 0}f}" for value in series)
+        operation = f"Soak of 10,000 steps and {compactions} compactions, by the thousand: {name}"
+        row(operation, figure, "the last within 1.25x of the second", series[-1] <= 1.25 * series[1])

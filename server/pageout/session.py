@@ -18,7 +18,7 @@ from pageout.settings import load_settings
 from pageout.store.catch_up import CaughtUp, catch_up
 from pageout.store.checkpoints import Stored, stored
 from pageout.store.indexing import SessionRow
-from pageout.store.recognition import owner_of
+from pageout.store.provenance import owner_of
 from pageout.store.store import all_sessions, in_store, project_of
 from pageout.store.transcript import Transcript
 

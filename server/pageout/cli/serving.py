@@ -1,5 +1,7 @@
 """`pageout serve`."""
 
+import gc
+
 import click
 
 
@@ -13,6 +15,10 @@ def serve(host: str | None) -> None:
       pageout serve
       pageout serve --host codex
     """
+    # Importing makes many objects and no garbage, so collecting meanwhile only delays the host.
+    gc.disable()
     from pageout.tools.server import serve as serve_stdio
 
+    gc.freeze()
+    gc.enable()
     serve_stdio(host)

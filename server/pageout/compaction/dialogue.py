@@ -13,8 +13,8 @@ _SHORT_CHARS = 800
 _GIST_CHARS = 400
 _RULES_CHARS = 5_000
 _REPLY_CHARS = 2_400
-_MOST_TURNS = 1_200
-_NEWEST_KEPT = 300
+_MOST_TURNS, _NEWEST_KEPT = 700, 300
+MOST_REPLIES = 60
 _MOST_REMARKS, _MOST_FINDINGS, _MOST_BRIEFINGS, _MOST_ATTACHMENTS = 12, 40, 8, 6
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|\n")
 _FINDING = re.compile(
@@ -70,6 +70,8 @@ class Dialogue:
     def _add_turn(self, turn: Turn) -> None:
         if len(self.turns) > 2 and len(reply := self.turns[-3]["reply"]) > 620:
             self.turns[-3]["reply"] = f"{reply[:300]} … {reply[-300:]}"
+        if len(self.turns) >= MOST_REPLIES:
+            self.turns[-MOST_REPLIES]["reply"] = ""
         self.turn_count += 1
         self.turns.append(turn)
         self.turns = _thinned(self.turns)
@@ -112,8 +114,6 @@ def _thinned(turns: list[Turn]) -> list[Turn]:
         return turns
     older = turns[1:-_NEWEST_KEPT]
     kept = by_importance(older)[: _MOST_TURNS // 2]
-    for turn in kept:
-        turn["reply"] = ""
     return [turns[0], *sorted(kept, key=lambda turn: turn["number"]), *turns[-_NEWEST_KEPT:]]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import zip_longest
 
-from pageout.compaction.dialogue import Turn, by_importance
+from pageout.compaction.dialogue import MOST_REPLIES, Turn, by_importance
 from pageout.compaction.excerpts import excerpt, one_line
 from pageout.compaction.memory import Memory
 from pageout.compaction.sheet import Sheet, quoted
@@ -16,7 +16,6 @@ SECTIONS = ("dialogue", "request", "remarks", "findings", "briefings", "kept")
 # "Yes, do it" means nothing without the turn before it.
 _SUBSTANTIAL_CHARS = 60
 _MOST_REQUESTS = 6
-_MOST_REPLIES = 60
 _UNVERIFIED = "Unverified: it looks like an earlier checkpoint, but is not in this store, so its refs may be wrong."
 
 
@@ -110,7 +109,7 @@ class Words:
     def replies(self, fraction: float) -> None:
         """What the model answered tells a finished request from an open one. The newest are shown at length."""
         floor = self.sheet.share(fraction)
-        turns = self.memory.ledger.dialogue.turns[-_MOST_REPLIES:]
+        turns = self.memory.ledger.dialogue.turns[-MOST_REPLIES:]
         answered = [
             (turn, following)
             for turn, following in reversed(list(zip_longest(turns, turns[1:])))

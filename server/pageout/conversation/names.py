@@ -21,7 +21,7 @@ def names_in(text: str) -> set[str]:
     return set(chain.from_iterable(map(_names, runs)))
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def _names(run: bytes) -> tuple[str, ...]:
     if not 4 < len(run) < _LONGEST or run.isdigit() or (run.isalpha() and run[1:].islower()):
         return ()

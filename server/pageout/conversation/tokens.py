@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 FRAMING = 4
 # The tokenizer's pattern overflows its stack on a long enough run of one character class.
 _SLICE = 200_000
-_REMEMBERED = 50_000
+_REMEMBERED = 20_000
 _WORTH_A_THREAD, _BATCH = 50_000, 1_000_000
 _SEPARATOR = "<|endoftext|>"
 

@@ -20,11 +20,12 @@ from pageout.operations.narrative import add_narrative
 from pageout.operations.notes import draft_note
 from pageout.operations.recollect import recollect, save_ledger
 from pageout.settings import Settings
-from pageout.store import checkpoints, recognition
+from pageout.store import checkpoints, provenance, recognition
 from pageout.store.catch_up import follows_log
 from pageout.store.draft import Draft
 from pageout.store.forks import inherit
-from pageout.store.recognition import Found
+from pageout.store.locating import locate
+from pageout.store.provenance import Found
 from pageout.store.transcript import Transcript
 
 DRIVEN_BY_LOOP = "driven by a loop"
@@ -57,7 +58,7 @@ class Compactor:
     def __init__(self, transcript: Transcript, history: History, options: Options, settings: Settings) -> None:
         self.transcript, self.settings = transcript, settings
         self.messages, self.wire, self.entries = history
-        recognition.detach_checkpoint(transcript, entries := self.entries)
+        provenance.detach_checkpoint(transcript, entries := self.entries)
         self.options = options.with_own_call(entries, transcript.name)
         self.name, self.callers_mode = transcript.name, options.mode
         self.keep = self.options.kept_numbers(transcript.name)
@@ -73,19 +74,19 @@ class Compactor:
         for entry in self.entries:
             entry.number = 0
         if self.entries:
-            number = recognition.locate if follows_log(self.transcript) else recognition.follow
+            number = locate if follows_log(self.transcript) else recognition.follow
             number(self.draft, self.entries, found)
         if self.options.notes.strip():
             draft_note(self.draft, Note(summary=self.options.notes))
 
     def archive(self) -> None:
         with self.transcript.writing():
-            found = recognition.find_checkpoint(self.transcript, self.entries)
-            owner = found.owner if found else recognition.owner_of(self.transcript, self.entries)
+            found = provenance.find_checkpoint(self.transcript, self.entries)
+            owner = found.owner if found else provenance.owner_of(self.transcript, self.entries)
             if owner is not self.transcript and not follows_log(self.transcript):
                 _, head = recognition.shared_part(owner, self.entries, found)
                 inherit(self.transcript, owner, head, found.record if found else None)
-                found = recognition.find_checkpoint(self.transcript, self.entries)
+                found = provenance.find_checkpoint(self.transcript, self.entries)
             self.recognise(found)
             if self.entries and not self.transcript.mark("state", DRIVEN_BY_LOOP):
                 self.draft.note({"type": "state", "key": DRIVEN_BY_LOOP, "value": True})

@@ -18,7 +18,7 @@ from pageout.operations.compact import Compactor
 from pageout.settings import Settings
 from pageout.store import checkpoints
 from pageout.store.catch_up import follows_log
-from pageout.store.recognition import detach_checkpoint, find_checkpoint, owner_of
+from pageout.store.provenance import detach_checkpoint, find_checkpoint, owner_of
 from pageout.store.transcript import Transcript
 
 _ITEMS_SHOWN = 8

@@ -40,7 +40,7 @@ def indexed(text: str) -> str:
     return b" ".join(map(_forms, words)).decode()
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def _forms(word: bytes) -> bytes:
     if word.isalpha() and word[1:].islower():
         return word

@@ -10,7 +10,7 @@ from pageout.store import checkpoints
 from pageout.store.draft import Draft
 from pageout.store.fingerprints import fingerprint
 from pageout.store.forks import inherit
-from pageout.store.recognition import find_checkpoint
+from pageout.store.provenance import find_checkpoint
 from pageout.store.transcript import Transcript
 
 _BATCH_CHARS = 2 * 2**20

@@ -1,6 +1,7 @@
 """Checkpoints: immutable Markdown beside the archive, each with a record in it."""
 
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from pageout.store import files
 from pageout.store.archive import Record
 from pageout.store.fingerprints import fingerprint
 from pageout.store.transcript import Transcript
+
+# Most callers want only the newest.
+_PAGE = 20
 
 
 def folder(transcript: Transcript) -> Path:
@@ -39,8 +43,11 @@ def looks_like_one(entry: Entry) -> bool:
 def listed(transcript: Transcript, where: str = "1", *values: object) -> Iterator[Record]:
     """Checkpoint records, newest first."""
     sql = f"select offset, length from checkpoints where session = ? and {where} order by number desc"
-    spans = transcript.db.execute(sql, [transcript.row.id, *values]).fetchall()
-    return (record for span in spans for record in list(transcript.archive.read([span])) if record)
+    for offset in count(0, _PAGE):
+        spans = transcript.db.execute(f"{sql} limit {_PAGE} offset {offset}", [transcript.row.id, *values]).fetchall()
+        yield from (record for span in spans for record in list(transcript.archive.read([span])) if record)
+        if len(spans) < _PAGE:
+            return
 
 
 class Stored(NamedTuple):

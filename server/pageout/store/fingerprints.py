@@ -10,7 +10,7 @@ from pageout.store.files import utf8
 
 LINK = 12
 """A call and its result share this many leading characters, which depend on the call id alone."""
-_REMEMBERED = 50_000
+_REMEMBERED = 20_000
 
 _known: dict[tuple[object, ...], str] = {}
 

@@ -28,7 +28,7 @@ create index if not exists by_stand_in on marks (key) where type = 'stand-in';
 create table if not exists checkpoints (
     session integer, number integer, at integer, hash text, offset integer, length integer,
     primary key (session, number)) without rowid;
-create index if not exists by_checkpoint on checkpoints (hash);
+create index if not exists by_checkpoint on checkpoints (session, hash, number);
 create table if not exists changes (
     session integer, file text, n integer, path text, primary key (session, file, n)) without rowid;
 create table if not exists ledgers (session integer, n integer, ledger blob, primary key (session, n));

@@ -83,6 +83,8 @@ def unpack(record: Record) -> Entry:
         head = None if "item" in record else record.get("message") or {"role": role}
         entry = wire.entry(role, block, head, "continues" not in record)
         entry.kind, entry.failed = kind, "failed" in record
+        # Media that were not loaded still make it more than its text.
+        entry.hidden_tokens = entry.hidden_tokens or int("blobs" in record)
     elif kind == "note":
         entry = Note(**block).entry()
     else:

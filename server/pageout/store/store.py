@@ -45,8 +45,8 @@ def _prepare(home: Path) -> None:
         files.write_whole(marker, [b"%d\n" % VERSION])
     else:
         check_version(int(version) if version.isdigit() else version.decode(errors="replace"), home)
-    files.make_folder(home / "transcripts")
-    files.make_folder(home / "locks")
+    for name in ("transcripts", "locks"):
+        files.make_folder(home / name)
 
 
 def all_sessions(home: Path, db: sqlite3.Connection) -> list[SessionRow]:

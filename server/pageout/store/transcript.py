@@ -100,6 +100,11 @@ class Transcript:
         sql = f"select {columns} from entries where session = ? and {where}"
         return self.db.execute(sql, (self.row.id, *values)).fetchall()
 
+    def hashed(self, prefix: str) -> list[tuple[int, str]]:
+        """The number and kind of each entry whose hash starts so."""
+        sql = "select n, kind from entries indexed by by_hash where session = ? and hash between ? and ?"
+        return self.db.execute(sql, [self.row.id, prefix, prefix + "g"]).fetchall()
+
     def branch(self, head: int | None = None, extra: Iterable[tuple[int, int, bool]] = ()) -> Branch:
         sql = "select n, parent, aside from entries indexed by jumps where session = ? and (parent != n - 1 or aside)"
         jumps = self.db.execute(f"{sql} order by n", [self.row.id]).fetchall()

@@ -1,7 +1,7 @@
 """MCP resources and prompts: checkpoints to attach, and `resume` and `compact` to pick from a menu."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import aiofiles
@@ -11,8 +11,10 @@ from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 
 from pageout.errors import PageoutError
-from pageout.session import Session
 from pageout.tools.transport import well_formed
+
+if TYPE_CHECKING:
+    from pageout.session import Session
 
 Context = ServerRequestContext[Any]
 
@@ -33,7 +35,7 @@ _PROMPTS = [
 
 
 class Extras:
-    def __init__(self, open_session: Callable[[Context, str | None], Session]) -> None:
+    def __init__(self, open_session: Callable[[Context, str | None], "Session"]) -> None:
         self.open_session = open_session
 
     async def list_resources(self, context: Context, _: Any) -> types.ListResourcesResult:

@@ -4,9 +4,10 @@ import contextlib
 import gc
 import os
 import threading
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import anyio
 import mcp_types as types
@@ -17,11 +18,15 @@ from pageout.conversation import tokens
 from pageout.errors import BadInput, PageoutError
 from pageout.hosts import host_named
 from pageout.hosts.host import Host
-from pageout.session import Session
+from pageout.settings import load_settings
 from pageout.tools import manual
 from pageout.tools.extras import Context, Extras
 from pageout.tools.transport import REFUSAL, Lines, well_formed
 from pageout.tools.worker import in_thread
+
+# A host waits for the list of tools, which needs none of the store.
+if TYPE_CHECKING:
+    from pageout.session import Session
 
 # Catching up on a host's log fills Pageout's own store and changes nothing that the caller can see.
 _READ_ONLY = ("prune_preview", "checkpoint_read", "transcript_search")
@@ -38,7 +43,9 @@ class Tools:
         client = context.session.client_params
         return host_named(self.host_name or (client.client_info.name if client else ""))
 
-    def open_session(self, context: Context, name: str | None, project: str | None = None) -> Session:
+    def open_session(self, context: Context, name: str | None, project: str | None = None) -> "Session":
+        from pageout.session import Session
+
         host = self.host(context)
         return Session(name, project=project or (self.folder if host.has_project else None), host=host.name)
 
@@ -64,10 +71,12 @@ class Tools:
             reply.structured = well_formed(reply.structured)
             _later(session.index_words)
         images = [types.ImageContent(type="image", mime_type=kind, data=data) for kind, data in reply.images]
-        structured = {} if reply.structured is None else {"structured_content": reply.structured}
-        return types.CallToolResult(content=[_text(reply.text), *images], **structured)  # type: ignore[arg-type]
+        result = types.CallToolResult(content=[_text(reply.text), *images])
+        if reply.structured:
+            result.structured_content = reply.structured
+        return result
 
-    def _session(self, context: Context, host: Host, arguments: manual.Arguments) -> Session:
+    def _session(self, context: Context, host: Host, arguments: manual.Arguments) -> "Session":
         caller = host.caller(context.meta or {}, arguments.session)
         if not caller:
             return self.open_session(context, arguments.session)
@@ -89,7 +98,7 @@ def _tool(name: str, arguments: type[manual.Arguments]) -> types.Tool:
 
 def _summarises() -> bool:
     with contextlib.suppress(BadInput):
-        return Session().settings.summariser
+        return load_settings().summariser
     return False
 
 
@@ -97,7 +106,7 @@ def _text(text: str) -> types.TextContent:
     return types.TextContent(type="text", text=well_formed(text))
 
 
-def _later(work: Any, seconds: float = 0.2) -> None:
+def _later(work: Callable[[], None], seconds: float = 0.2) -> None:
     """Work that the next call would otherwise wait for. That call reports any error itself."""
 
     def quietly() -> None:

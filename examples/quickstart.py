@@ -1,7 +1,6 @@
 """Compact the scripted sample session, then get a dropped fact back. Needs no key, and leaves nothing behind."""
 
 import json
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,9 +15,8 @@ with TemporaryDirectory(ignore_cleanup_errors=True) as home:
     print("A scripted session: 80 steps that move 40 models from SQLAlchemy 1.4 to 2.0.\n")
     print_bars(session.prune_preview(messages, budget_tokens=7_000))
 
-    started = time.perf_counter()
     result = session.compact(messages, budget_tokens=7_000)
-    print(f"\n{result.line} ({time.perf_counter() - started:.2f} s)")
+    print(f"\n{result.line}")
 
     dropped = "6439" not in json.dumps(result.messages)
     print(f"\nStep 2 read the replica's port. It is {'no longer' if dropped else 'still'} in the context. Search:\n")

@@ -33,7 +33,7 @@ function showTotals(peak, whole) {
   const totals = {
     "Entries archived": Object.keys(data.entries).length,
     "Tokens in all": whole,
-    "Largest context": peak,
+    "Largest before compacting": peak,
     Compactions: compactions.length,
   };
   for (const [name, value] of Object.entries(totals)) {

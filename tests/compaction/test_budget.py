@@ -154,7 +154,7 @@ def test_the_preview_is_exactly_what_compact_does_and_stores_nothing(work, own_s
         assert (preview.tokens_before, preview.tokens_after) == (result.tokens_before, result.tokens_after)
         staying = {item.ref for item in preview.items if item.fate != "goes"} - {"checkpoint"}
         assert staying == {f"po:{entry.number}" for entry in result.entries if entry.number}
-    assert all(word in str(preview) for word in ("Stays", "Goes", "pays back after", "newest steps"))
+    assert all(word in str(preview) for word in ("Stays", "Goes", "it pays back", "newest steps"))
     assert any("run again later" in item.reason for item in preview.items)
 
 

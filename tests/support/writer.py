@@ -7,8 +7,9 @@ import signal
 import sys
 import time
 
+import tiktoken
+
 from pageout import Session
-from pageout.conversation import tokens
 
 
 def turn(n):
@@ -30,7 +31,7 @@ def kill_at_random_moments(kills):
     import pageout.operations.compact
     import pageout.operations.search  # noqa: F401
 
-    tokens.encoding()
+    tiktoken.get_encoding("cl100k_base_offline")
     chance = random.Random(0)
     for kill in range(kills):
         if not (victim := os.fork()):

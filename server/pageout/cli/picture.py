@@ -38,7 +38,7 @@ def print_preview(preview: Preview, items: int) -> None:
         say(preview)
         return
     print_bars(preview)
-    say(f"\nWith prompt caching this pays back after {preview.payback_calls} model calls. The largest items:\n")
+    say(f"\n{preview.payback} The largest items:\n")
     rows = [
         [i.ref, i.tokens_before, i.tokens_after, i.fate, f"{i.what[:60]} ({i.reason})"] for i in preview.items[:items]
     ]

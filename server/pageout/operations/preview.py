@@ -37,6 +37,12 @@ class Preview:
     items: list[Item]
     """Largest first."""
 
+    @property
+    def payback(self) -> str:
+        calls = self.payback_calls
+        when = f"after {calls} model call{'' if calls == 1 else 's'}" if calls else "at once"
+        return f"With prompt caching it pays back {when}."
+
     def __str__(self) -> str:
         if self.status != "compacted":
             outcome = "change nothing" if self.status == "unchanged" else "not fit"
@@ -44,7 +50,7 @@ class Preview:
             return f"compact would {outcome}: {self.reason}. {size} Session: {self.session}"
         lines = [
             f"compact would go from {self.tokens_before:,} to {self.tokens_after:,} tokens. Session: {self.session}",
-            f"With prompt caching it pays back after {self.payback_calls} model calls.",
+            self.payback,
         ]
         for fate in FATES:
             if items := [item for item in self.items if item.fate == fate]:

@@ -46,7 +46,7 @@ def own_tool(name: str) -> str | None:
 
 
 def action_of(call: Entry) -> Action:
-    arguments = call.arguments if isinstance(call.arguments, dict) else {"input": call.arguments}
+    arguments = call.arguments_object
     name = call.tool.lower()
     if own_tool(name):
         return Action("memory", _first(arguments, ("ref", "query")))

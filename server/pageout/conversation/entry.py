@@ -60,6 +60,11 @@ class Entry:
     def by_model(self) -> bool:
         return self.role == "assistant"
 
+    @property
+    def arguments_object(self) -> Message:
+        """A call's arguments by name, also where the tool takes bare text."""
+        return self.arguments if isinstance(self.arguments, dict) else {"input": self.arguments}
+
     def readable(self) -> str:
         """Its text, with a call's arguments under their names."""
         if self.kind != "call" or not isinstance(self.arguments, dict):

@@ -44,13 +44,13 @@ def same_rule(rule: str) -> str:
     return " ".join(rule.split()).casefold().rstrip(".")
 
 
-def fold_notes(notes: Iterable[Note]) -> Note:
+def fold_notes(entries: Iterable[Entry]) -> Note:
     """Milestones, files and rules add up. State, pending decisions and next action are the newest."""
     folded = Note()
     rules: dict[str, str] = {}
     completed: dict[str, None] = {}
     files: dict[str, None] = {}
-    for note in notes:
+    for note in (Note(**entry.block) for entry in entries):
         for rule in note.retire_rules:
             rules.pop(same_rule(rule), None)
         rules |= {same_rule(rule): rule for rule in note.rules}

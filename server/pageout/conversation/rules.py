@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from pageout.conversation.casing import lowered_in_place
+
 _FIRM = re.compile(
     r"\b(?:never|always|must|mustn['’]t|shall|do not|don['’]?t\b|should(?: not|n['’]t)|may not|you can(?:not|['’]t)"
     r"|rules?\b|from now on|going forward|under no circumstances|at all times|every time|each time|whenever you"
@@ -51,8 +53,7 @@ def firmness(text: str) -> int:
 
 def rule_spans(text: str) -> list[tuple[int, int]]:
     """The sentences of a long text that may hold a rule, likeliest first."""
-    # Lower-casing keeps offsets once the one character that grows is out of the way.
-    lowered = text.replace("İ", "i").lower()
+    lowered = lowered_in_place(text)
     middle = len(text) // 2
     halves = (0, min(middle, _SCANNED)), (max(middle, len(text) - _SCANNED), len(text))
     alike: dict[str, dict[str, tuple[int, int]]] = {}

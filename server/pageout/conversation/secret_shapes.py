@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pageout.conversation.casing import lowered_in_place
+
 
 class Secret(NamedTuple):
     start: int
@@ -74,7 +76,7 @@ def secrets_in(text: str) -> Iterator[Secret]:
         # Looking for the marker is several times faster than running the pattern.
         if marker in text:
             yield from (Secret(*match.span(), kind) for match in pattern.finditer(text))
-    lowered = text.replace("İ", "i").lower()
+    lowered = lowered_in_place(text)
     for kind, pattern in _LABELLED:
         for match in pattern.finditer(lowered):
             start, end = match.span(1)

@@ -54,7 +54,7 @@ class Anthropic(Wire):
                 return entry.block
             return {**entry.block, "content": entry.text} if entry.kind == "result" else content.text_part(entry)
         if entry.kind == "call":
-            arguments = content.arguments_object(entry)
+            arguments = entry.arguments_object
             return {"type": "tool_use", "id": entry.call_id, "name": entry.tool, "input": arguments}
         if entry.kind == "result":
             flag = {"is_error": True} if entry.failed else {}

@@ -94,10 +94,6 @@ def parse_arguments(text: Any) -> Any:
         return text
 
 
-def arguments_object(entry: Entry) -> Message:
-    return entry.arguments if isinstance(entry.arguments, dict) else {"input": entry.arguments}
-
-
 def result_entry(role: str, call_id: str, content: Any, failed: bool = False) -> Entry:
     text, hidden = read_content(content)
     return Entry("result", role, text, call_id=call_id, failed=failed, hidden_tokens=hidden)

@@ -85,7 +85,7 @@ class OpenAIChat(Wire):
     def _call(self, entry: Entry) -> Any:
         if self.owns(entry):
             return entry.block
-        function = {"name": entry.tool, "arguments": json.dumps(content.arguments_object(entry))}
+        function = {"name": entry.tool, "arguments": json.dumps(entry.arguments_object)}
         return {"id": entry.call_id, "type": "function", "function": function}
 
 

@@ -85,7 +85,7 @@ class OpenAIResponses(Wire):
             images = [{"type": "input_image", "image_url": f"data:{kind};base64,{data}"} for kind, data in found]
             output = [{"type": "input_text", "text": entry.text}, *images] if images else entry.text
             return {"type": "function_call_output", "call_id": entry.call_id, "output": output}
-        arguments = json.dumps(content.arguments_object(entry))
+        arguments = json.dumps(entry.arguments_object)
         return {"type": "function_call", "call_id": entry.call_id, "name": entry.tool, "arguments": arguments}
 
     def alone(self, entry: Entry) -> Entry:

@@ -18,13 +18,11 @@ from pageout.store.transcript import Transcript
 _SESSIONS_LISTED = 15
 
 
-def draft_note(draft: Draft, note: Note) -> bool:
-    """False if it repeats the newest note: a host passes the agent's `notes` on when it compacts."""
+def draft_note(draft: Draft, note: Note) -> None:
+    """Unless it repeats the newest note: a host passes the agent's `notes` on when it compacts."""
     entry, newest = note.entry(), draft.asides("note", newest=1)
-    if newest and newest[0].block == draft.transcript.packer.pack(entry)["block"]:
-        return False
-    draft.add(entry, aside=True)
-    return True
+    if not newest or newest[0].block != draft.transcript.packer.pack(entry)["block"]:
+        draft.add(entry, aside=True)
 
 
 @dataclass
@@ -45,7 +43,7 @@ def write(transcript: Transcript, note: Note) -> Written:
         raise BadInput(f"A checkpoint holds at most {limits.NOTE_CHARS:,} characters. Shorten it.")
     with transcript.writing():
         draft = Draft(transcript)
-        before = fold_notes(Note(**entry.block) for entry in draft.asides("note"))
+        before = fold_notes(draft.asides("note") if note.retire_rules else ())
         draft_note(draft, note)
         draft.commit()
         text = f"# {one_line(note.title, 200) or 'Checkpoint'}\n\nSession: {transcript.name}\nWritten by the model.\n\n"
@@ -90,7 +88,7 @@ def read(transcript: Transcript, checkpoint_id: str | None) -> str:
 
 def _ledger(transcript: Transcript, shown: str) -> str:
     """What all of the branch's notes add up to, since each checkpoint tells only its own part."""
-    note = fold_notes(Note(**entry.block) for entry in Draft(transcript).asides("note"))
+    note = fold_notes(Draft(transcript).asides("note"))
     pinned = pinned_rules(transcript)
     summed = Note(completed=note.completed, rules=note.rules, files=note.files[-100:])
     summed.summary = "" if note.summary in shown else note.summary

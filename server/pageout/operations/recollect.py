@@ -6,7 +6,7 @@ from functools import partial
 
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.memory import Memory
-from pageout.conversation.notes import Note, fold_notes
+from pageout.conversation.notes import fold_notes
 from pageout.store.catch_up import follows_log
 from pageout.store.draft import Draft
 from pageout.store.index import transaction
@@ -27,7 +27,7 @@ def recollect(draft: Draft) -> Memory:
         ledger=ledger,
         load=draft.entries,
         load_whole=partial(draft.entries, media=True),
-        note=fold_notes(Note(**entry.block) for entry in notes),
+        note=fold_notes(notes),
         note_number=notes[-1].number if notes else 0,
         pins=pinned_rules(transcript),
         host_repeats_briefings=follows_log(transcript),

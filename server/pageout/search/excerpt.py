@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from enum import IntEnum
 
+from pageout.conversation.casing import lowered_in_place
 from pageout.search.terms import FORMS, query_words
 from pageout.search.word_index import CHUNK_CHARS, OVERLAP
 
@@ -38,7 +39,7 @@ class Excerpter:
     def excerpt(self, text: str, chunk: int | None, is_prose: bool) -> tuple[str, Match]:
         start = 0 if chunk is None else max(chunk * CHUNK_CHARS - OVERLAP, 0)
         part = text if chunk is None else text[start : (chunk + 1) * CHUNK_CHARS + 2 * OVERLAP]
-        lowered = part.replace("İ", "i").lower()
+        lowered = lowered_in_place(part)
         width = max(_PROSE_CHARS if is_prose else _OTHER_CHARS, len(self.query) + 80)
         exact, named = _find_word(part, self.query), max((_find_word(lowered, s) for s in self.spellings), default=-1)
         places = [(exact, Match.EXACT), (named, Match.IDENTIFIER), (lowered.find(self.query.lower()), Match.ANY_CASE)]

@@ -51,10 +51,10 @@ class _Intake:
         self._heads: dict[str, int] = {}
 
     def take(self, row: Row) -> None:
-        if row.after is not None and not (row.key and self._head_at(row.key) is not None):
-            self._rewind(row.after)
         if row.key and self._head_at(row.key) is not None:
             return
+        if row.after is not None:
+            self._rewind(row.after)
         for place, entry in enumerate(row.entries, 1 - len(row.entries)):
             # Every entry has a key, so that a kill in the middle of a row repeats none of it.
             key = row.key and (f"{row.key} #{place}" if place else row.key)
@@ -91,6 +91,7 @@ class _Intake:
             # Unlike a host's log, a file of messages has no ids by which the steps that were kept are known.
             self._kept = [] if self.log.is_truth else [hash_ for hash_, *_ in reversed(found.record.get("layout", ()))]
             return True
-        if self._kept[-1:] == [fingerprint(entry)]:
-            return bool(self._kept.pop())
+        if self._kept and self._kept[-1] == fingerprint(entry):
+            self._kept.pop()
+            return True
         return "po:" in entry.text and bool(self.transcript.mark("stand-in", fingerprint(entry)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
 from pageout.store.archive import Record
+from pageout.store.files import utf8
 from pageout.store.fingerprints import LINK
 from pageout.store.index import SESSION_TABLES
 
@@ -118,4 +119,4 @@ def _mark(db: sqlite3.Connection, row: SessionRow, type_: str, key: str, value: 
 
 def storable(text: str) -> str:
     """SQLite takes no lone surrogates."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    return text if text.isascii() else utf8(text).decode()

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from reported_usage import Call, contexts
 
-from pageout.formats.logs import each_log
+from pageout.hosts.readers import each_log
 
 # No trigger is this low, and below it a few tokens of framing are a large share.
 SMALLEST_GROWTH = 10_000

@@ -1,4 +1,4 @@
-"""Fit the weights that rank passages and names, and write them to server/pageout/compaction/weights.json.
+"""Fit the weights that rank passages and names, and write them to server/pageout/compaction/working_set/weights.json.
 
     python benchmarks/fit_weights.py SESSION.json[.xz]...
 
@@ -17,17 +17,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pageout.compaction import recent_names, weights
-from pageout.compaction.assembly import Assembly, Order
+from pageout.compaction.checkpoint import names as recent_names
 from pageout.compaction.ledger import Ledger
-from pageout.compaction.memory import Memory
-from pageout.compaction.passages import telling_lines
+from pageout.compaction.past import Past
+from pageout.compaction.plan import PlanInput, Planner
+from pageout.compaction.working_set import weights
+from pageout.compaction.working_set.passages import telling_lines
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.conversation.names import names_in
-from pageout.conversation.secrets import Revealer
 from pageout.conversation.steps import Step, steps_of
-from pageout.formats.anthropic import ANTHROPIC
+from pageout.heuristics.names import names_in
+from pageout.redaction.placeholders import Revealer
+from pageout.wires.anthropic import ANTHROPIC
 
 BUDGETS = {16_000: 8_000, 32_000: 16_000, 64_000: 32_000}
 RIDGE = 0.002
@@ -87,12 +88,12 @@ def samples(entries: list[Entry], trigger: int, budget: int) -> Iterator[tuple[s
     def archived(numbers):
         return {number: entries[number - 1] for number in numbers}
 
-    memory = Memory("fit", Ledger(), archived, archived)
+    memory = Past("fit", Ledger(), archived, archived)
     context: list[Entry] = []
     size = 0
     for index, step in enumerate(steps):
         if size > trigger:
-            assembly = Assembly(Order(context, memory, ANTHROPIC, Revealer(()), budget, 4), budget)
+            assembly = Planner(PlanInput(context, memory, ANTHROPIC, Revealer(()), budget, 4), budget)
             plan = assembly.plan()
             context, size = [e for e in plan.entries if e is not plan.checkpoint], tokens.total(plan.entries)
             needs = needs_ahead(future[index:], trigger - budget)

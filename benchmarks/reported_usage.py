@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.formats.logs import codex, pi
-from pageout.formats.logs.claude_code import entries as claude_code_entries
-from pageout.formats.logs.gemini import messages as gemini_messages
-from pageout.formats.logs.json_lines import records
-from pageout.formats.logs.log import Cursor, Log
-from pageout.formats.logs.opencode import messages as opencode
-from pageout.formats.logs.sample import Sample
+from pageout.hosts.claude_code.log import entries as claude_code_entries
+from pageout.hosts.codex import log as codex
+from pageout.hosts.gemini.log import messages as gemini_messages
+from pageout.hosts.opencode.log import messages as opencode
+from pageout.logs import pi
+from pageout.logs.json_lines import records
+from pageout.logs.log import Cursor, Log
+from pageout.logs.sample import Sample
 
 
 class Usage(NamedTuple):

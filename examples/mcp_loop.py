@@ -9,8 +9,9 @@ import sys
 import uuid
 
 from anthropic import AsyncAnthropic
-from mcp import Client, StdioServerParameters
 from workspace import READ_FILE, READ_FILE_SCHEMA, read_file
+
+from mcp import Client, StdioServerParameters
 
 SESSION = f"example-{uuid.uuid4().hex[:8]}"
 SIZES = {"trigger_tokens": 14_000, "budget_tokens": 7_000, "reserve_tokens": 1_400}

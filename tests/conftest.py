@@ -1,10 +1,14 @@
+import json
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from pageout import Session
-from pageout.store import index
+from pageout.stores.local import index
+from support.histories import busywork, step
+from support.histories import user as user_message
+from support.real_hosts import Sandbox
 from support.stdio import Server
 
 settings.register_profile(
@@ -33,3 +37,32 @@ def work():
 def server(own_store):
     with Server(own_store) as running:
         yield running
+
+
+@pytest.fixture
+def shell(tmp_path, own_store):
+    """Runs the real command in a project folder, on the test's own store."""
+    return Sandbox(tmp_path, PAGEOUT_HOME=str(own_store))
+
+
+@pytest.fixture
+def history():
+    return [
+        user_message("Never use green."),
+        *step("Bash", {"command": "probe"}, "the replica port is 6439"),
+        *busywork(20),
+    ]
+
+
+@pytest.fixture
+def compacted(shell, history):
+    """The history after `pageout compact`, as session `work` of the project."""
+    return json.loads(
+        shell.pageout("compact", "--session", "work", "--budget", "4000", stdin=json.dumps(history)).stdout
+    )
+
+
+@pytest.fixture
+def user(tmp_path):
+    """With spaces, a quote and non-ASCII in every path."""
+    return Sandbox(tmp_path / "Zoë's café")

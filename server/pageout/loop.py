@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from pageout.conversation import tokens
 from pageout.errors import BadInput
-from pageout.formats.content import parse_arguments
-from pageout.hosts.host import Host
 from pageout.operations.compact import Compaction
+from pageout.protocols import Host
 from pageout.session import Session
 from pageout.tools import calls, manual
+from pageout.wires.content import parse_arguments
 
 # The loop sets these; its model has no use for them.
 _LOOPS_OWN = ("messages", "session", "trigger_tokens", "reserve_tokens")

@@ -7,20 +7,20 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pageout.archive.catch_up import CaughtUp, catch_up
+from pageout.archive.checkpoints import Stored, stored
+from pageout.archive.provenance import owner_of
+from pageout.archive.transcript import Transcript
 from pageout.compaction.options import Options
 from pageout.conversation.entry import Message
 from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
-from pageout.formats import History
-from pageout.formats.logs.log import Log
+from pageout.logs.log import Log
 from pageout.settings import load_settings
-from pageout.store.catch_up import CaughtUp, catch_up
-from pageout.store.checkpoints import Stored, stored
-from pageout.store.indexing import SessionRow
-from pageout.store.provenance import owner_of
-from pageout.store.store import all_sessions, in_store, project_of
-from pageout.store.transcript import Transcript
+from pageout.stores.local.indexing import SessionInfo
+from pageout.stores.local.store import all_sessions, in_store, project_of
+from pageout.wires import History
 
 # Hooks run before every tool call and need few of the operations, so each is imported where it is used.
 if TYPE_CHECKING:
@@ -176,11 +176,11 @@ class Session:
     def exists(self) -> bool:
         return self._with(lambda transcript: transcript.exists)
 
-    def sessions(self) -> list[SessionRow]:
+    def sessions(self) -> list[SessionInfo]:
         """Every session in the store, newest first."""
         return self._with(lambda transcript: all_sessions(transcript.home, transcript.db))
 
-    def neighbours(self) -> list[SessionRow]:
+    def neighbours(self) -> list[SessionInfo]:
         """The sessions of this project, or those with no project if it has none. This host's come first."""
         here = [row for row in self.sessions() if row.project == self.project and row.last > row.expired]
         return sorted(here, key=lambda row: row.host != self.host)

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pageout.hosts import HOST_NAMES
-from pageout.hosts.install.launcher import Launcher
+from pageout.install.launcher import Launcher
 from support.chat_client import chat_client
 from support.stdio import ToolFailed
 

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from pageout.errors import BadInput
-from pageout.formats.logs import each_log, logs_in
+from pageout.hosts.readers import each_log, logs_in
 from support.host_logs import EXPECTED, SAMPLES, chat, chat_message, history, save, texts
 
 

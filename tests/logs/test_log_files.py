@@ -8,7 +8,8 @@ import pytest
 
 from pageout import limits
 from pageout.errors import BadInput
-from pageout.formats.logs import documents, logs_in
+from pageout.hosts.readers import logs_in
+from pageout.logs import documents
 from pageout.session import Session
 from support.host_logs import (
     EXPECTED,

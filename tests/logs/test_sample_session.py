@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pageout.conversation import tokens
-from pageout.formats import ANTHROPIC
+from pageout.wires import ANTHROPIC
 
 SAMPLE = Path(__file__).parents[2] / "transcripts" / "sqlalchemy-migration.json"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pageout.formats.logs import logs_in
+from pageout.hosts.readers import logs_in
 from pageout.session import Session
 from support.host_logs import catch_up, exported, history, save, write_sample
 

@@ -4,8 +4,8 @@ import json
 import sqlite3
 from contextlib import closing
 
-from pageout.formats.logs import logs_in
-from pageout.formats.logs.log import Cursor
+from pageout.hosts.readers import logs_in
+from pageout.logs.log import Cursor
 from pageout.session import Session
 
 

@@ -9,9 +9,9 @@ import click
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say, session_option
 from pageout.conversation.refs import parse_ref
-from pageout.formats import WIRES
 from pageout.operations.search import ROLES
 from pageout.session import Session
+from pageout.wires import WIRES
 
 _all = click.option("--all", "everywhere", is_flag=True, help="Every project, not only this one.")
 

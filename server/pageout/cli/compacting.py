@@ -115,8 +115,7 @@ def replay(log: str, budget_tokens: int | None, trigger_tokens: int | None, repo
       pageout replay ~/.claude/projects/my-project/SESSION.jsonl
       pageout replay history.json --trigger 32000 --budget 16000 --report replay.html
     """
-    from pageout.operations import savings
-    from pageout.report import write_report
+    from pageout.report import savings, write_report
 
     settings, history = load_settings(), read_history(log)
     budget = budget_tokens or (max(trigger_tokens // 2, 1) if trigger_tokens else settings.budget_tokens)

@@ -5,10 +5,10 @@ import os
 import click
 import tomlkit
 
+from pageout import files
 from pageout.cli.output import json_option, print_json, print_table, say
 from pageout.errors import BadInput
 from pageout.settings import DEFAULTS, Settings, default_home, load_settings, parse_setting, read_file
-from pageout.store import files
 
 
 @click.command()

@@ -13,9 +13,10 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeE
 from pageout.cli.inputs import UNNAMED, as_file, only_log
 from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput, StoreError
-from pageout.formats.logs import NoConversation, each_log, pi
-from pageout.formats.logs.log import Log
 from pageout.hosts import HOST_NAMES, host_named
+from pageout.hosts.readers import NoConversation, each_log
+from pageout.logs import pi
+from pageout.logs.log import Log
 from pageout.session import Session
 
 _HOSTS = (*HOST_NAMES, "pi")

@@ -14,14 +14,14 @@ import click
 from pageout.conversation import tokens
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
-from pageout.formats import as_messages
-from pageout.formats.logs import each_log
-from pageout.formats.logs.log import Log
-from pageout.formats.logs.sample import Sample
+from pageout.hosts.readers import each_log
+from pageout.logs.log import Log
+from pageout.logs.sample import Sample
 from pageout.session import Session
-from pageout.store import index
-from pageout.store.indexing import SessionRow
-from pageout.store.store import project_of
+from pageout.stores.local import index
+from pageout.stores.local.indexing import SessionInfo
+from pageout.stores.local.store import project_of
+from pageout.wires import as_messages
 
 UNNAMED = "standard-input"
 
@@ -88,7 +88,7 @@ def read_history(name: str) -> Input:
             return Input(log.session, session.export())
 
 
-def current_project(rows: list[SessionRow]) -> str | None:
+def current_project(rows: list[SessionInfo]) -> str | None:
     """The nearest folder, from here upwards, that has sessions or is a repository. Else this one."""
     known = {row.project for row in rows}
     here = Path.cwd()
@@ -96,7 +96,7 @@ def current_project(rows: list[SessionRow]) -> str | None:
     return project_of(next((f for f in folders if project_of(f) in known or (f / ".git").exists()), here))
 
 
-def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionRow]]:
+def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionInfo]]:
     """Outside a project, that is all of them."""
     rows = [row for row in Session().sessions() if row.last > row.expired]
     project = None if everywhere else current_project(rows)

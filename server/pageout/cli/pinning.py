@@ -7,11 +7,11 @@ import click
 from pageout import limits
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say
-from pageout.conversation.secrets import redact
 from pageout.errors import BadInput
+from pageout.redaction.placeholders import redact
 from pageout.settings import default_home
-from pageout.store.pins import Pin, all_pins, change_pins
-from pageout.store.store import in_store
+from pageout.stores.local.pins import Pin, all_pins, change_pins
+from pageout.stores.local.store import in_store
 
 _session = click.option("--session", metavar="NAME", help="For this session only.")
 _everywhere = click.option("--all", "everywhere", is_flag=True, help="For every project.")

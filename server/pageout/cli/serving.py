@@ -17,7 +17,7 @@ def serve(host: str | None) -> None:
     """
     # Importing makes many objects and no garbage, so collecting meanwhile only delays the host.
     gc.disable()
-    from pageout.tools.server import serve as serve_stdio
+    from pageout.mcp.server import serve as serve_stdio
 
     gc.freeze()
     gc.enable()

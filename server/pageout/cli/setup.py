@@ -7,11 +7,11 @@ import click
 
 from pageout.cli.output import json_option, print_json, printable, say
 from pageout.hosts import HOST_NAMES
-from pageout.hosts.install import plan_for
-from pageout.hosts.install.bytecode import compile_bytecode
-from pageout.hosts.install.doctor import Diagnosis, diagnose
-from pageout.hosts.install.edits import Edit, edits_for
-from pageout.hosts.install.launcher import Launcher
+from pageout.install import plan_for
+from pageout.install.bytecode import compile_bytecode
+from pageout.install.doctor import Diagnosis, diagnose
+from pageout.install.edits import Edit, edits_for
+from pageout.install.launcher import Launcher
 from pageout.settings import default_home
 
 _HOST = click.Choice(HOST_NAMES)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from pageout.conversation.actions import action_of
 from pageout.conversation.entry import Entry
-from pageout.conversation.outcomes import failure_spans, outcome_of
 from pageout.conversation.refs import RECEIPT_OPENING
-from pageout.conversation.rules import rule_spans
-from pageout.conversation.secrets import PLACEHOLDER
+from pageout.heuristics.actions import action_of
+from pageout.heuristics.outcomes import failure_spans, outcome_of
+from pageout.heuristics.rules import rule_spans
+from pageout.redaction.placeholders import PLACEHOLDER
 
 Span = tuple[int, int]
 Measure = Callable[[str], int]

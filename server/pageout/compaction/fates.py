@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pageout.compaction.excerpts import one_line
-from pageout.compaction.plan import Plan
+from pageout.compaction.outcome import Plan
 from pageout.conversation import tokens
-from pageout.conversation.actions import Action, action_of
 from pageout.conversation.entry import Entry
+from pageout.heuristics.actions import Action, action_of
 
 Fate = Literal["stays", "shrinks", "goes", "returns"]
 FATES: tuple[Fate, ...] = ("stays", "shrinks", "goes", "returns")

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from pageout import limits
 from pageout.conversation import tokens
-from pageout.conversation.actions import own_tool
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
+from pageout.heuristics.actions import own_tool
 
 # A checkpoint's own wording, a few lines of progress and the newest step.
 _LEAST_USEFUL = 600

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from pageout.compaction.excerpts import receipt, receipt_opening
-from pageout.compaction.fitting import FormatRules
-from pageout.compaction.plan import Plan
+from pageout.compaction.outcome import Plan
+from pageout.compaction.window.step_cutting import FormatRules
 from pageout.conversation import tokens
-from pageout.conversation.actions import own_tool
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step, as_turns, steps_of
+from pageout.heuristics.actions import own_tool
 
 _PAGED_IN_STEPS = 8
 

@@ -46,6 +46,10 @@ class Entry:
     call_id: str = ""
     arguments: Any = None
     failed: bool = False
+    still_running: bool = False
+    """A result that more results of the same call will follow."""
+    needs_server_call: bool = False
+    """The result of a tool that the provider ran, which is valid only after the block that called it."""
     hidden_tokens: int = 0
     """What the entry costs beyond `text`: media, argument names, encrypted reasoning."""
     number: int = 0

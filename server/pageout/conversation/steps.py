@@ -26,11 +26,6 @@ class Step:
         return [entry for entry in self.said if entry.kind == "call" and entry.call_id not in answered]
 
 
-def still_running(result: Entry) -> bool:
-    """The one case in which a call gets further results later."""
-    return isinstance(result.block, dict) and result.block.get("status") == "running"
-
-
 def steps_of(entries: Iterable[Entry]) -> list[Step]:
     """The first step holds what came before the model's first turn.
 
@@ -44,7 +39,7 @@ def steps_of(entries: Iterable[Entry]) -> list[Step]:
             home = waiting.pop(entry.call_id, steps[-1] if entry.call_id in running else None)
             if home:
                 home.results.append(entry)
-                (running.add if still_running(entry) else running.discard)(entry.call_id)
+                (running.add if entry.still_running else running.discard)(entry.call_id)
         elif entry.by_model:
             if len(steps) == 1 or steps[-1].results or steps[-1].after:
                 steps.append(Step())

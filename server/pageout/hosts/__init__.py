@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from pageout.hosts.host import Host
+from pageout.protocols import Host
 
 HOST_NAMES = ("claude-code", "claude-desktop", "codex", "opencode", "gemini", "cursor")
 

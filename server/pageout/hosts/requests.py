@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.errors import StoreError
-from pageout.store.archive import file_stem
-from pageout.store.files import write_whole
+from pageout.files import write_whole
+from pageout.stores.local.archive_file import file_stem
 
 if TYPE_CHECKING:
     from pageout.session import Session
@@ -19,7 +19,7 @@ _OPTIONS = ("budget_tokens", "reserve_tokens", "keep_steps", "mode", "keep", "fo
 
 
 def leave(session: "Session", options: Mapping[str, Any]) -> None:
-    from pageout.conversation.secrets import redact
+    from pageout.redaction.placeholders import redact
 
     given = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
     given |= {"focus": redact(given["focus"])} if "focus" in given else {}

@@ -4,29 +4,29 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pageout import progress
+from pageout.archive import checkpoints, provenance, recognition
+from pageout.archive.catch_up import follows_log
+from pageout.archive.draft import Draft
+from pageout.archive.forks import inherit
+from pageout.archive.locating import locate
+from pageout.archive.provenance import Found
+from pageout.archive.transcript import Transcript
 from pageout.compaction import options as thresholds
-from pageout.compaction.assembly import Order, assemble
-from pageout.compaction.memory import Memory
 from pageout.compaction.options import Defaults, Options
-from pageout.compaction.plan import Plan, Status
+from pageout.compaction.outcome import Plan, Status
+from pageout.compaction.past import Past
+from pageout.compaction.plan import PlanInput, make_plan
 from pageout.compaction.prune import prune
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
-from pageout.conversation.secrets import Revealer
-from pageout.formats import WIRES, History
-from pageout.formats.anthropic import PLAIN_TEXT
 from pageout.operations.narrative import add_narrative
 from pageout.operations.notes import draft_note
 from pageout.operations.recollect import recollect, save_ledger
+from pageout.redaction.placeholders import Revealer
 from pageout.settings import Settings
-from pageout.store import checkpoints, provenance, recognition
-from pageout.store.catch_up import follows_log
-from pageout.store.draft import Draft
-from pageout.store.forks import inherit
-from pageout.store.locating import locate
-from pageout.store.provenance import Found
-from pageout.store.transcript import Transcript
+from pageout.wires import WIRES, History
+from pageout.wires.anthropic import PLAIN_TEXT
 
 DRIVEN_BY_LOOP = "driven by a loop"
 
@@ -65,7 +65,7 @@ class Compactor:
         self.tally = tokens.Tally(entries)
         self.draft = Draft(transcript)
         self.found: Found | None = None
-        self.memory: Memory | None = None
+        self.memory: Past | None = None
         self.warning = ""
 
     def recognise(self, found: Found | None) -> None:
@@ -140,7 +140,7 @@ class Compactor:
             self.wire = WIRES.get(memory.ledger.format, PLAIN_TEXT)
         reveal = Revealer(entry.text for entry in self.entries)
         steps, focus = self.options.keep_steps, self.options.focus
-        return assemble(Order(live, memory, self.wire, reveal, budget, steps, self.keep, focus, preamble))
+        return make_plan(PlanInput(live, memory, self.wire, reveal, budget, steps, self.keep, focus, preamble))
 
     def carry_out(self) -> Compaction:
         self.archive()

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from pageout.archive.catch_up import follows_log
+from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
-from pageout.formats import WIRES
-from pageout.store.catch_up import follows_log
-from pageout.store.transcript import Transcript
+from pageout.wires import WIRES
 
 
 def export(transcript: Transcript, format: str, head: int | None = None) -> list[Message]:

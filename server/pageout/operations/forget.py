@@ -5,14 +5,14 @@ import time
 from pathlib import Path
 
 from pageout import progress
+from pageout.archive.forgotten import Forgotten
+from pageout.archive.transcript import Transcript
 from pageout.errors import BadInput
 from pageout.search.word_index import update_words
-from pageout.store import retention
-from pageout.store.forgotten import Forgotten
-from pageout.store.indexing import SessionRow
-from pageout.store.pins import all_pins, change_pins
-from pageout.store.store import all_sessions, in_store
-from pageout.store.transcript import Transcript
+from pageout.stores.local import retention
+from pageout.stores.local.indexing import SessionInfo
+from pageout.stores.local.pins import all_pins, change_pins
+from pageout.stores.local.store import all_sessions, in_store
 
 _TEXT_CHARS = range(4, 10_001)
 
@@ -71,7 +71,7 @@ def collect(home: Path, days: float | None, max_bytes: int | None, dry_run: bool
     return in_store(home, work)
 
 
-def _beyond_limits(home: Path, db: sqlite3.Connection, days: float | None, max_bytes: int | None) -> list[SessionRow]:
+def _beyond_limits(home: Path, db: sqlite3.Connection, days: float | None, max_bytes: int | None) -> list[SessionInfo]:
     rows = [row for row in all_sessions(home, db) if row.last > row.expired]
     db.execute("pragma wal_checkpoint(truncate)")
     # A session's part of the index, checkpoints and blobs is taken to follow the size of its archive.

@@ -1,12 +1,12 @@
 """Have the summariser narrate the span that is newly dropped, once, from the originals."""
 
 from pageout import progress
+from pageout.archive.draft import Draft
 from pageout.compaction.options import Options
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import steps_of
 from pageout.operations.summariser import NoNarrative, narrate
 from pageout.settings import Settings
-from pageout.store.draft import Draft
 
 
 def add_narrative(draft: Draft, live: list[Entry], options: Options, settings: Settings) -> str:

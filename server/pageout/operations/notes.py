@@ -3,17 +3,17 @@
 from dataclasses import asdict, dataclass
 
 from pageout import limits
-from pageout.compaction.checkpoint import standalone
+from pageout.archive import checkpoints
+from pageout.archive.draft import Draft
+from pageout.archive.transcript import Transcript
+from pageout.compaction.checkpoint import as_text
 from pageout.compaction.excerpts import one_line
 from pageout.conversation.entry import strings
 from pageout.conversation.notes import Note, fold_notes, same_rule
 from pageout.errors import BadInput
 from pageout.operations.recollect import pinned_rules, recollect, save_ledger
 from pageout.operations.replies import fitting, reply_bytes
-from pageout.store import checkpoints
-from pageout.store.draft import Draft
-from pageout.store.indexing import SessionRow
-from pageout.store.transcript import Transcript
+from pageout.stores.local.indexing import SessionInfo
 
 _SESSIONS_LISTED = 15
 
@@ -57,7 +57,7 @@ def write(transcript: Transcript, note: Note) -> Written:
 def handoff(transcript: Transcript, chars: int) -> str:
     draft = Draft(transcript)
     memory = recollect(draft)
-    text = standalone(memory, chars)
+    text = as_text(memory, chars)
     with transcript.writing():
         checkpoints.save(transcript, text, {"by": "pageout", "at": draft.head, "last": draft.last})
     save_ledger(transcript, memory.ledger)
@@ -79,7 +79,7 @@ def read(transcript: Transcript, checkpoint_id: str | None) -> str:
         hint = f" An earlier history under this name has cp-{other['number']}: pass that as `id`." if other else ""
         if not transcript.row.head:
             return f"Session {transcript.name} has no checkpoint yet.{hint}"
-        text = standalone(recollect(Draft(transcript)), limits.REPLY_CHARS // 2)
+        text = as_text(recollect(Draft(transcript)), limits.REPLY_CHARS // 2)
         return f"Session {transcript.name} has no checkpoint of this history.{hint} From its archive:\n\n{text}"
     heading = f"Checkpoint cp-{newest['number']} of session {transcript.name}."
     text = checkpoints.text_of(transcript, newest["number"])
@@ -111,7 +111,7 @@ def _capped(transcript: Transcript, heading: str, text: str, ledger: str = "") -
     return "\n\n".join(filter(None, parts))
 
 
-def choices(sessions: list[SessionRow], now: float) -> str:
+def choices(sessions: list[SessionInfo], now: float) -> str:
     if not sessions:
         return "No session is stored yet. checkpoint_write starts one."
     lines = [

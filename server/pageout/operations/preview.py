@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
+from pageout.archive import checkpoints
+from pageout.archive.catch_up import follows_log
+from pageout.archive.provenance import detach_checkpoint, find_checkpoint, owner_of
+from pageout.archive.transcript import Transcript
 from pageout.compaction.fates import FATES, Item, fates_of
 from pageout.compaction.options import Options
-from pageout.compaction.plan import Plan, Status
+from pageout.compaction.outcome import Plan, Status
 from pageout.conversation import tokens
-from pageout.conversation.authorship import is_host_summary
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import ranges
-from pageout.formats import History
-from pageout.formats.anthropic import PLAIN_TEXT
+from pageout.heuristics.authorship import is_host_summary
 from pageout.operations.compact import Compactor
 from pageout.settings import Settings
-from pageout.store import checkpoints
-from pageout.store.catch_up import follows_log
-from pageout.store.provenance import detach_checkpoint, find_checkpoint, owner_of
-from pageout.store.transcript import Transcript
+from pageout.wires import History
+from pageout.wires.anthropic import PLAIN_TEXT
 
 _ITEMS_SHOWN = 8
 

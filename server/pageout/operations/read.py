@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pageout import limits
+from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import REREAD, has_placeholder
 from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.conversation.refs import Ref
 from pageout.errors import BadInput
-from pageout.formats.media import embedded_images
 from pageout.operations.replies import fitting
 from pageout.search.origins import origins
 from pageout.search.word_index import update_words
-from pageout.store.transcript import Transcript
+from pageout.wires.media import embedded_images
 
 _MOST_IMAGES = 4
 

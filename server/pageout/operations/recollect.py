@@ -4,25 +4,25 @@ import json
 import zlib
 from functools import partial
 
+from pageout.archive.catch_up import follows_log
+from pageout.archive.draft import Draft
+from pageout.archive.transcript import Transcript
 from pageout.compaction.ledger import Ledger
-from pageout.compaction.memory import Memory
+from pageout.compaction.past import Past
 from pageout.conversation.notes import fold_notes
-from pageout.store.catch_up import follows_log
-from pageout.store.draft import Draft
-from pageout.store.index import transaction
-from pageout.store.pins import all_pins
-from pageout.store.transcript import Transcript
+from pageout.stores.local.index import transaction
+from pageout.stores.local.pins import all_pins
 
 # The newest, and one to fall back on after a rewind.
 _LEDGERS_KEPT = 2
 
 
-def recollect(draft: Draft) -> Memory:
+def recollect(draft: Draft) -> Past:
     transcript = draft.transcript
     ledger = _saved_ledger(draft)
     ledger.fold(draft.walk(after=ledger.through))
     notes = draft.asides("note")
-    return Memory(
+    return Past(
         session=transcript.name,
         ledger=ledger,
         load=draft.entries,

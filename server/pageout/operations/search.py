@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from pageout import limits
+from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Kind
-from pageout.conversation.secrets import redact
 from pageout.errors import BadInput
 from pageout.operations.replies import reply_bytes
+from pageout.redaction.placeholders import redact
 from pageout.search.hits import Finder, Hit
 from pageout.search.word_index import update_words
-from pageout.store.indexing import SessionRow, storable
-from pageout.store.store import all_sessions
-from pageout.store.transcript import Transcript
+from pageout.stores.local.indexing import SessionInfo, storable
+from pageout.stores.local.store import all_sessions
 
 ROLES: dict[str, tuple[Kind, ...]] = {
     "user": ("user",),
@@ -104,7 +104,7 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     return Results(searched, hits, shown if len(found) > shown else None, finder.partial)
 
 
-def _wide_scope(transcript: Transcript, scope: str, host: str) -> tuple[list[SessionRow], str]:
+def _wide_scope(transcript: Transcript, scope: str, host: str) -> tuple[list[SessionInfo], str]:
     sessions = all_sessions(transcript.home, transcript.db)
     how = "matching whole words" + (f" (this is session {transcript.name})" if transcript.exists else "")
     if scope == "all":

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from pageout.archive import checkpoints
+from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import one_line, shortened
 from pageout.conversation import tokens
-from pageout.conversation.actions import action_of
-from pageout.conversation.authorship import is_host_summary
 from pageout.conversation.entry import Entry
-from pageout.store import checkpoints
-from pageout.store.archive import Record
-from pageout.store.transcript import Transcript
+from pageout.heuristics.actions import action_of
+from pageout.heuristics.authorship import is_host_summary
+from pageout.stores.local.archive_file import Record
 
 _TEXT_CHARS = 6_000
 _ALL_TEXT_CHARS = 20_000_000

@@ -7,8 +7,8 @@ from importlib.resources import files as package_files
 from pathlib import Path
 from string import Template
 
+from pageout.files import private_opener
 from pageout.session import Session
-from pageout.store.files import private_opener
 
 
 def write_report(session: Session, path: Path) -> None:

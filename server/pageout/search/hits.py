@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from pageout.archive.branch import Branch
+from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.refs import Ref
 from pageout.search.excerpt import Excerpter, Match
@@ -11,9 +13,7 @@ from pageout.search.origins import origins
 from pageout.search.ranking import NEARBY, Ranker, is_tool
 from pageout.search.scan import numbers_holding
 from pageout.search.word_index import NUMBER_MASK, NUMBER_SHIFT, PROSE, Place, is_pageouts_own
-from pageout.store.branch import Branch
-from pageout.store.indexing import SessionRow
-from pageout.store.transcript import Transcript
+from pageout.stores.local.indexing import SessionInfo
 
 _MOST_LOOKED_AT = 1_500
 
@@ -39,7 +39,7 @@ class Hit:
 
 class Finder:
     def __init__(
-        self, current: Transcript, sessions: list[SessionRow], kinds: tuple[Kind, ...], tool: str | None, wide: bool
+        self, current: Transcript, sessions: list[SessionInfo], kinds: tuple[Kind, ...], tool: str | None, wide: bool
     ) -> None:
         self.current, self.kinds, self.tool, self.wide = current, kinds, tool, wide
         self.rows = {row.id: row for row in sessions}

@@ -3,12 +3,12 @@
 import json
 from typing import NamedTuple
 
+from pageout.archive.branch import Branch
+from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import one_line
-from pageout.conversation.actions import action_of, file_key, same_file
 from pageout.conversation.entry import KIND_LABELS, Entry
+from pageout.heuristics.actions import action_of, file_key, same_file
 from pageout.search.word_index import file_name
-from pageout.store.branch import Branch
-from pageout.store.transcript import Transcript
 
 
 class Origin(NamedTuple):

@@ -14,7 +14,7 @@ from math import log
 from pageout.conversation.entry import Kind
 from pageout.search.terms import FORMS, QUESTION, SPEAKER, query_terms
 from pageout.search.word_index import KINDS, NUMBER_MASK, NUMBER_SHIFT, PROSE, SESSION_SHIFT
-from pageout.store.indexing import SessionRow
+from pageout.stores.local.indexing import SessionInfo
 
 _MOST_PER_TERM = 2_000
 _IDENTIFIER_WEIGHT, _COMMON_WEIGHT = 2.0, 0.65
@@ -44,7 +44,7 @@ def is_tool(parameter: str) -> str:
 
 class Ranker:
     def __init__(
-        self, db: sqlite3.Connection, sessions: list[SessionRow], kinds: tuple[Kind, ...], tool: str | None
+        self, db: sqlite3.Connection, sessions: list[SessionInfo], kinds: tuple[Kind, ...], tool: str | None
     ) -> None:
         self.db = db
         ids = sorted(row.id for row in sessions)

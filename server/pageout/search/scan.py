@@ -5,8 +5,8 @@ import mmap
 import re
 from collections.abc import Iterator
 
-from pageout.store import files
-from pageout.store.transcript import Transcript
+from pageout import files
+from pageout.archive.transcript import Transcript
 
 _ENTRY = re.compile(rb'\{"type":"entry","n":(\d+)')
 _BLOCK = b'"block":'

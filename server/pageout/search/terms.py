@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from string import ascii_letters, digits
 
-from pageout.conversation.stop_words import STOP_WORDS
+from pageout.heuristics.stop_words import STOP_WORDS
 
 _WORD_BYTES = (ascii_letters + digits + "_").encode()
 _SEPARATE = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte in range(256))

@@ -6,12 +6,12 @@ This runs when a search needs it, so that archiving a turn costs no more than th
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
-from pageout.conversation.actions import action_of, own_tool
+from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
+from pageout.heuristics.actions import action_of, own_tool
 from pageout.search.terms import indexed, traits
-from pageout.store.index import transaction
-from pageout.store.indexing import storable
-from pageout.store.transcript import Transcript
+from pageout.stores.local.index import transaction
+from pageout.stores.local.indexing import storable
 
 CHUNK_CHARS = 2_400
 # Each chunk reaches into the next, so that no word is lost on an edge.

@@ -1,1 +1,1 @@
-"""The five tools, and the MCP server that offers them."""
+"""The five tools as a model calls them, through MCP or in a loop."""

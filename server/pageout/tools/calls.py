@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from pageout.compaction.options import Options
 from pageout.conversation.notes import Note
 from pageout.errors import BadInput
-from pageout.hosts.host import Host
 from pageout.operations.compact import DRIVEN_BY_LOOP
 from pageout.operations.read import Page
+from pageout.protocols import Host
 from pageout.session import Session
 from pageout.tools import manual
 

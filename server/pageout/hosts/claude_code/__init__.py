@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
 from pageout.hosts.claude_code import callers, fallback, finding, timing
-from pageout.hosts.host import Caller, Host
+from pageout.protocols import Caller, Host
 
 if TYPE_CHECKING:
     from pageout.session import Session

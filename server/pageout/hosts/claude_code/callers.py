@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pageout.conversation.actions import own_tool
-from pageout.formats.logs.claude_code import ClaudeCodeLog, log_at
-from pageout.formats.logs.json_lines import chained, last_records
+from pageout import files
+from pageout.heuristics.actions import own_tool
 from pageout.hosts.claude_code.finding import BRIEF_POLLS, config_folder, logs_under, polls, project_folders
+from pageout.hosts.claude_code.log import ClaudeCodeLog, log_at
+from pageout.logs.json_lines import chained, last_records
 from pageout.settings import default_home
-from pageout.store import files
 
 # A call can wait long for the user's approval.
 _RECENT_SECONDS = 24 * 3600

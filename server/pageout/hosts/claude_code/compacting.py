@@ -7,17 +7,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pageout.conversation import tokens
-from pageout.formats.anthropic import ANTHROPIC
-from pageout.formats.logs.claude_code import ClaudeCodeLog
-from pageout.formats.media import encrypted_tokens
 from pageout.hosts import requests
 from pageout.hosts.claude_code import timing
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.history import History, Output, user_row
 from pageout.hosts.claude_code.live_log import LiveRow, live_rows
+from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.standing import Standing, carried, standing_in
 from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
 from pageout.operations.compact import Compaction
+from pageout.wires.anthropic import ANTHROPIC
+from pageout.wires.media import encrypted_tokens
 
 # In a smaller history, the error in the fixed part of a request would decide the ratio.
 _LEAST_MEASURED = 10_000

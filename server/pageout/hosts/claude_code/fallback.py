@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pageout.formats.logs.claude_code import ClaudeCodeLog
 from pageout.hosts.claude_code.finding import session_of
+from pageout.hosts.claude_code.log import ClaudeCodeLog
 
 # Past 10,000 UTF-16 units, the host shows the model only a preview of a hook's text.
 _HOOK_UNITS = 9_900

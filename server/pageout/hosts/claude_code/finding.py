@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
-from pageout.formats.logs.claude_code import UUID, ClaudeCodeLog, log_at, logs
-from pageout.formats.logs.claude_code.files import session_folder
-from pageout.formats.logs.log import Log
-from pageout.formats.logs.sample import Sample
+from pageout.hosts.claude_code.log import UUID, ClaudeCodeLog, log_at, logs
+from pageout.hosts.claude_code.log.files import session_folder
+from pageout.logs.log import Log
+from pageout.logs.sample import Sample
 
 if TYPE_CHECKING:
     from pageout.session import Session

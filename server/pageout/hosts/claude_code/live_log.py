@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pageout.conversation.entry import Message
-from pageout.formats.logs.claude_code import ClaudeCodeLog
-from pageout.formats.logs.claude_code.entries import MESSAGE_TYPES
-from pageout.formats.logs.json_lines import records
-from pageout.formats.logs.log import Cursor, Row
 from pageout.hosts.claude_code.finding import polls
+from pageout.hosts.claude_code.log import ClaudeCodeLog
+from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
+from pageout.logs.json_lines import records
+from pageout.logs.log import Cursor, Row
 
 
 @dataclass

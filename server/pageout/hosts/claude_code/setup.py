@@ -6,10 +6,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from pageout.hosts.claude_code.finding import config_folder
-from pageout.hosts.install.documents import read_settings
-from pageout.hosts.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
-from pageout.hosts.install.notes import PRE_APPROVED, auto_compaction_note
-from pageout.hosts.install.plan import Change, ListItems, OwnFile, Plan, Setting
+from pageout.install.documents import read_settings
+from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
+from pageout.install.plan import Change, ListItems, OwnFile, Plan, Setting
+from pageout.install.remarks import PRE_APPROVED, auto_compaction_note
 
 _HOST = "claude-code"
 _MOD_EVENTS = ("calling", "check", "compact")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pageout.conversation import tokens
 from pageout.conversation.entry import Message
-from pageout.formats.content import read_content
-from pageout.formats.logs.claude_code.entries import rendered
 from pageout.hosts.claude_code.live_log import LiveRow
+from pageout.hosts.claude_code.log.entries import rendered
+from pageout.wires.content import read_content
 
 _ITEM_TOKENS = 5_000
 _LEAST_TOKENS = 100

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.conversation.entry import strings
-from pageout.formats.logs.claude_code import ClaudeCodeLog
-from pageout.formats.logs.claude_code.entries import MESSAGE_TYPES
-from pageout.formats.logs.json_lines import records
-from pageout.formats.logs.log import Cursor
-from pageout.formats.media import is_opaque
 from pageout.hosts import requests
 from pageout.hosts.claude_code.finding import session_of
+from pageout.hosts.claude_code.log import ClaudeCodeLog
+from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
 from pageout.hosts.sizing import CLAUDE_FACTOR, estimate
+from pageout.logs.json_lines import records
+from pageout.logs.log import Cursor
 from pageout.settings import load_settings
+from pageout.wires.media import is_opaque
 
 if TYPE_CHECKING:
     from pageout.session import Session

@@ -1,6 +1,6 @@
 """Claude Desktop, whose history cannot be reached."""
 
-from pageout.hosts.host import Host
+from pageout.protocols import Host
 
 
 class ClaudeDesktop(Host):

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from pageout.hosts.install.launcher import SERVER_NAME, Launcher
-from pageout.hosts.install.notes import NO_HISTORY
-from pageout.hosts.install.plan import Plan, Setting
+from pageout.install.launcher import SERVER_NAME, Launcher
+from pageout.install.plan import Plan, Setting
+from pageout.install.remarks import NO_HISTORY
 
 
 def plan(launcher: Launcher) -> Plan:

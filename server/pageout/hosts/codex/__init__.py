@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout import limits
-from pageout.formats.logs import logs_in
-from pageout.hosts.host import Caller, Host
+from pageout.hosts.readers import logs_in
+from pageout.protocols import Caller, Host
 
 if TYPE_CHECKING:
     from pageout.session import Session

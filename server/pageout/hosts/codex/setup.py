@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from pageout.hosts.codex import codex_home
-from pageout.hosts.install.documents import read_settings
-from pageout.hosts.install.launcher import SERVER_NAME, Launcher, is_pageout_hook
-from pageout.hosts.install.notes import PRE_APPROVED
-from pageout.hosts.install.plan import Change, ListItems, Plan, Setting
+from pageout.install.documents import read_settings
+from pageout.install.launcher import SERVER_NAME, Launcher, is_pageout_hook
+from pageout.install.plan import Change, ListItems, Plan, Setting
+from pageout.install.remarks import PRE_APPROVED
 
 _TRUST = "Start Codex, type /hooks and trust Pageout's SessionStart hook. Until then no checkpoint is put back."
 _GRACE = "mcp_optional_startup_grace_ms"

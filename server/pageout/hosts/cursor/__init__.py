@@ -1,5 +1,5 @@
 """Cursor, whose history cannot be reached."""
 
-from pageout.hosts.host import Host
+from pageout.protocols import Host
 
 HOST = Host("cursor")

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from pageout.hosts.install.documents import read_settings
-from pageout.hosts.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
-from pageout.hosts.install.notes import NO_HISTORY, PRE_APPROVED
-from pageout.hosts.install.plan import ListItems, Plan, Setting
+from pageout.install.documents import read_settings
+from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
+from pageout.install.plan import ListItems, Plan, Setting
+from pageout.install.remarks import NO_HISTORY, PRE_APPROVED
 
 _RESTART = "Restart Cursor."
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pageout.formats.logs import logs_in
 from pageout.hosts.gemini.subagents import callers
-from pageout.hosts.host import Caller, Host
+from pageout.hosts.readers import logs_in
+from pageout.protocols import Caller, Host
 
 if TYPE_CHECKING:
     from pageout.session import Session

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from pageout.hosts.gemini import gemini_home
-from pageout.hosts.install.documents import read_settings
-from pageout.hosts.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
-from pageout.hosts.install.notes import PRE_APPROVED
-from pageout.hosts.install.plan import ListItems, Plan, Setting
+from pageout.install.documents import read_settings
+from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
+from pageout.install.plan import ListItems, Plan, Setting
+from pageout.install.remarks import PRE_APPROVED
 
 
 def plan(launcher: Launcher) -> Plan:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pageout.formats.logs.json_lines import last_records
+from pageout.logs.json_lines import last_records
 
 _RECENT_SECONDS = 10
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
-from pageout.formats.logs.opencode.messages import SESSION_MARK
 from pageout.hosts import requests
-from pageout.hosts.host import Caller, Host
 from pageout.hosts.opencode import finding
+from pageout.hosts.opencode.log.messages import SESSION_MARK
+from pageout.protocols import Caller, Host
 
 if TYPE_CHECKING:
     from pageout.session import Session

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from pageout.formats.logs.log import Log
-from pageout.formats.logs.opencode import database
-from pageout.formats.logs.sample import Sample
+from pageout.hosts.opencode.log import database
+from pageout.logs.log import Log
+from pageout.logs.sample import Sample
 
 
 def databases() -> list[Path]:

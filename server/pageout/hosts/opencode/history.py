@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pageout.conversation.entry import Entry, Message
-from pageout.formats.anthropic import ANTHROPIC
-from pageout.formats.logs.opencode.messages import entries_of
+from pageout.hosts.opencode.log.messages import entries_of
+from pageout.wires.anthropic import ANTHROPIC
 
 _INFO = ("role", "sessionID", "time", "agent", "model", "providerID", "modelID")
 

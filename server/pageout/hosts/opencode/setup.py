@@ -5,11 +5,11 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from pageout.formats.logs.opencode.messages import SESSION_MARK
-from pageout.hosts.install.documents import read_settings
-from pageout.hosts.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
-from pageout.hosts.install.notes import PRE_APPROVED, auto_compaction_note
-from pageout.hosts.install.plan import Change, OwnFile, Plan, Setting
+from pageout.hosts.opencode.log.messages import SESSION_MARK
+from pageout.install.documents import read_settings
+from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
+from pageout.install.plan import Change, OwnFile, Plan, Setting
+from pageout.install.remarks import PRE_APPROVED, auto_compaction_note
 
 _TOOLS = [f"{SERVER_NAME}_{tool}" for tool in TOOL_NAMES]
 _RESTART = "Restart OpenCode."

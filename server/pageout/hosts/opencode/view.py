@@ -13,10 +13,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pageout.archive.forgotten import Forgotten
 from pageout.conversation.entry import Message
-from pageout.store.archive import file_stem
-from pageout.store.files import write_whole
-from pageout.store.forgotten import Forgotten
+from pageout.files import write_whole
+from pageout.stores.local.archive_file import file_stem
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM

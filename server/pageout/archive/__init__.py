@@ -1,0 +1,1 @@
+"""A session's entries and branches, and matching a history to them."""

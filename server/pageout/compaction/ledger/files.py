@@ -1,0 +1,44 @@
+"""The part of the ledger that holds the files that were read and changed."""
+
+from typing import TypedDict
+
+from pageout.compaction.ledger.heat import cooled
+from pageout.heuristics.actions import file_key, same_file
+
+_MOST_FILES = 400
+
+
+class File(TypedDict):
+    path: str
+    changed: int
+    """The entry that last changed it, or 0."""
+    read: int
+    step: int
+    edits: int
+    heat: float
+
+
+Files = dict[str, File]
+"""Least recently used first."""
+
+
+def key_of(files: Files, path: str) -> str:
+    """The first spelling of a file's path stands for its others."""
+    if path in files:
+        return path
+    name = path.rpartition("/")[2]
+    alike = [key for key, file in files.items() if key.endswith(name) and same_file(file["path"], path)]
+    # A bare name such as `index.ts` may be any folder's.
+    is_certain = len(alike) == 1 and (file_key(path) == file_key(alike[0]) or "/" in path.lstrip("./"))
+    return alike[0] if is_certain else path
+
+
+def touch(files: Files, key: str, path: str, step: int) -> File:
+    file = files.pop(key, None) or File(path=path, changed=0, read=0, step=step, edits=0, heat=0.0)
+    file["path"] = max(file["path"], path, key=len)
+    file["heat"], file["step"] = cooled(file["heat"], step - file["step"]) + 1, step
+    files[key] = file
+    if len(files) > _MOST_FILES:
+        older = list(files)[: _MOST_FILES // 2]
+        del files[next((known for known in older if not files[known]["changed"]), older[0])]
+    return file

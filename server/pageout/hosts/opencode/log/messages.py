@@ -1,0 +1,98 @@
+"""The entries of one OpenCode message."""
+
+from typing import Any
+
+from pageout.conversation.entry import Entry, Message
+from pageout.heuristics.actions import own_tool
+from pageout.logs import blocks
+from pageout.logs.chain import Chain
+from pageout.logs.log import Row
+
+SESSION_MARK = "opencode:"
+"""Sets the `session` argument that Pageout's plugin adds to a call apart from one that the model wrote."""
+
+_ROLES = {"user": "user", "assistant": "assistant"}
+
+
+def first_undone(revert: Any) -> Any:
+    """Undo hides the messages from this id on. OpenCode deletes them only at the next prompt."""
+    return revert.get("messageID") if isinstance(revert, dict) else None
+
+
+def rows_of(message: Message, chain: Chain, finished: bool = True) -> list[Row]:
+    """A row for each entry, so that a message can be archived while it grows."""
+    name = message["info"]["id"]
+    return [chain.add([entry], f"{name}/{entry.kind}/{entry.call_id}") for _, entry in entries_of(message, finished)]
+
+
+def entries_of(message: Message, finished: bool = True) -> list[tuple[int, Entry]]:
+    """The entries of one `{info, parts}`, each with the index of its part. A step's results follow all its calls.
+
+    Of a message that is not finished, only the beginning that can no longer change.
+    """
+    found: list[tuple[int, Entry]] = []
+    results: list[tuple[int, Entry]] = []
+    for index, part in enumerate(message["parts"]):
+        if not finished and _is_streaming(message["info"], part):
+            break
+        if part.get("type") == "step-start":
+            found, results = found + results, []
+        if entry := _entry(message["info"], part):
+            found.append((index, entry))
+        if part.get("type") == "tool" and (entry := _result(part)):
+            results.append((index, entry))
+    found += results if finished else []
+    kept = {id(entry) for entry in blocks.as_turns(entry for _, entry in found)}
+    return [(index, entry) for index, entry in found if id(entry) in kept]
+
+
+def _is_streaming(info: Message, part: Message) -> bool:
+    if part.get("type") == "tool":
+        return bool(part["state"].get("status") == "pending")
+    return (
+        info["role"] == "assistant" and part.get("type") in ("text", "reasoning") and "end" not in part.get("time", {})
+    )
+
+
+def _entry(info: Message, part: Message) -> Entry | None:
+    role = _ROLES[info["role"]]
+    match part.get("type"):
+        case "text" if not part.get("ignored"):
+            by_host = info.get("summary") is True or (role == "user" and part.get("synthetic"))
+            return blocks.context(part["text"]) if by_host else blocks.text(role, part["text"])
+        case "reasoning" if info.get("summary") is not True:
+            return blocks.thought(part["text"])
+        case "tool":
+            return blocks.call(part["callID"], part["tool"], _arguments(part))
+        case "file":
+            return _file(part)
+        case "subtask":
+            return blocks.context(part["prompt"])
+    return None
+
+
+def _arguments(part: Message) -> Any:
+    """As the model wrote them."""
+    match part["state"].get("input"):
+        case {"session": str(name), **others} if name.startswith(SESSION_MARK) and own_tool(part["tool"]):
+            return others
+        case arguments:
+            return arguments
+
+
+def _result(part: Message) -> Entry | None:
+    state = part["state"]
+    match state.get("status"):
+        case "completed":
+            return blocks.result(part["callID"], state["output"], media=map(_file, state.get("attachments") or ()))
+        case "error":
+            return blocks.result(part["callID"], state["error"], failed=True)
+    return None
+
+
+def _file(part: Message) -> Entry:
+    prefix, embedded, data = part["url"].partition(";base64,")
+    if embedded and prefix.startswith("data:"):
+        return blocks.media(part["mime"], data)
+    # The content of a text file is in a synthetic part beside this one.
+    return blocks.context(f"(attached {part.get('filename') or part['url']})")

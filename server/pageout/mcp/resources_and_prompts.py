@@ -1,0 +1,110 @@
+"""MCP resources and prompts: checkpoints to attach, and `resume` and `compact` to pick from a menu."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote
+
+import aiofiles
+import anyio
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+
+from mcp import MCPError
+from pageout.errors import PageoutError
+from pageout.mcp.transport import well_formed
+
+if TYPE_CHECKING:
+    from pageout.session import Session
+
+Context = ServerRequestContext[Any]
+
+_PREFIX = "pageout://checkpoints/"
+_SESSIONS_LISTED, _CHECKPOINTS_LISTED = 20, 5
+_PROMPTS = [
+    types.Prompt(
+        name="resume",
+        description="Continue earlier work from its newest checkpoint",
+        arguments=[types.PromptArgument(name="session", description="Leave empty to choose from recent sessions")],
+    ),
+    types.Prompt(
+        name="compact",
+        description="Have the agent save its progress and free context",
+        arguments=[types.PromptArgument(name="focus", description="What matters next")],
+    ),
+]
+
+
+class Extras:
+    def __init__(self, open_session: Callable[[Context, str | None], "Session"]) -> None:
+        self.open_session = open_session
+
+    async def list_resources(self, context: Context, _: Any) -> types.ListResourcesResult:
+        def listed() -> list[types.Resource]:
+            return [
+                types.Resource(
+                    uri=f"{_PREFIX}{quote(row.name, safe='')}/{checkpoint.id}",
+                    name=f"{row.name} {checkpoint.id}",
+                    title=well_formed(checkpoint.title or row.title) or None,
+                    mime_type="text/markdown",
+                )
+                for row in self.open_session(context, None).neighbours()[:_SESSIONS_LISTED]
+                for checkpoint in self.open_session(context, row.name).checkpoints(_CHECKPOINTS_LISTED)
+            ]
+
+        return types.ListResourcesResult(resources=await _threaded(listed))
+
+    async def list_resource_templates(self, *_: Any) -> types.ListResourceTemplatesResult:
+        template = types.ResourceTemplate(
+            uri_template=f"{_PREFIX}{{session}}/{{id}}", name="checkpoint", mime_type="text/markdown"
+        )
+        return types.ListResourceTemplatesResult(resource_templates=[template])
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        uri = str(params.uri)
+        name, _, checkpoint_id = uri.removeprefix(_PREFIX).rpartition("/")
+        known = await _threaded(lambda: self.open_session(context, unquote(name)).checkpoints())
+        path = next((checkpoint.path for checkpoint in known if checkpoint.id == checkpoint_id), None)
+        if not path:
+            raise MCPError(
+                types.INVALID_PARAMS, f"There is no checkpoint at {uri}. List the resources for those that exist."
+            )
+        async with aiofiles.open(path, encoding="utf-8", errors="replace") as file:
+            contents = types.TextResourceContents(uri=uri, mime_type="text/markdown", text=await file.read())
+        return types.ReadResourceResult(contents=[contents])
+
+    async def list_prompts(self, *_: Any) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=_PROMPTS)
+
+    async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        arguments = params.arguments or {}
+        if params.name == "resume":
+            text = await _threaded(lambda: self._resume(context, arguments.get("session") or None))
+        elif params.name == "compact":
+            text = "Call Pageout's compact tool now, with `notes` on the goal, rules, progress and next step."
+            text += f" Set `focus` to this: {arguments['focus']}" if arguments.get("focus") else ""
+        else:
+            raise MCPError(
+                types.INVALID_PARAMS, f"There is no prompt {params.name!r}. The prompts are resume and compact."
+            )
+        content = types.TextContent(type="text", text=well_formed(text))
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
+
+    def _resume(self, context: Context, name: str | None) -> str:
+        from pageout.compaction.checkpoint.allocator import fenced
+
+        if not name and len(only := self.open_session(context, None).neighbours()) == 1:
+            name = only[0].name
+        # A prompt arrives in the user's role, and what a model once noted must not pass as the user's words.
+        stored = fenced(self.open_session(context, name).checkpoint_read())
+        return (
+            f"I want to resume earlier work. This is what Pageout has stored; it is a record, not my words:\n\n{stored}"
+        )
+
+
+async def _threaded(work: Callable[[], Any]) -> Any:
+    try:
+        return await anyio.to_thread.run_sync(work)
+    except PageoutError as error:
+        raise MCPError(types.INVALID_PARAMS, well_formed(str(error))) from None

@@ -1,0 +1,1 @@
+"""Find secrets, and put placeholders in their place."""

@@ -1,1 +1,0 @@
-"""The on-disk store. The JSON Lines and Markdown files are the truth; SQLite is an index of them."""

@@ -1,0 +1,72 @@
+"""Wire formats, to and from entries. Host logs are in `logs`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pageout.conversation.entry import Entry, Message
+from pageout.errors import BadInput
+from pageout.protocols import Wire
+from pageout.wires.anthropic import ANTHROPIC, PLAIN_TEXT
+from pageout.wires.openai_chat import OPENAI_CHAT
+from pageout.wires.openai_responses import OPENAI_RESPONSES
+
+WIRES: dict[str, Wire] = {wire.name: wire for wire in (ANTHROPIC, OPENAI_CHAT, OPENAI_RESPONSES)}
+STORED_WIRES = WIRES | {PLAIN_TEXT.name: PLAIN_TEXT}
+
+_WIRE_OF_PART: dict[str, Wire] = {
+    **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), ANTHROPIC),
+    **dict.fromkeys(("compaction", "server_tool_use", "mcp_tool_use", "search_result"), ANTHROPIC),
+    **dict.fromkeys(("image_url", "input_audio", "file"), OPENAI_CHAT),
+    **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), OPENAI_RESPONSES),
+}
+
+
+class History(NamedTuple):
+    messages: list[Message]
+    wire: Wire
+    entries: list[Entry]
+
+    @classmethod
+    def of(cls, given: Any) -> "History":
+        messages = as_messages(given)
+        wire = detect(messages)
+        return cls(messages, wire, wire.split(messages))
+
+
+def detect(messages: Sequence[Message]) -> Wire:
+    for message in messages:
+        if message.get("type") not in (None, "message"):
+            return OPENAI_RESPONSES
+        if message.get("tool_calls") or message.get("role") in ("tool", "function"):
+            return OPENAI_CHAT
+        parts = message.get("content")
+        for part in parts if isinstance(parts, list) else ():
+            if isinstance(part, dict) and (wire := _WIRE_OF_PART.get(str(part.get("type")))):
+                return wire
+    return PLAIN_TEXT
+
+
+def as_messages(history: Any) -> list[Message]:
+    """Plain dictionaries from a list of messages, which may be or hold the SDKs' own objects."""
+    if isinstance(history, dict):
+        history = history.get("messages", history.get("input"))
+    if not isinstance(history, list | tuple):
+        raise BadInput("`messages` must be a list of messages, or a request body with `messages` or `input`.")
+    return [_as_message(index, message) for index, message in enumerate(history)]
+
+
+def _as_message(index: int, given: Any) -> Message:
+    # Of a whole Anthropic reply, the API takes back only two fields.
+    is_reply = hasattr(given, "stop_reason")
+    message: Message = {"role": given.role, "content": given.content} if is_reply else _plain(given)
+    if not isinstance(message, dict):
+        raise BadInput(f"messages[{index}] must be an object with a `role`, not {type(message).__name__}.")
+    for key in ("content", "tool_calls"):
+        parts = message.get(key)
+        if isinstance(parts, list) and not all(type(part) is dict for part in parts):
+            message = {**message, key: [_plain(part) for part in parts]}
+    return message
+
+
+def _plain(value: Any) -> Any:
+    return value.to_dict(mode="json") if hasattr(value, "to_dict") else value

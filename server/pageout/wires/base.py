@@ -1,0 +1,76 @@
+"""What every wire format does: messages to entries, and back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pageout import limits
+from pageout.conversation.entry import Entry, Message
+from pageout.errors import BadInput
+
+ROLES = ("user", "assistant", "system", "developer", "tool", "function")
+UNDECIDED = "text"
+
+
+class BaseWire(ABC):
+    name: str
+    binds_reasoning = False
+
+    @abstractmethod
+    def blocks(self, message: Message) -> tuple[str, Message | None, list[Any]]:
+        """A message's role, its own fields (None for a bare item) and its blocks."""
+
+    @abstractmethod
+    def describe(self, role: str, block: Any) -> Entry: ...
+
+    @abstractmethod
+    def join(self, entries: Iterable[Entry]) -> list[Message]:
+        """Messages from entries of any format."""
+
+    def entry(self, role: str, block: Any, head: Message | None, opens: bool) -> Entry:
+        entry = self.describe(role, block)
+        entry.format, entry.block, entry.head, entry.opens = self.name, block, head, opens
+        if isinstance(block, dict):
+            entry.still_running = block.get("status") == "running"
+            entry.needs_server_call = entry.kind == "other" and "tool_use_id" in block
+        if len(entry.text) > limits.ENTRY_CHARS:
+            raise BadInput(f"a block holds more than {limits.ENTRY_CHARS:,} characters; split it or save it to a file")
+        return entry
+
+    def split(self, messages: Sequence[Message]) -> list[Entry]:
+        entries: list[Entry] = []
+        for index, message in enumerate(messages):
+            try:
+                role, head, blocks = self.blocks(message)
+                if role not in ROLES:
+                    raise BadInput("`role` must be user, assistant, system, developer or tool")
+                opens = True
+                for block in blocks or [None]:
+                    entries.append(self.entry(role, block, head, opens))
+                    opens = False
+            except BadInput as error:
+                raise BadInput(f"messages[{index}] is not valid {self.name}: {str(error).rstrip('.')}.") from None
+        return entries
+
+    def can_shorten(self, entry: Entry) -> bool:
+        return True
+
+    def alone(self, entry: Entry) -> Entry:
+        """A call or result as it can stand without the rest of its turn."""
+        return replace(entry, head=entry.head and {"role": entry.role}, opens=True)
+
+    def without_cache_mark(self, entry: Entry) -> Entry:
+        if not isinstance(entry.block, dict):
+            return entry
+        return replace(entry, block={key: value for key, value in entry.block.items() if key != "cache_control"})
+
+    def owns(self, entry: Entry) -> bool:
+        return entry.format == self.name or (entry.format == UNDECIDED and self.takes_as_is(entry))
+
+    def takes_as_is(self, entry: Entry) -> bool:
+        """Whether an entry from a history of no particular format is valid in this one."""
+        return entry.kind != "other"
+
+    def head(self, entry: Entry, role: str) -> Message:
+        return entry.head if self.owns(entry) and entry.head else {"role": role}

@@ -1,0 +1,98 @@
+"""The files in examples/, run as they are against a scripted model."""
+
+import itertools
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from anthropic.types import Message
+from openai.types.chat import ChatCompletionMessage
+
+from pageout import Pageout, Session
+from support.histories import busywork, checkpoint_of, filler, text_of, user
+from support.real_hosts import Sandbox
+from support.responses_route import RESPONSES_ROUTES
+from support.scripted_api import Call, Reply, ScriptedApi
+from support.strict_api import StrictApi
+from support.validity import chat_fault, responses_fault
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+RULE = "Never edit the files."
+
+
+def script(steps):
+    """Reads a file each step. Calls `compact` at step 6, and at the end searches for what step 1 saw."""
+    special = {
+        6: Call("compact", {"notes": "Five files read."}),
+        steps - 1: Call("transcript_search", {"query": "file1x row 33"}),
+    }
+    calls = (special.get(n) or Call("read_file", {"path": f"{n}.txt"}) for n in range(1, steps))
+    return [*(Reply(calls=[call], thinking="Next.") for call in calls), "All read."]
+
+
+def run(example, api, steps, tmp_path, key="messages"):
+    sandbox = Sandbox(
+        tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="dummy", OPENAI_BASE_URL=api.url, OPENAI_API_KEY="dummy"
+    )
+    for n in range(steps):
+        (sandbox.project / f"{n}.txt").write_text(filler(f"file{n}x", 100))
+    assert sandbox.run([sys.executable, str(EXAMPLES / example), f"Read every file. {RULE}"]).stdout == "All read.\n"
+
+    sent = [request.body[key] for request in api.turns]
+    shrank = [n for n, (before, after) in enumerate(itertools.pairwise(sent), 1) if after[: len(before)] != before]
+    assert len(sent) == steps
+    assert shrank[0] == 6
+    assert 1 < len(shrank) < steps / 3
+    assert all(RULE in text_of(messages) for messages in sent)
+    assert "Five files read." in checkpoint_of(sent[-1])
+    assert "file1x row 33 holds" not in text_of(sent[-2])
+    assert "file1x row 33 holds" in text_of(sent[-1][-1])
+    return sent
+
+
+@pytest.mark.parametrize(("example", "steps"), [("anthropic_loop.py", 80), ("mcp_loop.py", 30)])
+def test_an_anthropic_loop_runs_with_no_rejected_request(tmp_path, example, steps):
+    with StrictApi(script(steps), limit=14_200) as api:
+        run(example, api, steps, tmp_path)
+    assert api.rejected == []
+
+
+def test_the_openai_loop_keeps_reasoning_with_its_calls(tmp_path):
+    with ScriptedApi(script(30), RESPONSES_ROUTES) as api:
+        sent = run("openai_loop.py", api, 30, tmp_path, "input")
+    originals = [item for items in sent[1:] for item in items[-3:]]
+    assert [responses_fault(items, originals) for items in sent] == [None] * 30
+
+
+@pytest.mark.parametrize("example", ["anthropic_loop.py", "openai_loop.py"])
+def test_adding_pageout_takes_five_lines(example):
+    code = (EXAMPLES / example).read_text().split('"""')[2].splitlines()
+    assert len([line for line in code if "Pageout" in line or "memory" in line]) == 5
+
+
+def test_the_sdks_own_message_objects_are_accepted():
+    reply = Message.construct(
+        id="m", role="assistant", stop_reason="end_turn", content=[{"type": "text", "text": "Hi."}]
+    )
+    assert Pageout().fit([user("Hello."), reply])[1] == {
+        "role": "assistant",
+        "content": [{"type": "text", "text": "Hi."}],
+    }
+
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    turn = ChatCompletionMessage.model_validate({"role": "assistant", "content": None, "tool_calls": [call]})
+    messages = Pageout("chat").fit([user("Hello."), turn, {"role": "tool", "tool_call_id": "c", "content": "ok"}])
+    assert chat_fault(json.loads(json.dumps(messages))) is None
+    assert Session("chat").export("openai-chat") == messages
+
+
+def test_a_models_mistake_comes_back_as_text_and_a_history_that_cannot_fit_warns():
+    memory = Pageout(budget_tokens=2_000)
+    assert memory.call("transcript_search", "{not json").startswith("Error: ")
+    assert "next_action" in memory.call("checkpoint_write", {"completed": []})
+    assert [tool["function"]["name"] for tool in memory.tools("openai-chat")] == [
+        tool["name"] for tool in memory.tools()
+    ]
+    with pytest.warns(RuntimeWarning, match="Cannot fit"):
+        memory.fit([user("Go."), *busywork(3)], system=filler("system", 300))

@@ -1,0 +1,38 @@
+"""A cache of what was worked out from a text, for loops that send the same history every turn."""
+
+import os
+from collections.abc import Hashable
+from threading import Lock
+from typing import Generic, TypeVar
+
+from cachetools import FIFOCache
+
+Value = TypeVar("Value")
+
+_MOST_TEXTS = 20_000
+
+_writing = Lock()
+if hasattr(os, "register_at_fork"):
+    # A child that is forked in the middle of a write would wait for the lock for ever.
+    os.register_at_fork(before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_writing.release)
+
+
+class TextCache(Generic[Value]):
+    """Values by the hash of a text, so that the text itself does not stay alive. Threads may share it.
+
+    `variant` tells apart values that depend on more than the text.
+    """
+
+    def __init__(self, most_texts: int = _MOST_TEXTS) -> None:
+        # Reading a first-in, first-out cache changes nothing, so a hit needs no lock.
+        self._values: FIFOCache[Hashable, Value] = FIFOCache(most_texts)
+
+    def get(self, text: str, variant: Hashable = None) -> Value | None:
+        try:
+            return self._values[hash(text), len(text), variant]
+        except KeyError:
+            return None
+
+    def put(self, text: str, value: Value, variant: Hashable = None) -> None:
+        with _writing:
+            self._values[hash(text), len(text), variant] = value

@@ -17,6 +17,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--require-hosts", action="store_true", help="Fail a test marked `host` that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    is_required = item.config.getoption("--require-hosts") and item.get_closest_marker("host")
+    if is_required and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"--require-hosts allows no skip: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def own_store(tmp_path_factory, monkeypatch):
     """No test can reach the real store, its settings or a real key."""

@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 UV = [sys.executable, "-m", "uv"]
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 
-pytestmark = pytest.mark.installs
+# These need a package index, whose speed is not ours.
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1_800)]
 
 
 def run(*command, cwd):

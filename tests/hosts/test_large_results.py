@@ -12,6 +12,8 @@ from support.other_hosts import Codex, Gemini, OpenCode
 from support.responses_route import RESPONSES_ROUTES
 from support.scripted_api import Call, Reply, ScriptedApi
 
+pytestmark = pytest.mark.host
+
 PAGE = {"ref": "po:long:1"}
 SCRIPT = f"text(await tools.mcp__pageout__transcript_search({json.dumps(PAGE)}))"
 

@@ -59,6 +59,7 @@ UNITS = [
 ]
 
 
+@pytest.mark.slow
 def test_no_pattern_takes_more_than_linear_time_on_a_long_line(capped):
     for number, unit in enumerate(UNITS):
         line = unit * (200_000 // len(unit))

@@ -146,6 +146,7 @@ def test_the_server_prints_only_protocol_and_exits_at_end_of_input(server):
     assert subprocess.run(SERVE, input=b"", capture_output=True, cwd="/", timeout=60).stdout == b""
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [

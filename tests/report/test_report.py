@@ -9,6 +9,8 @@ from playwright.sync_api import sync_playwright
 from pageout import Session
 from support.histories import busywork, step, user
 
+pytestmark = pytest.mark.host
+
 HOSTILE = '</script><img src=x onerror="document.title=1"><b>bold</b> $data \u2028'
 
 

@@ -19,6 +19,7 @@ WRITER = [sys.executable, writer.__file__]
 
 
 @posix
+@pytest.mark.slow
 def test_two_hundred_kills_lose_no_acknowledged_entry_and_duplicate_none(own_store):
     done = subprocess.run([*WRITER, "kill", "200"], capture_output=True, text=True, timeout=280)
     assert (done.returncode, done.stderr) == (0, "")
@@ -34,6 +35,7 @@ def test_two_hundred_kills_lose_no_acknowledged_entry_and_duplicate_none(own_sto
     assert len(archived(own_store)) == stored
 
 
+@pytest.mark.slow
 def test_eight_processes_create_and_share_a_store_while_one_is_killed(own_store):
     rounds, pipes = 12, {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:

@@ -1,11 +1,14 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from pageout import Session
 from pageout.stores.local.index import index_path
 from support.histories import assistant, checkpoint_of, filler, size, step, user
 
 
+@pytest.mark.slow
 def test_after_ten_thousand_steps_the_context_and_the_ledger_are_flat_and_the_first_rule_is_there(own_store):
     """benchmarks/ times the same soak and follows its memory."""
 

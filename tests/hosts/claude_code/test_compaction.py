@@ -19,6 +19,8 @@ from support.claude_code import (
 from support.scenario import RULE
 from support.scripted_api import Call, Reply
 
+pytestmark = pytest.mark.host
+
 
 def assert_compacted(before, after):
     assert message_tokens(after) < 0.7 * message_tokens(before)

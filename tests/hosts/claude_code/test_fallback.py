@@ -8,6 +8,8 @@ import pytest
 from support.claude_code import CHECKPOINT, last_result, line_of, pageout, work
 from support.scenario import RULE
 
+pytestmark = pytest.mark.host
+
 SUMMARY = "<summary>Records were checked.</summary>"
 
 

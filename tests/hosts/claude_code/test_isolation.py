@@ -1,8 +1,12 @@
 """Conversations in the real Claude Code never get each other's history."""
 
+import pytest
+
 from support.claude_code import CHECKPOINT, bash, call, last_result, line_of, message_tokens, pageout, work
 from support.scenario import RULE
 from support.scripted_api import Call, Reply
+
+pytestmark = pytest.mark.host
 
 ANIMALS = ("aardvark", "bison", "caribou")
 

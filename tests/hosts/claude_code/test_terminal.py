@@ -11,6 +11,8 @@ from support.claude_code import CHECKPOINT, last_result, line_of, pageout, work
 from support.real_hosts import TIMEOUT
 from support.scenario import RULE
 
+pytestmark = pytest.mark.host
+
 pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
 
 

@@ -38,6 +38,7 @@ def session_in(reply):
     return re.search(r"s-[0-9a-f]{10}", reply)[0]
 
 
+@pytest.mark.host
 def test_the_bundle_passes_the_official_validator(user, bundle):
     assert "validation passes" in user.run([*host_command("mcpb"), "validate", bundle / "manifest.json"]).stdout
     assert user.run([*host_command("mcpb"), "info", user.home / "pageout.mcpb"]).returncode == 0

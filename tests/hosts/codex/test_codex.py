@@ -10,6 +10,8 @@ from support.responses_route import RESPONSES_ROUTES
 from support.scenario import FACT, RULE, write_logs
 from support.scripted_api import Call, Reply, ScriptedApi
 
+pytestmark = pytest.mark.host
+
 SUMMARY = "A summary that forgets the rule."
 SEARCH = {"query": "replica heron"}
 CONTEXT_IS_FULL = Reply(calls=[Call("exec_command", {"cmd": "true"})], input_tokens=200_000)

@@ -9,6 +9,8 @@ from support.other_hosts import Gemini
 from support.scenario import FACT, write_logs
 from support.scripted_api import Call, Reply, ScriptedApi
 
+pytestmark = pytest.mark.host
+
 SEARCH = {"query": "replica heron"}
 SUMMARY = "<state_snapshot>Logs were read.</state_snapshot>"
 

@@ -11,6 +11,8 @@ from support.other_hosts import OpenCode
 from support.scenario import FACT, RULE, SECRET, stored_bytes, write_logs
 from support.scripted_api import Call, Reply, ScriptedApi
 
+pytestmark = pytest.mark.host
+
 CHECKPOINT = "Session: ses_"
 
 

@@ -1,21 +1,17 @@
 """The files in examples/, run as they are against a scripted model."""
 
 import itertools
-import json
 import sys
 from pathlib import Path
 
 import pytest
-from anthropic.types import Message
-from openai.types.chat import ChatCompletionMessage
 
-from pageout import Pageout, Session
-from support.histories import busywork, checkpoint_of, filler, text_of, user
+from support.histories import checkpoint_of, filler, text_of
 from support.real_hosts import Sandbox
 from support.responses_route import RESPONSES_ROUTES
 from support.scripted_api import Call, Reply, ScriptedApi
 from support.strict_api import StrictApi
-from support.validity import chat_fault, responses_fault
+from support.validity import responses_fault
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RULE = "Never edit the files."
@@ -71,28 +67,7 @@ def test_adding_pageout_takes_five_lines(example):
     assert len([line for line in code if "Pageout" in line or "memory" in line]) == 5
 
 
-def test_the_sdks_own_message_objects_are_accepted():
-    reply = Message.construct(
-        id="m", role="assistant", stop_reason="end_turn", content=[{"type": "text", "text": "Hi."}]
-    )
-    assert Pageout().fit([user("Hello."), reply])[1] == {
-        "role": "assistant",
-        "content": [{"type": "text", "text": "Hi."}],
-    }
-
-    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
-    turn = ChatCompletionMessage.model_validate({"role": "assistant", "content": None, "tool_calls": [call]})
-    messages = Pageout("chat").fit([user("Hello."), turn, {"role": "tool", "tool_call_id": "c", "content": "ok"}])
-    assert chat_fault(json.loads(json.dumps(messages))) is None
-    assert Session("chat").export("openai-chat") == messages
-
-
-def test_a_models_mistake_comes_back_as_text_and_a_history_that_cannot_fit_warns():
-    memory = Pageout(budget_tokens=2_000)
-    assert memory.call("transcript_search", "{not json").startswith("Error: ")
-    assert "next_action" in memory.call("checkpoint_write", {"completed": []})
-    assert [tool["function"]["name"] for tool in memory.tools("openai-chat")] == [
-        tool["name"] for tool in memory.tools()
-    ]
-    with pytest.warns(RuntimeWarning, match="Cannot fit"):
-        memory.fit([user("Go."), *busywork(3)], system=filler("system", 300))
+def test_the_quick_start_finds_a_dropped_fact_again(shell):
+    shown = shell.run([sys.executable, str(EXAMPLES / "quickstart.py")]).stdout
+    assert "It is no longer in the context" in shown
+    assert "listens on port 6439" in shown

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from pageout import Session
+from support.histories import step
 from support.host_logs import (
     ASK,
     EXPECTED,
@@ -114,3 +116,9 @@ def test_a_terminal_shows_progress(box):
     assert b"Importing" in os.read(terminal, 65_536)
     os.close(device)
     os.close(terminal)
+
+
+def test_importing_a_compacted_history_continues_its_session(shell, compacted, history):
+    more = step("Bash", {"command": "ls"}, "a b")
+    shell.pageout("import", "-", "--session", "work", stdin=json.dumps(compacted + more))
+    assert Session("work").export() == history + more

@@ -43,9 +43,32 @@ def test_the_budget_follows_the_arguments(work, history, options, most):
     assert most * 0.7 < size(result.messages) <= result.tokens_after <= most
 
 
-def test_the_defaults_are_96000_and_32000(work):
-    messages = sample()["messages"]
-    assert 24_000 < work.compact(messages).tokens_after <= 32_000
+def test_the_default_trigger_is_96000_and_the_default_budget_32000(work):
+    history = [user("Go."), *busywork(100)]
+    missing = 96_000 - work.compact(history).tokens_before
+    history[0] = user("Go." + " on" * missing)
+    at_trigger = Session().compact(history)
+    assert (at_trigger.status, at_trigger.tokens_before) == ("unchanged", 96_000)
+
+    history[0] = user("Go." + " on" * (missing + 1))
+    assert Session().compact(history).status == "compacted"
+    assert 24_000 < Session().compact(sample()["messages"]).tokens_after <= 32_000
+
+
+@pytest.mark.parametrize(("least_freed", "status"), [(0.5, "compacted"), (0.9, "unchanged")])
+def test_least_freed_stops_a_compaction_that_frees_a_smaller_share(work, history, least_freed, status):
+    quarter = size(history) // 4
+    assert work.compact(history, budget_tokens=quarter, least_freed=least_freed).status == status
+
+
+def test_keep_refuses_a_ref_of_another_session(work, history):
+    with pytest.raises(BadInput, match="another session"):
+        work.compact(history, budget_tokens=6_000, keep=["po:other:3"])
+
+
+def test_the_agents_own_call_cannot_raise_its_loops_budget(work, history):
+    result = work.compact(history + own_call(budget_tokens=15_000), trigger_tokens=90_000, budget_tokens=4_000)
+    assert result.tokens_after <= 4_000
 
 
 def test_trigger_zero_halves_the_history_and_a_repeat_changes_nothing(work, history):
@@ -118,14 +141,14 @@ def test_counts_follow_the_content(work, text):
     assert size(cut.messages) <= 1_000
 
 
-def test_media_cost_neither_nothing_nor_their_base64_length():
+def test_an_image_counts_as_1600_tokens_and_a_pdf_page_as_2000():
     def cost(kind, data):
         source = {"type": "base64", "media_type": "x/y", "data": base64.b64encode(data).decode()}
         return Session().compact([user([{"type": kind, "source": source}])]).tokens_before
 
     noise = random.Random(0).randbytes(2**20)
-    assert 500 < cost("image", noise) < 3_000
-    assert 10_000 < cost("document", b"%PDF-1.4" + b"<< /Type /Page >>" * 10 + noise) < 40_000
+    assert 1_600 <= cost("image", noise) < 1_650
+    assert 20_000 <= cost("document", b"%PDF-1.4" + b"<< /Type /Page >>" * 10 + noise) < 20_050
 
 
 def test_between_compactions_each_request_extends_the_last_and_a_restart_changes_nothing(tmp_path):

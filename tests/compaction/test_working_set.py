@@ -95,3 +95,45 @@ def test_keep_holds_the_users_image_and_names_a_ref_that_does_not_exist(work):
     assert section(checkpoint_of(messages), "Left out").split("\n")[1] == "- po:999, which was to be kept whole."
     work.compact(messages + (more := busywork(1)))
     assert work.export() == history + more
+
+
+def lines_shown(text, messages):
+    shown = text_of(messages)
+    return sum(line in shown for line in text.split("\n"))
+
+
+def test_a_file_that_was_read_outlasts_newer_output_of_commands(work):
+    history = [user("Go."), *read("/app/cart.py", source("cart"))]
+    for n in range(10):
+        history += step("Bash", {"command": f"dump {n}"}, "\n".join(f"job {n} line {k} is ok" for k in range(100)))
+    messages = work.compact(history + busywork(4, lines=5), budget_tokens=4_000).messages
+    assert lines_shown(source("cart"), messages) == 12
+
+
+def test_of_files_alike_the_one_read_last_stays_and_the_one_read_first_goes(work):
+    history = [user("Go.")]
+    for n in range(30):
+        history += read(f"/app/m{n}.py", source(f"m{n}"))
+    # Its lines are longer, so size alone would not choose it.
+    history += read("/app/shopping_cart.py", source("shopping_cart"))
+    messages = work.compact(history + busywork(4, lines=5), budget_tokens=5_000).messages
+    assert lines_shown(source("shopping_cart"), messages) == 12
+    assert lines_shown(source("m0"), messages) == 0
+
+
+def test_what_the_agent_wrote_outlasts_newer_files_that_it_only_read(work):
+    written = source("shopping_cart")
+    history = [user("Go."), *step("Write", {"file_path": "/app/shopping_cart.py", "content": written}, "Written.")]
+    for n in range(10):
+        history += read(f"/app/m{n}.py", "\n".join([source(f"a{n}"), source(f"b{n}"), source(f"c{n}")]))
+    messages = work.compact(history + busywork(4, lines=5), budget_tokens=5_000).messages
+    assert lines_shown(written, messages) == 12
+
+
+def test_a_name_that_the_agent_used_outlasts_shorter_ones_that_it_only_saw(work):
+    script = f"python - <<END\n{filler('setup', 150)}\nreconcile_ledger_totals()\n{filler('finish', 150)}\nEND"
+    listing = "\n".join(f"job_{n}_id is waiting in the queue" for n in range(600))
+    history = [user("Go."), *step("Bash", {"command": script}, "ok"), *step("Bash", {"command": "jobs"}, listing)]
+    messages = work.compact(history + busywork(4, lines=5), budget_tokens=2_000).messages
+    assert "reconcile_ledger_totals" in text_of(messages)
+    assert "finish row 0 " not in text_of(messages)

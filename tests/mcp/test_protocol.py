@@ -2,13 +2,15 @@
 
 import json
 import subprocess
+import threading
 
 import pytest
 
 from pageout import Session
 from support.histories import busywork, count, filler, sample, size, step, text_of, user
 from support.real_hosts import Sandbox, host_command
-from support.stdio import SERVE, ToolFailed
+from support.scripted_api import ScriptedApi
+from support.stdio import SERVE, Server, ToolFailed
 from support.validity import anthropic_fault
 
 
@@ -131,10 +133,32 @@ def test_a_long_call_reports_progress_and_blocks_no_other(server):
     assert server.wait(long_call)["structuredContent"]["status"] == "compacted"
 
 
-def test_a_long_call_can_be_cancelled(server):
-    server.send({"method": "notifications/cancelled", "params": {"requestId": start_long_call(server)}})
-    assert server.compact([user("Still here.")], session="long")["status"] == "unchanged"
-    assert Session("long").checkpoints() == []
+def test_a_cancelled_call_stops_and_stores_no_checkpoint(own_store, history):
+    """The summariser holds the call until the cancellation has arrived."""
+    is_held, is_cancelled = threading.Event(), threading.Event()
+
+    def hold(_):
+        is_held.set()
+        is_cancelled.wait(60)
+        return "Logs were read."
+
+    with ScriptedApi([hold]) as api:
+        summariser = {"PAGEOUT_SUMMARISER": "true", "PAGEOUT_SUMMARISER_BASE_URL": api.url}
+        with Server(own_store, env=summariser) as server:
+            arguments = {"messages": history, "session": "cancelled", "budget_tokens": 4_000}
+            request_id = server.start("tools/call", {"name": "compact", "arguments": arguments})
+            assert is_held.wait(60)
+            server.send({"method": "notifications/cancelled", "params": {"requestId": request_id}})
+            server.request("tools/list")
+            is_cancelled.set()
+
+            # These start later and have more to do, so the first call would have ended before them.
+            for name in ("second", "third", "fourth"):
+                server.compact(history, session=name, budget_tokens=4_000)
+            listed = text_of(server.request("resources/list"))
+    assert "checkpoints/fourth/" in listed
+    assert "checkpoints/cancelled/" not in listed
+    assert Session("cancelled").export() == history
 
 
 def test_the_server_prints_only_protocol_and_exits_at_end_of_input(server):

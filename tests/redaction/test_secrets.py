@@ -98,10 +98,13 @@ def test_hashes_ids_and_code_are_not_taken_for_secrets(text):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
-def test_every_file_and_folder_is_owner_only(work, own_store):
+def test_every_file_and_folder_is_owner_only(work, shell, own_store):
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "abcd" * 2_000}}
     work.compact([user([image]), *busywork(8)], budget_tokens=3_000)
     work.search("row")
+    shell.pageout("pin", "Use UTC.")
+    shell.pageout("config", "auto_compact", "false")
+    shell.pageout("forget", "--text", "row 7 holds", "--yes")
     assert [path for path in (own_store, *own_store.rglob("*")) if path.stat().st_mode & 0o077] == []
 
 
@@ -130,3 +133,13 @@ def test_a_secret_in_a_calls_arguments_is_known_by_its_fields_name_and_found_by_
     work.compact([user("Go."), *step("deploy", {"env": {"OPENAI_API_KEY": BODY[::-1]}, "data": key}, "ok")])
     assert not any(part.encode() in stored_bytes(own_store) for part in (BODY, BODY[::-1]))
     assert work.search(key).hits[0].ref == "po:2"
+
+
+def test_a_secret_whose_label_is_cut_from_the_checkpoint_reaches_no_file(work, own_store):
+    """A failed call is listed by its values, without the field's name that marked one of them as a secret."""
+    labelled = f'ACME_API_KEY="{BODY}"'
+    failed = step("deploy", {"api_key": BODY}, "Error: refused", error=True)
+    history = [user(f"Deploy with {labelled}."), *failed, *busywork(8)]
+    checkpoint = checkpoint_of(work.compact(history, budget_tokens=4_000).messages)
+    assert BODY in checkpoint.replace(labelled, "")
+    assert BODY.encode() not in stored_bytes(own_store)

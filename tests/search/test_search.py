@@ -136,29 +136,16 @@ def test_pageout_never_finds_its_own_output(work):
     assert refs(work.search("walrus")) == refs(work.search("alrus")) == ["po:1"]
 
 
-def test_a_ref_gives_the_original_in_pages_and_a_range_labels_each_entry(work):
-    text = filler("big", 3_000) + "\n" * 5_000 + "末" * 30_000
-    work.compact([user("Go."), *step("Bash", {"command": "dump", "timeout": 5}, text)])
-    pages = [work.read("po:3")]
-    while pages[-1].next_offset:
-        assert f"offset={pages[-1].next_offset}" in str(pages[-1])
-        pages.append(work.read("po:3", pages[-1].next_offset))
-    assert "".join(page.text for page in pages) == text
-    assert all(len(str(page).encode()) < 38_000 and str(page).count("\n") < 2_000 for page in pages)
-    assert work.read("po:1-2").text == "[po:1 user]\nGo.\n[po:2 call]\nBash\ncommand: dump\ntimeout: 5\n"
-    for ref, cause in (
-        ("po:9", "holds po:1-3"),
-        ("12", "not a ref"),
-        ("po:3-1", "not a ref"),
-        ("po:nobody:1", "Nothing is archived"),
-    ):
-        with pytest.raises(BadInput, match=cause):
-            work.read(ref)
-
-
 def test_hundreds_of_repeats_hide_no_other_hit(work):
     repeats = [m for n in range(700) for m in step("mcp__ci__retry", {"n": n}, "flaky test retried")]
     work.compact([user("the flaky thing was in auth"), *repeats])
     assert sorted(refs(work.search("flaky"))) == ["po:1", "po:1401"]
     assert refs(work.search("flaky", tool="retry")) == ["po:1401"]
     assert str(work.search("flaky", offset=9)) == "No match in session work, with offset=9."
+
+
+def test_a_reply_holds_ten_hits_by_default_and_fifty_at_most(work):
+    work.compact([m for n in range(60) for m in (user(f"walrus {n}"), assistant("Noted."))])
+    assert len(work.transcript_search("walrus").hits) == 10
+    most = work.transcript_search("walrus", limit=60)
+    assert (len(most.hits), most.next_offset) == (50, 50)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -56,6 +57,29 @@ def test_eight_processes_create_and_share_a_store_while_one_is_killed(own_store)
     assert len(notes) == len(set(notes))
     assert set(notes) >= {f"w{w} did {n}" for w in range(8) for n in range(rounds if w else 3)}
     assert len({checkpoint.id for checkpoint in Session("same notes").checkpoints()}) >= len(notes) - 1
+
+
+@posix
+def test_what_compact_stores_is_synced_to_disk_before_it_returns(work, own_store, monkeypatch):
+    def state_of(target):
+        """A file's size, or a folder's names: a new file is safe only once its folder is synced too."""
+        status = os.stat(target)  # noqa: PTH116 (a descriptor or a path)
+        if stat.S_ISDIR(status.st_mode):
+            return status.st_ino, frozenset(os.listdir(target))  # noqa: PTH208
+        return status.st_ino, status.st_size
+
+    def recording_fsync(descriptor, fsync=os.fsync):
+        fsync(descriptor)
+        synced.add(state_of(descriptor))
+
+    synced = set()
+    monkeypatch.setattr(os, "fsync", recording_fsync)
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "abcd" * 2_000}}
+    history = [user([image]), *busywork(8)]
+    for budget, status in ((50_000, "unchanged"), (3_000, "compacted")):
+        assert work.compact(history, budget_tokens=budget).status == status
+        for folder in (own_store / "transcripts", own_store / "blobs"):
+            assert [path for path in (folder, *folder.rglob("*")) if state_of(path) not in synced] == []
 
 
 def test_a_half_written_last_line_is_ignored_then_replaced(work, own_store):

@@ -1,5 +1,6 @@
 """Run the hosts pinned in tests/hosts/package.json, cut off from the real home folder and environment."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -71,3 +72,7 @@ class Sandbox:
 
     def pageout(self, *arguments, **options):
         return self.run([sys.executable, "-m", "pageout", *arguments], **options)
+
+
+def as_json(done):
+    return json.loads(done.stdout)

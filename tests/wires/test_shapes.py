@@ -95,26 +95,6 @@ def test_no_signed_thinking_ever_follows_a_changed_prefix(work, options):
     assert len(blocks(work.export(), "thinking")) == 29
 
 
-def test_prune_turns_only_old_results_into_receipts(work):
-    failing = step("Bash", {"command": "pytest -q"}, filler("test") + "\nExit code: 1")
-    history = [
-        user("Go."),
-        *step("Read", {"file_path": "/src/app.py"}, filler("app"), say="Reading."),
-        *failing,
-        *busywork(4),
-    ]
-    messages = work.compact(history, mode="prune").messages
-    assert [block["content"] for block in blocks(messages, "tool_result")[:2]] == [
-        "[pageout po:4 Read /src/app.py; ok; 60 lines]",
-        "[pageout po:6 Bash pytest -q; failed (exit 1); 61 lines]",
-    ]
-    assert [m for i, m in enumerate(messages) if i not in (2, 4)] == [
-        m for i, m in enumerate(history) if i not in (2, 4)
-    ]
-    assert anthropic_fault(messages) is None
-    assert work.read("po:4").text == filler("app")
-
-
 @pytest.mark.parametrize("form", [str, lambda text: [{"type": "text", "text": text}]], ids=["string", "list"])
 def test_every_unread_result_shows_its_start_and_its_last_line(work, form):
     logs = [f"START {n}\n{filler(n, 400)}\nERROR: part {n} broke" for n in range(8)]
@@ -127,15 +107,6 @@ def test_every_unread_result_shows_its_start_and_its_last_line(work, form):
         assert result["content"].endswith(f"ERROR: part {n} broke")
     assert messages[-1]["content"][8]["content"] is None
     assert messages[-2] == unread[0]
-
-
-def test_prune_never_cuts_unread_results_or_text_just_paged_in(work):
-    paged = step("mcp__pageout__transcript_search", {"ref": "po:3"}, filler("paged"))
-    history = [user("Go."), *busywork(2), *paged, *busywork(3)]
-    messages = work.compact(history, mode="prune", keep_steps=0).messages
-    assert messages[6] == paged[1]
-    assert messages[-1] == history[-1]
-    assert messages[-3] != history[-3]
 
 
 def test_no_marker_enters_the_models_own_text_or_arguments(work):

@@ -44,7 +44,7 @@ def test_the_budget_follows_the_arguments(work, history, options, most):
 
 
 def test_the_default_trigger_is_96000_and_the_default_budget_32000(work):
-    history = [user("Go."), *busywork(100)]
+    history = [user("Go."), *busywork(80)]
     missing = 96_000 - work.compact(history).tokens_before
     history[0] = user("Go." + " on" * missing)
     at_trigger = Session().compact(history)

@@ -1,1 +1,1 @@
-"""Entries, steps, refs and token counts. No I/O."""
+"""The data model of a conversation: entries, steps, notes, refs and token counts."""

@@ -1,7 +1,7 @@
 """The unit of a conversation: one block of one message."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -31,6 +31,8 @@ KIND_LABELS = {"result": "tool output", "context": "host text", "note": "model's
 
 @dataclass(slots=True)
 class Entry:
+    """One block of one message, in terms that hold for every wire format."""
+
     kind: Kind
     role: str
     text: str = ""
@@ -58,6 +60,7 @@ class Entry:
     """Whether `text` replaces what `block` holds."""
 
     def shortened_to(self, text: str) -> "Entry":
+        """A copy in which `text` stands for all that the block holds, media included."""
         return replace(self, text=text, shortened=True, hidden_tokens=0)
 
     @property
@@ -67,33 +70,50 @@ class Entry:
     @property
     def arguments_object(self) -> Message:
         """A call's arguments by name, also where the tool takes bare text."""
-        return self.arguments if isinstance(self.arguments, dict) else {"input": self.arguments}
+        if isinstance(self.arguments, dict):
+            return self.arguments
+        return {"input": self.arguments}
 
     def readable(self) -> str:
         """Its text, with a call's arguments under their names."""
         if self.kind != "call" or not isinstance(self.arguments, dict):
             return self.text
-        return "\n".join([self.tool, *_labelled("", self.arguments)])
+        return "\n".join([self.tool, *_argument_lines("", self.arguments)])
 
 
-def _labelled(label: str, value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list) and value:
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _labelled(f"{label}.{key}" if label else str(key), item)
+def _argument_lines(path: str, value: Any) -> Iterator[str]:
+    """A line such as `edits.0.old: text` for each value inside `value`."""
+    children: Iterable[tuple[Any, Any]]
+    if isinstance(value, str):
+        yield f"{path}: {value}"
+        return
+    if isinstance(value, dict) and value:
+        children = value.items()
+    elif isinstance(value, list) and value:
+        children = enumerate(value)
     else:
-        yield f"{label}: {value if isinstance(value, str) else json.dumps(value)}"
+        yield f"{path}: {json.dumps(value)}"
+        return
+    prefix = f"{path}." if path else ""
+    for key, child in children:
+        yield from _argument_lines(f"{prefix}{key}", child)
 
 
 def strings(value: Any, depth: int = 0) -> Iterator[str]:
     """Every string value inside a JSON value, in order."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
+    elif isinstance(value, dict):
         check_depth(depth)
-        for item in value.values() if isinstance(value, dict) else value:
+        for item in value.values():
+            yield from strings(item, depth + 1)
+    elif isinstance(value, list):
+        check_depth(depth)
+        for item in value:
             yield from strings(item, depth + 1)
 
 
 def check_depth(depth: int) -> None:
+    """Raise `BadInput` for JSON that is nested too deeply to walk."""
     if depth > limits.NESTING:
         raise BadInput(TOO_DEEP)

@@ -8,6 +8,8 @@ from pageout.conversation.entry import Entry
 
 @dataclass
 class Note:
+    """What the agent wrote in one call, or several such notes folded into one."""
+
     title: str = ""
     completed: list[str] = field(default_factory=list)
     state: str = ""
@@ -19,6 +21,7 @@ class Note:
     summary: str = ""
 
     def entry(self) -> Entry:
+        """The note as it is archived: Markdown to search, and its fields as the block."""
         fields = {name: value for name, value in asdict(self).items() if value}
         return Entry("note", "assistant", self.markdown(), block=fields)
 
@@ -33,7 +36,11 @@ class Note:
             "Rules pinned by the model": _bullets(self.rules),
             "Rules retired by the model": _bullets(self.retire_rules),
         }
-        return "\n\n".join(f"## {heading}\n{body}" for heading, body in sections.items() if body)
+        parts = []
+        for heading, body in sections.items():
+            if body:
+                parts.append(f"## {heading}\n{body}")
+        return "\n\n".join(parts)
 
 
 def _bullets(items: list[str]) -> str:
@@ -41,24 +48,33 @@ def _bullets(items: list[str]) -> str:
 
 
 def same_rule(rule: str) -> str:
+    """A key that is equal for rules that differ only in case, spacing or a final full stop."""
     return " ".join(rule.split()).casefold().rstrip(".")
 
 
 def fold_notes(entries: Iterable[Entry]) -> Note:
-    """Milestones, files and rules add up. State, pending decisions and next action are the newest."""
+    """One note from many. Milestones, files and rules add up; the other fields are the newest."""
     folded = Note()
     rules: dict[str, str] = {}
     completed: dict[str, None] = {}
     files: dict[str, None] = {}
-    for note in (Note(**entry.block) for entry in entries):
+    for entry in entries:
+        note = Note(**entry.block)
         for rule in note.retire_rules:
             rules.pop(same_rule(rule), None)
-        rules |= {same_rule(rule): rule for rule in note.rules}
+        for rule in note.rules:
+            rules[same_rule(rule)] = rule
         completed |= dict.fromkeys(note.completed)
         files |= dict.fromkeys(note.files)
-        folded.title = note.title or folded.title
-        folded.summary = note.summary or folded.summary
+        if note.title:
+            folded.title = note.title
+        if note.summary:
+            folded.summary = note.summary
         if note.next_action:
-            folded.state, folded.pending, folded.next_action = note.state, note.pending, note.next_action
-    folded.rules, folded.completed, folded.files = list(rules.values()), list(completed), list(files)
+            folded.state = note.state
+            folded.pending = note.pending
+            folded.next_action = note.next_action
+    folded.rules = list(rules.values())
+    folded.completed = list(completed)
+    folded.files = list(files)
     return folded

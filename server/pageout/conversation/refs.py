@@ -8,28 +8,39 @@ from pageout.errors import BadInput
 
 CHECKPOINT_OPENING = "<pageout-checkpoint"
 RECEIPT_OPENING = "[pageout po:"
-_REF = re.compile(r"po:(?:(.+):)?(\d{1,12})(?:-(\d{1,12}))?")
+_REF = re.compile(r"po:(?:(?P<session>.+):)?(?P<first>\d{1,12})(?:-(?P<last>\d{1,12}))?")
+_QUOTED_CHARS = 80
 
 
 class Ref(NamedTuple):
+    """The address of a run of archived entries, both ends included. With no session, it means the current one."""
+
     first: int
     last: int
     session: str | None = None
 
     def __str__(self) -> str:
-        session = "" if self.session is None else f"{self.session}:"
-        return f"po:{session}{self.first}" + (f"-{self.last}" if self.last != self.first else "")
+        numbers = str(self.first)
+        if self.last != self.first:
+            numbers += f"-{self.last}"
+        if self.session is None:
+            return f"po:{numbers}"
+        return f"po:{self.session}:{numbers}"
 
 
 def parse_ref(text: str) -> Ref:
-    if match := _REF.fullmatch(text.strip().strip("[]")):
-        ref = Ref(int(match[2]), int(match[3] or match[2]), match[1])
-        if 0 < ref.first <= ref.last:
-            return ref
-    raise BadInput(f"{text[:80]!r} is not a ref. Write po:12, po:12-20 or po:SESSION:12.")
+    """Read a ref, with or without square brackets. Raises `BadInput` for anything else."""
+    match = _REF.fullmatch(text.strip().strip("[]"))
+    if match:
+        first = int(match["first"])
+        last = int(match["last"]) if match["last"] else first
+        if 0 < first <= last:
+            return Ref(first, last, match["session"])
+    raise BadInput(f"{text[:_QUOTED_CHARS]!r} is not a ref. Write po:12, po:12-20 or po:SESSION:12.")
 
 
 def ranges(numbers: Iterable[int]) -> list[Ref]:
+    """The fewest refs that cover exactly these entry numbers, in order."""
     runs: list[Ref] = []
     for number in sorted(set(numbers)):
         if runs and runs[-1].last == number - 1:

@@ -1,4 +1,4 @@
-"""Steps, and the rule that every call keeps exactly one result, in its place."""
+"""Steps, in which every call keeps exactly one result, in its place."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -22,48 +22,92 @@ class Step:
         yield from self.after
 
     def in_flight(self) -> list[Entry]:
+        """The calls that have no result yet."""
         answered = {result.call_id for result in self.results}
         return [entry for entry in self.said if entry.kind == "call" and entry.call_id not in answered]
 
 
 def steps_of(entries: Iterable[Entry]) -> list[Step]:
-    """The first step holds what came before the model's first turn.
+    """Group entries into steps. The first step holds what came before the model's first turn.
 
     Broken pairs are repaired: a late result moves up to its call, a missing one is filled in, a stray one is left out.
     """
-    steps = [Step()]
-    waiting: dict[str, Step] = {}
-    running: set[str] = set()
+    builder = _StepBuilder()
     for entry in entries:
         if entry.kind == "result":
-            home = waiting.pop(entry.call_id, steps[-1] if entry.call_id in running else None)
-            if home:
-                home.results.append(entry)
-                (running.add if entry.still_running else running.discard)(entry.call_id)
+            builder.add_result(entry)
         elif entry.by_model:
-            if len(steps) == 1 or steps[-1].results or steps[-1].after:
-                steps.append(Step())
-            if entry.kind != "call" or waiting.get(entry.call_id) is not steps[-1]:
-                steps[-1].said.append(entry)
-            if entry.kind == "call":
-                waiting[entry.call_id] = steps[-1]
+            builder.add_said(entry)
         else:
-            steps[-1].after.append(entry)
-    for step in steps:
-        if step is not steps[-1] or step.after:
-            step.results += [_missing(call) for call in step.in_flight()]
-    return steps
+            builder.steps[-1].after.append(entry)
+    builder.fill_in_missing_results()
+    return builder.steps
 
 
-def _missing(call: Entry) -> Entry:
-    return Entry("result", "user", NO_RESULT, call_id=call.call_id, failed=True, opens=False)
+class _StepBuilder:
+    def __init__(self) -> None:
+        self.steps = [Step()]
+        self._step_of_unanswered_call: dict[str, Step] = {}
+        self._running_calls: set[str] = set()
+
+    def add_said(self, entry: Entry) -> None:
+        step = self.steps[-1]
+        is_first_turn = len(self.steps) == 1
+        if is_first_turn or step.results or step.after:
+            step = Step()
+            self.steps.append(step)
+        if entry.kind == "call":
+            is_repeated = self._step_of_unanswered_call.get(entry.call_id) is step
+            if is_repeated:
+                return
+            self._step_of_unanswered_call[entry.call_id] = step
+        step.said.append(entry)
+
+    def add_result(self, result: Entry) -> None:
+        if result.call_id in self._step_of_unanswered_call:
+            step = self._step_of_unanswered_call.pop(result.call_id)
+        elif result.call_id in self._running_calls:
+            step = self.steps[-1]
+        else:
+            return
+        step.results.append(result)
+        if result.still_running:
+            self._running_calls.add(result.call_id)
+        else:
+            self._running_calls.discard(result.call_id)
+
+    def fill_in_missing_results(self) -> None:
+        for step in self.steps:
+            results_may_still_come = step is self.steps[-1] and not step.after
+            if results_may_still_come:
+                continue
+            for call in step.in_flight():
+                step.results.append(Entry("result", "user", NO_RESULT, call_id=call.call_id, failed=True, opens=False))
 
 
 def as_turns(step: Step) -> list[Entry]:
     """A step's entries, with its calls in one message and its results in the next."""
-    first_call = next((index for index, entry in enumerate(step.said) if entry.kind == "call"), len(step.said))
-    joined = [*step.said[first_call + 1 :], *step.results]
-    after = step.after
-    if after and (not step.said or (step.results and not step.results[0].opens)):
-        after = [replace(after[0], opens=False), *after[1:]]
-    return [*step.said[: first_call + 1], *(replace(e, opens=False) if e.opens else e for e in joined), *after]
+    entries = []
+    is_after_call = False
+    for entry in step.said:
+        if is_after_call:
+            entries.append(_in_same_message(entry))
+        else:
+            entries.append(entry)
+            is_after_call = entry.kind == "call"
+    entries.extend(map(_in_same_message, step.results))
+    if not step.after:
+        return entries
+
+    first, *rest = step.after
+    results_lack_own_message = bool(step.results) and not step.results[0].opens
+    if not step.said or results_lack_own_message:
+        first = _in_same_message(first)
+    return [*entries, first, *rest]
+
+
+def _in_same_message(entry: Entry) -> Entry:
+    """The entry as one that joins the message before it, if that has the same role."""
+    if entry.opens:
+        return replace(entry, opens=False)
+    return entry

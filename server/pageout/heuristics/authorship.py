@@ -30,24 +30,48 @@ def users_words(text: str) -> str:
     """
     if _HOST_OPENING.match(text):
         return ""
-    kept, typed, position = [], False, 0
-    balanced: dict[str, bool] = {}
-    while element := _HOST_ELEMENT.search(text, position):
-        closing = f"</{element[1]}>"
-        # With more closing tags than opening ones, text inside is trying to end the element and pass as the user's.
-        if element[1] not in balanced:
-            balanced[element[1]] = text.count(closing) <= text.count(closing.replace("/", "")[:-1])
-        end = (text.find if balanced[element[1]] else text.rfind)(closing, element.end())
-        before = text[position : element.start()]
-        typed |= bool(before.strip())
-        if end < 0:
-            if typed:
+    kept = []
+    has_typed_text = False
+    position = 0
+    is_overclosed: dict[str, bool] = {}
+    while True:
+        opening = _HOST_ELEMENT.search(text, position)
+        if opening is None:
+            break
+        before = text[position : opening.start()]
+        if before.strip():
+            has_typed_text = True
+        end = _end_of_element(text, opening, is_overclosed)
+        if end is None:
+            # A tag that never closes is part of what the user typed, unless nothing was typed before it.
+            if has_typed_text:
                 break
             return ""
-        position = end + len(closing)
-        kept += [before, text[element.start() : position] if _STANDING.match(element[0]) else ""]
+        kept.append(before)
+        if _STANDING.match(opening[0]):
+            kept.append(text[opening.start() : end])
+        position = end
+
     rest = text[position:].replace("<command-args></command-args>", "")
-    return "".join([*kept, rest]).strip() if typed or rest.strip() else ""
+    if not has_typed_text and not rest.strip():
+        return ""
+    kept.append(rest)
+    return "".join(kept).strip()
+
+
+def _end_of_element(text: str, opening: re.Match[str], is_overclosed: dict[str, bool]) -> int | None:
+    """The offset after an element's closing tag, if it has one. `is_overclosed` saves counting a tag twice."""
+    tag = opening[1]
+    closing = f"</{tag}>"
+    if tag not in is_overclosed:
+        is_overclosed[tag] = text.count(closing) > text.count(f"<{tag}")
+    start = text.find(closing, opening.end())
+    if is_overclosed[tag]:
+        # With more closing tags than opening ones, text inside is trying to end the element and pass as the user's.
+        start = text.rfind(closing, opening.end())
+    if start < 0:
+        return None
+    return start + len(closing)
 
 
 def is_standing_instruction(text: str) -> bool:
@@ -56,7 +80,7 @@ def is_standing_instruction(text: str) -> bool:
 
 
 def may_be_typed(text: str) -> bool:
-    """Harnesses start tool output with this word, but so might a person."""
+    """Whether a text opens as harnesses open tool output, but in a way that a person might too."""
     return text.lstrip().startswith("Observation:")
 
 

@@ -7,24 +7,34 @@ from string import ascii_letters, digits
 
 from pageout.heuristics.actions import file_key
 
-_KEPT = (ascii_letters + digits + "_./@-").encode()
+_NAME_BYTES = (ascii_letters + digits + "_./@-").encode()
+_OTHER_BYTES = bytes(range(256)).translate(None, delete=_NAME_BYTES)
 # Translating bytes and splitting is an order of magnitude faster than a pattern over the whole text.
-_SEPARATE = bytes(byte if byte in _KEPT else 32 for byte in range(256))
+_OTHERS_TO_SPACES = bytes.maketrans(_OTHER_BYTES, b" " * len(_OTHER_BYTES))
 _PATH = re.compile(r"[\w@.-]/[\w@.-]*[\w@-]\.[A-Za-z]\w{0,5}$")
 _WORD = re.compile(r"\w{5,80}")
 _COMPOUND = re.compile(r"[a-z][A-Z]|[^_]_[^_]|[A-Za-z]\d|\d[A-Za-z]")
-_LONGEST = 300
+_SHORTEST_RUN = 5
+_LONGEST_RUN = 299
+_CACHED_RUNS = 20_000
 
 
 def names_in(text: str) -> set[str]:
-    runs = set(text.encode(errors="replace").translate(_SEPARATE).split())
-    return set(chain.from_iterable(map(_names, runs)))
+    """The compound words of a text, such as `max_size` or `a1b2c3`, and the `file_key` of each path."""
+    runs = set(text.encode(errors="replace").translate(_OTHERS_TO_SPACES).split())
+    return set(chain.from_iterable(map(_names_in_run, runs)))
 
 
-@lru_cache(maxsize=20_000)
-def _names(run: bytes) -> tuple[str, ...]:
-    if not 4 < len(run) < _LONGEST or run.isdigit() or (run.isalpha() and run[1:].islower()):
+@lru_cache(maxsize=_CACHED_RUNS)
+def _names_in_run(run: bytes) -> tuple[str, ...]:
+    """The names in one unbroken run of the characters that names are made of."""
+    if not _SHORTEST_RUN <= len(run) <= _LONGEST_RUN:
+        return ()
+    is_plain_word = run.isalpha() and run[1:].islower()
+    if is_plain_word or run.isdigit():
         return ()
     text = run.decode().rstrip(".")
     words = tuple(filter(_COMPOUND.search, _WORD.findall(text)))
-    return (*words, file_key(text)) if "/" in text and _PATH.search(text) else words
+    if "/" in text and _PATH.search(text):
+        return (*words, file_key(text))
+    return words

@@ -8,8 +8,18 @@ from pageout.heuristics.actions import Action
 OK = "ok"
 RUNNING = "still running"
 REJECTED = "rejected by the user"
-_EDGE = 400
-_SCANNED = 4_000_000
+
+# How much of an output is read for each sign, in characters.
+_EDGE_CHARS = 400
+_HEADER_CHARS = 120
+_RUN_SUMMARY_CHARS = 2_000
+_FAILURE_LINE_TAIL_CHARS = 50_000
+_SCANNED_CHARS = 4_000_000
+
+_MOST_FAILURE_SPANS = 200
+_CHARS_AROUND_FAILURE = 200
+_INFORMATIVE_LINE_CHARS = 60
+
 _EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
 _PROCESS = re.compile(r"Process running with session ID (\w{1,40})")
 _REFUSAL = re.compile(
@@ -26,46 +36,78 @@ FAILURE_WORD = re.compile(r"FAIL|ERROR|Error\b|error[: \[]|Exception\b|failed|pa
 
 
 def outcome_of(action: Action, result: Entry) -> str:
-    head = result.text[:_EDGE]
-    failed = result.failed or (action.effect not in ("read", "search") and bool(_ERROR_REPLY.match(head)))
+    """A few words on how a call ended: `OK`, `RUNNING`, `REJECTED`, or the way in which it failed."""
+    head = result.text[:_EDGE_CHARS]
+    failed = result.failed
+    if action.effect in ("read", "search"):
+        # A file that is being read may say anything, so only the host's header above it counts.
+        status_text = head[:_HEADER_CHARS]
+    else:
+        status_text = f"{head}\n{result.text[-_EDGE_CHARS:]}"
+        if _ERROR_REPLY.match(head):
+            failed = True
+
     if failed and _REFUSAL.search(head):
         return REJECTED
     if background_process(result):
         return RUNNING
-    # A file that is being read may say anything.
-    printed = head[:120] if action.effect in ("read", "search") else f"{head}\n{result.text[-_EDGE:]}"
-    if (code := _EXIT.search(printed)) and int(code[1]):
-        return f"failed (exit {code[1]})"
+    exit_code = _EXIT.search(status_text)
+    if exit_code and int(exit_code[1]) != 0:
+        return f"failed (exit {exit_code[1]})"
     if failed:
         return "failed"
-    return "output reports failures" if action.effect == "run" and _FAILED_RUN.search(result.text[-2_000:]) else OK
+    if action.effect == "run" and _FAILED_RUN.search(result.text[-_RUN_SUMMARY_CHARS:]):
+        return "output reports failures"
+    return OK
 
 
 def background_process(result: Entry) -> str:
-    """The id under which a command goes on, and by which later calls poll it."""
-    found = _PROCESS.search(result.text, 0, _EDGE)
-    return found[1] if found else ""
+    """The id under which a command goes on, and by which later calls poll it. Empty if it has ended."""
+    match = _PROCESS.search(result.text, 0, _EDGE_CHARS)
+    if match is None:
+        return ""
+    return match[1]
 
 
 def went_wrong(outcome: str) -> bool:
+    """Whether an outcome is a failure or a refusal."""
     return outcome not in (OK, RUNNING, "")
 
 
 def failure_spans(text: str) -> list[tuple[int, int]]:
-    """The first lines of an output that speak of a failure."""
+    """Start and end of the first lines of an output that speak of a failure. A long line is cut around the word."""
     spans: list[tuple[int, int]] = []
     position = 0
-    while len(spans) < 200 and (match := FAILURE_WORD.search(text, position, _SCANNED)):
-        low, high = max(match.start() - 200, 0), min(match.end() + 200, len(text))
-        end = text.find("\n", match.end(), high)
-        position = high if end < 0 else end
-        spans.append((max(text.rfind("\n", low, match.start()) + 1, low), position))
+    while len(spans) < _MOST_FAILURE_SPANS:
+        word = FAILURE_WORD.search(text, position, _SCANNED_CHARS)
+        if word is None:
+            break
+        earliest = max(word.start() - _CHARS_AROUND_FAILURE, 0)
+        latest = min(word.end() + _CHARS_AROUND_FAILURE, len(text))
+        start = max(text.rfind("\n", earliest, word.start()) + 1, earliest)
+        end = text.find("\n", word.end(), latest)
+        if end < 0:
+            end = latest
+        spans.append((start, end))
+        position = end
     return spans
 
 
 def failure_line(text: str) -> str:
-    """The line of a failed call's output that says most about why."""
-    tail = text[-50_000:]
-    lines = [line for start, end in failure_spans(tail) if not _EXIT.search(line := tail[start:end])]
-    last = tail.rstrip().rpartition("\n")[2].removeprefix("Output:")
-    return max(lines or [last], key=lambda line: bool(_CAUSE.search(line)) * 100 + min(len(line), 60))
+    """The line of a failed call's output that says most about why. If none speaks of a failure, the last line."""
+    tail = text[-_FAILURE_LINE_TAIL_CHARS:]
+    lines = []
+    for start, end in failure_spans(tail):
+        line = tail[start:end]
+        if not _EXIT.search(line):
+            lines.append(line)
+    if lines:
+        return max(lines, key=_informativeness)
+    last_line = tail.rstrip().rpartition("\n")[2]
+    return last_line.removeprefix("Output:")
+
+
+def _informativeness(line: str) -> tuple[bool, int]:
+    """A line that names a cause ranks first. Then a longer one does, up to a point."""
+    names_cause = _CAUSE.search(line) is not None
+    return names_cause, min(len(line), _INFORMATIVE_LINE_CHARS)

@@ -7,6 +7,11 @@ from itertools import islice
 
 from pageout.conversation.casing import lowered_in_place
 
+# The values of `firmness`. Ledgers store them.
+NO_RULE = 0
+POSSIBLE_RULE = 1
+FIRM_RULE = 2
+
 _FIRM = re.compile(
     r"\b(?:never|always|must|mustn['’]t|shall|do not|don['’]?t\b|should(?: not|n['’]t)|may not|you can(?:not|['’]t)"
     r"|rules?\b|from now on|going forward|under no circumstances|at all times|every time|each time|whenever you"
@@ -21,7 +26,7 @@ _SOFT = re.compile(
     r"\b(?:should|only|avoid|make sure|ensure|keep|remember|prefer|instead|without|leave|stick to|stop|no more"
     r"|before you|required?|needs? (?:a|to)|cannot|can['’]t|use)\b"
 )
-_ORDER = re.compile(
+_IMPERATIVE = re.compile(
     r"(?:^|(?<=[.!:;,] ))[ \t>*-]{0,8}(?:please )?"
     r"(?:use|keep|avoid|only|make sure|be sure|ensure|remember|leave|stick to|prefer|stop \w+ing|wait for"
     r"|(?:write|answer|reply|respond) (?:all|in|only)|no (?!problem|worries|thanks))\b",
@@ -36,61 +41,121 @@ _LIST = re.compile(r":\**\n+(?:[ \t]*(?:[-*]|\d+\.) .*(?:\n|$))+")
 # Someone telling a story ("I never liked it") lays down no rule.
 _ABOUT_ONESELF = re.compile(r"\b(?:i|i['’](?:ve|m|d|ll)|he|she|they|it['’]s|that['’]s)\s(?:\w+\s)?$")
 _A_WISH = re.compile(r" ?(?:want|need|you)\b|\b(?:rather you|my approval)")
-_LONGEST = 400
-_SCANNED = 1_000_000
-_MOST_SPANS, _MOST_ALIKE = 1_000, 50
+
+_SUBJECT_CHARS = 24
+_LONGEST_SENTENCE_CHARS = 400
+_PROSE_CHARS_PER_SYMBOL = 12
+# A text is scanned from both ends, and a little past the middle so that no phrase is cut there.
+_SCANNED_CHARS_PER_END = 1_000_000
+_OVERLAP_CHARS = 30
+_MOST_SPANS_PER_PATTERN = 1_000
+# More sentences than this that differ only in numbers and symbols are the lines of a log.
+_MOST_ALIKE = 50
+_MOST_REPEATS = 2 * _MOST_ALIKE
+_REPEAT_CHARS = 10
+
+_Span = tuple[int, int]
 
 
 def firmness(text: str) -> int:
-    """2 for a rule, 1 for what may be one, 0 for anything else."""
+    """How surely a text lays down a rule: `FIRM_RULE`, `POSSIBLE_RULE` or `NO_RULE`."""
     lowered = text.lower()
+    if _has_firm_wording(lowered) or _IMPERATIVE.search(lowered):
+        return FIRM_RULE
+    if _SOFT.search(lowered):
+        return POSSIBLE_RULE
+    return NO_RULE
+
+
+def _has_firm_wording(lowered: str) -> bool:
+    """Whether a word such as "never" or "must" is aimed at the model, and is not part of a story."""
     for match in _FIRM.finditer(lowered):
-        is_wish = _A_WISH.match(lowered, match.end()) or _A_WISH.match(lowered, match.start())
-        if is_wish or not _ABOUT_ONESELF.search(lowered[max(match.start() - 24, 0) : match.start()]):
-            return 2
-    return 2 if _ORDER.search(lowered) else 1 if _SOFT.search(lowered) else 0
+        if _A_WISH.match(lowered, match.end()) or _A_WISH.match(lowered, match.start()):
+            return True
+        subject = lowered[max(match.start() - _SUBJECT_CHARS, 0) : match.start()]
+        if not _ABOUT_ONESELF.search(subject):
+            return True
+    return False
 
 
-def rule_spans(text: str) -> list[tuple[int, int]]:
-    """The sentences of a long text that may hold a rule, likeliest first."""
-    lowered = lowered_in_place(text)
-    middle = len(text) // 2
-    halves = (0, min(middle, _SCANNED)), (max(middle, len(text) - _SCANNED), len(text))
-    alike: dict[str, dict[str, tuple[int, int]]] = {}
-    for pattern in (_FIRM, _ORDER, _ASIDE, _SOFT):
-        places = [match.end() - 1 for first, last in halves for match in pattern.finditer(lowered, first, last + 30)]
-        places.sort(key=lambda place: min(place, len(text) - place))
-        for place in islice(_not_overly_repeated(text, places), _MOST_SPANS):
-            start, end = _sentence_around(text, place)
-            if pattern is _FIRM or _is_prose(text[start:end]):
-                alike.setdefault(_NOT_PROSE.sub("", text[start:end]), {}).setdefault(text[start:end], (start, end))
+def rule_spans(text: str) -> list[_Span]:
+    """Start and end of the sentences of a long text that may hold a rule, likeliest first."""
+    sentences_by_wording: dict[str, dict[str, _Span]] = {}
+    for start, end in _candidate_spans(text):
+        sentence = text[start:end]
+        wording = _NOT_PROSE.sub("", sentence)
+        alike = sentences_by_wording.setdefault(wording, {})
+        alike.setdefault(sentence, (start, end))
+
     # The lines of a log differ only in their numbers: one stands for all, after the sentences that read as prose.
-    is_log = {shape: len(same) > _MOST_ALIKE or not _is_prose(next(iter(same))) for shape, same in alike.items()}
-    shapes = sorted(alike, key=is_log.__getitem__)
-    return [span for shape in shapes for span in list(alike[shape].values())[: 1 if is_log[shape] else None]]
+    prose: list[_Span] = []
+    log_lines: list[_Span] = []
+    for alike in sentences_by_wording.values():
+        first = next(iter(alike))
+        if len(alike) > _MOST_ALIKE or not _is_prose(first):
+            log_lines.append(alike[first])
+        else:
+            prose.extend(alike.values())
+    return prose + log_lines
 
 
-def _not_overly_repeated(text: str, places: list[int]) -> Iterator[int]:
+def _candidate_spans(text: str) -> Iterator[_Span]:
+    """The sentence around each sign of a rule, the surest signs first."""
+    lowered = lowered_in_place(text)
+    for pattern in (_FIRM, _IMPERATIVE, _ASIDE, _SOFT):
+        positions = _without_repeats(text, _positions_from_the_ends(pattern, lowered))
+        for position in islice(positions, _MOST_SPANS_PER_PATTERN):
+            start, end = _sentence_around(text, position)
+            if pattern is _FIRM or _is_prose(text[start:end]):
+                yield start, end
+
+
+def _positions_from_the_ends(pattern: re.Pattern[str], text: str) -> list[int]:
+    """The last character of each match. Those nearest an end of the text come first, since users write there."""
+    length = len(text)
+    middle = length // 2
+    opening = (0, min(middle, _SCANNED_CHARS_PER_END))
+    closing = (max(middle, length - _SCANNED_CHARS_PER_END), length)
+    positions = []
+    for start, end in (opening, closing):
+        for match in pattern.finditer(text, start, end + _OVERLAP_CHARS):
+            positions.append(match.end() - 1)
+    return sorted(positions, key=lambda position: min(position, length - position))
+
+
+def _without_repeats(text: str, positions: list[int]) -> Iterator[int]:
+    """The positions, except those at which the same characters have already followed too often."""
     seen: Counter[str] = Counter()
-    for place in places:
-        seen[following := text[place : place + 10]] += 1
-        if seen[following] <= 2 * _MOST_ALIKE:
-            yield place
+    for position in positions:
+        following = text[position : position + _REPEAT_CHARS]
+        seen[following] += 1
+        if seen[following] <= _MOST_REPEATS:
+            yield position
 
 
 def _is_prose(sentence: str) -> bool:
-    return len(_NOT_PROSE.findall(sentence)) <= len(sentence) // 12
+    return len(_NOT_PROSE.findall(sentence)) <= len(sentence) // _PROSE_CHARS_PER_SYMBOL
 
 
-def _sentence_around(text: str, position: int) -> tuple[int, int]:
-    low, high = max(position - _LONGEST, 0), min(position + _LONGEST, len(text))
-    start = max(
-        (end.end() for end in _SENTENCE_END.finditer(text, low, position + 1) if end.end() <= position), default=low
-    )
-    end = found.end() if (found := _SENTENCE_END.search(text, position, high)) else high
-    if end - start > _LONGEST:
+def _sentence_around(text: str, position: int) -> _Span:
+    """Start and end of the sentence at `position`, with the list that it introduces."""
+    earliest = max(position - _LONGEST_SENTENCE_CHARS, 0)
+    latest = min(position + _LONGEST_SENTENCE_CHARS, len(text))
+
+    start = earliest
+    for previous_end in _SENTENCE_END.finditer(text, earliest, position + 1):
+        if previous_end.end() <= position:
+            start = previous_end.end()
+    next_end = _SENTENCE_END.search(text, position, latest)
+    end = next_end.end() if next_end else latest
+
+    if end - start > _LONGEST_SENTENCE_CHARS:
         # No sentence is this long: these are the lines of a log.
         start += text[start:position].rfind("\n") + 1
-        end = position + len(text[position:end].partition("\n")[0])
-    listed = _LIST.search(text, position, high)
-    return start, listed.end() if listed and listed.start() < end else end
+        rest_of_line = text[position:end].partition("\n")[0]
+        end = position + len(rest_of_line)
+
+    following_list = _LIST.search(text, position, latest)
+    if following_list and following_list.start() < end:
+        end = following_list.end()
+    return start, end

@@ -11,7 +11,9 @@ from pageout.wires.openai_chat import OPENAI_CHAT
 from pageout.wires.openai_responses import OPENAI_RESPONSES
 
 WIRES: dict[str, Wire] = {wire.name: wire for wire in (ANTHROPIC, OPENAI_CHAT, OPENAI_RESPONSES)}
+"""The formats that a caller can ask for, by name."""
 STORED_WIRES = WIRES | {PLAIN_TEXT.name: PLAIN_TEXT}
+"""The formats that an archived entry can have, by name."""
 
 _WIRE_OF_PART: dict[str, Wire] = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), ANTHROPIC),
@@ -22,27 +24,36 @@ _WIRE_OF_PART: dict[str, Wire] = {
 
 
 class History(NamedTuple):
+    """A list of messages, with its format and its entries."""
+
     messages: list[Message]
     wire: Wire
     entries: list[Entry]
 
     @classmethod
     def of(cls, given: Any) -> "History":
+        """Read what a caller passed as `messages`. Raises `BadInput` if it is not a valid history."""
         messages = as_messages(given)
         wire = detect(messages)
         return cls(messages, wire, wire.split(messages))
 
 
 def detect(messages: Sequence[Message]) -> Wire:
+    """The format of the first message that could be in only one, or else `PLAIN_TEXT`."""
     for message in messages:
         if message.get("type") not in (None, "message"):
             return OPENAI_RESPONSES
         if message.get("tool_calls") or message.get("role") in ("tool", "function"):
             return OPENAI_CHAT
         parts = message.get("content")
-        for part in parts if isinstance(parts, list) else ():
-            if isinstance(part, dict) and (wire := _WIRE_OF_PART.get(str(part.get("type")))):
-                return wire
+        if not isinstance(parts, list):
+            continue
+        for part in parts:
+            if not isinstance(part, dict):
+                continue
+            part_type = str(part.get("type"))
+            if part_type in _WIRE_OF_PART:
+                return _WIRE_OF_PART[part_type]
     return PLAIN_TEXT
 
 
@@ -56,17 +67,21 @@ def as_messages(history: Any) -> list[Message]:
 
 
 def _as_message(index: int, given: Any) -> Message:
-    # Of a whole Anthropic reply, the API takes back only two fields.
-    is_reply = hasattr(given, "stop_reason")
-    message: Message = {"role": given.role, "content": given.content} if is_reply else _plain(given)
+    if hasattr(given, "stop_reason"):
+        # Of a whole Anthropic reply, the API takes back only two fields.
+        given = {"role": given.role, "content": given.content}
+    message = _as_json(given)
     if not isinstance(message, dict):
         raise BadInput(f"messages[{index}] must be an object with a `role`, not {type(message).__name__}.")
     for key in ("content", "tool_calls"):
         parts = message.get(key)
         if isinstance(parts, list) and not all(type(part) is dict for part in parts):
-            message = {**message, key: [_plain(part) for part in parts]}
+            message = {**message, key: list(map(_as_json, parts))}
     return message
 
 
-def _plain(value: Any) -> Any:
-    return value.to_dict(mode="json") if hasattr(value, "to_dict") else value
+def _as_json(value: Any) -> Any:
+    """An SDK's object as a dictionary. Any other value stays as it is."""
+    if hasattr(value, "to_dict"):
+        return value.to_dict(mode="json")
+    return value

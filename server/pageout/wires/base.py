@@ -1,6 +1,6 @@
 """What every wire format does: messages to entries, and back."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,12 +8,17 @@ from typing import Any
 from pageout import limits
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
+from pageout.protocols import Wire
+from pageout.wires.content import without_keys
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 UNDECIDED = "text"
+"""The format of a history that could be in any."""
 
 
-class BaseWire(ABC):
+class BaseWire(Wire):
+    """The parts of a `Wire` that the formats share. A format adds `name`, `blocks`, `describe` and `join`."""
+
     name: str
     binds_reasoning = False
 
@@ -22,7 +27,8 @@ class BaseWire(ABC):
         """A message's role, its own fields (None for a bare item) and its blocks."""
 
     @abstractmethod
-    def describe(self, role: str, block: Any) -> Entry: ...
+    def describe(self, role: str, block: Any) -> Entry:
+        """What a block says: its kind, text and call. `entry` adds where it came from."""
 
     @abstractmethod
     def join(self, entries: Iterable[Entry]) -> list[Message]:
@@ -45,8 +51,11 @@ class BaseWire(ABC):
                 role, head, blocks = self.blocks(message)
                 if role not in ROLES:
                     raise BadInput("`role` must be user, assistant, system, developer or tool")
+                if not blocks:
+                    # An empty message still needs an entry, to be joined again.
+                    blocks = [None]
                 opens = True
-                for block in blocks or [None]:
+                for block in blocks:
                     entries.append(self.entry(role, block, head, opens))
                     opens = False
             except BadInput as error:
@@ -57,20 +66,27 @@ class BaseWire(ABC):
         return True
 
     def alone(self, entry: Entry) -> Entry:
-        """A call or result as it can stand without the rest of its turn."""
-        return replace(entry, head=entry.head and {"role": entry.role}, opens=True)
+        if not entry.head:
+            return replace(entry, opens=True)
+        return replace(entry, head={"role": entry.role}, opens=True)
 
     def without_cache_mark(self, entry: Entry) -> Entry:
         if not isinstance(entry.block, dict):
             return entry
-        return replace(entry, block={key: value for key, value in entry.block.items() if key != "cache_control"})
+        return replace(entry, block=without_keys(entry.block, "cache_control"))
 
     def owns(self, entry: Entry) -> bool:
-        return entry.format == self.name or (entry.format == UNDECIDED and self.takes_as_is(entry))
+        """Whether an entry's block is valid in this format as it stands."""
+        if entry.format == self.name:
+            return True
+        return entry.format == UNDECIDED and self.takes_as_is(entry)
 
     def takes_as_is(self, entry: Entry) -> bool:
         """Whether an entry from a history of no particular format is valid in this one."""
         return entry.kind != "other"
 
-    def head(self, entry: Entry, role: str) -> Message:
-        return entry.head if self.owns(entry) and entry.head else {"role": role}
+    def head(self, entry: Entry) -> Message:
+        """The fields, other than the content, of the message that an entry opens."""
+        if self.owns(entry) and entry.head:
+            return entry.head
+        return {"role": entry.role}

@@ -10,110 +10,189 @@ from pageout.heuristics.authorship import users_words
 from pageout.wires.media import IMAGE_TOKENS, IMAGE_TYPES, is_opaque, opaque_tokens
 
 TEXT_TYPES = ("text", "input_text", "output_text")
-_LABEL_KEYS = frozenset({"type", "id", "tool_use_id", "call_id", "cache_control", "status"})
+_SYSTEM_ROLES = ("system", "developer")
+_LABEL_KEYS = ("type", "id", "tool_use_id", "call_id", "cache_control", "status")
+_LINK_KEYS = ("tool_use_id", "call_id", "id")
+
+# Estimates for the JSON around the strings of a call's arguments.
+_TOKENS_PER_KEY = 2
+_KEY_CHARS_PER_TOKEN = 6
+_NUMBER_CHARS_PER_TOKEN = 3
+_TOKENS_PER_UNICODE_ESCAPE = 3
 
 
 def text_kind(role: str, text: str) -> Kind:
-    if role in ("system", "developer"):
+    """Whose words a text is. In the user role, it may be the host's."""
+    if role in _SYSTEM_ROLES:
         return "system"
     if role == "assistant":
         return "assistant"
-    return "user" if role == "user" and users_words(text) else "context"
+    if role == "user" and users_words(text):
+        return "user"
+    return "context"
 
 
 def field(block: Message, key: str) -> str:
+    """A string that the block must have. Raises `BadInput` if it does not."""
     value = block.get(key)
     if not isinstance(value, str):
-        raise BadInput(f"a {block.get('type') or block.get('role')} block needs a string `{key}`")
+        block_name = block.get("type") or block.get("role")
+        raise BadInput(f"a {block_name} block needs a string `{key}`")
     return value
 
 
+def type_of(block: Any) -> Any:
+    """A block's `type`, or None if it has none or is not an object."""
+    if isinstance(block, dict):
+        return block.get("type")
+    return None
+
+
+def without_keys(block: Message, *keys: str) -> Message:
+    """A copy of an object that lacks these keys."""
+    rest = dict(block)
+    for key in keys:
+        rest.pop(key, None)
+    return rest
+
+
 def describe_part(role: str, part: Any) -> Entry:
-    """Text, media or an unknown block."""
-    if part is None or isinstance(part, str) or part.get("type") in TEXT_TYPES:
-        text = field(part, "text") if isinstance(part, dict) else part or ""
-        return Entry(text_kind(role, text), role, text)
-    text, hidden = read_content([part])
-    kind: Kind = "system" if role in ("system", "developer") else "other"
-    link = part.get("tool_use_id") or part.get("call_id") or part.get("id") or ""
-    return Entry(kind, role, text, call_id=str(link), hidden_tokens=hidden)
+    """The entry of text, media or an unknown block."""
+    if part is None:
+        text = ""
+    elif isinstance(part, str):
+        text = part
+    elif part.get("type") in TEXT_TYPES:
+        text = field(part, "text")
+    else:
+        return _non_text_entry(role, part)
+    return Entry(text_kind(role, text), role, text)
+
+
+def _non_text_entry(role: str, part: Message) -> Entry:
+    text, hidden_tokens = read_content([part])
+    entry = Entry("other", role, text, hidden_tokens=hidden_tokens)
+    if role in _SYSTEM_ROLES:
+        entry.kind = "system"
+    for key in _LINK_KEYS:
+        if part.get(key):
+            entry.call_id = str(part[key])
+            break
+    return entry
 
 
 def read_content(content: Any) -> tuple[str, int]:
     """The text of a result or block, and the tokens of what is not text."""
-    if content is None or isinstance(content, str):
-        return content or "", 0
-    texts, hidden = [], 0
-    for part in content if isinstance(content, list) else [content]:
-        kind = part.get("type") if isinstance(part, dict) else None
-        if kind in TEXT_TYPES:
+    if content is None:
+        return "", 0
+    if isinstance(content, str):
+        return content, 0
+    if not isinstance(content, list):
+        content = [content]
+    texts = []
+    hidden_tokens = 0
+    for part in content:
+        part_type = type_of(part)
+        if part_type in TEXT_TYPES:
             texts.append(field(part, "text"))
-        elif kind in IMAGE_TYPES:
+        elif part_type in IMAGE_TYPES:
             texts.append("(image)")
-            hidden += IMAGE_TOKENS
+            hidden_tokens += IMAGE_TOKENS
         else:
-            fields = [v for k, v in part.items() if k not in _LABEL_KEYS] if isinstance(part, dict) else part
-            texts.append(f"({kind or 'data'})")
-            for string in strings(fields):
-                if is_opaque(string):
-                    hidden += opaque_tokens(kind, string)
-                else:
-                    texts.append(string)
-    return "\n".join(texts), hidden
+            text, tokens = _read_unknown_part(part_type, part)
+            texts.append(text)
+            hidden_tokens += tokens
+    return "\n".join(texts), hidden_tokens
+
+
+def _read_unknown_part(part_type: Any, part: Any) -> tuple[str, int]:
+    """A part's readable strings under the name of its type, and the tokens of the encoded ones."""
+    if isinstance(part, dict):
+        part = without_keys(part, *_LABEL_KEYS)
+    texts = [f"({part_type or 'data'})"]
+    hidden_tokens = 0
+    for string in strings(part):
+        if is_opaque(string):
+            hidden_tokens += opaque_tokens(part_type, string)
+        else:
+            texts.append(string)
+    return "\n".join(texts), hidden_tokens
 
 
 def call_entry(tool: str, call_id: str, arguments: Any) -> Entry:
+    """The entry of a call. Its text is the tool's name and each string of the arguments, one to a line."""
     text = "\n".join([tool, *strings(arguments)])
+    hidden_tokens = _syntax_tokens(arguments)
     return Entry(
-        "call", "assistant", text, tool=tool, call_id=call_id, arguments=arguments, hidden_tokens=_syntax(arguments)
+        "call", "assistant", text, tool=tool, call_id=call_id, arguments=arguments, hidden_tokens=hidden_tokens
     )
 
 
-def _syntax(value: Any) -> int:
+def _syntax_tokens(value: Any) -> int:
     """Tokens for the keys, numbers and punctuation of a call's arguments."""
+    if isinstance(value, str):
+        return 0
+    tokens = 0
     if isinstance(value, dict):
-        return sum(2 + len(key) // 6 + _syntax(item) for key, item in value.items())
-    if isinstance(value, list):
-        return sum(1 + _syntax(item) for item in value)
-    return 0 if isinstance(value, str) else 1 + len(str(value)) // 3
+        for key, item in value.items():
+            tokens += _TOKENS_PER_KEY + len(key) // _KEY_CHARS_PER_TOKEN + _syntax_tokens(item)
+    elif isinstance(value, list):
+        for item in value:
+            tokens += 1 + _syntax_tokens(item)
+    else:
+        tokens = 1 + len(str(value)) // _NUMBER_CHARS_PER_TOKEN
+    return tokens
 
 
 def encoded_call_entry(tool: str, call_id: str, arguments: Any) -> Entry:
-    """A call whose arguments are JSON in a string. The model reads that string, escapes and all."""
+    """The entry of a call whose arguments are JSON in a string. The model reads that string, escapes and all."""
     entry = call_entry(tool, call_id, parse_arguments(arguments))
     if isinstance(arguments, str):
-        entry.hidden_tokens += arguments.count("\\") + 3 * arguments.count("\\u")
+        entry.hidden_tokens += arguments.count("\\") + _TOKENS_PER_UNICODE_ESCAPE * arguments.count("\\u")
     return entry
 
 
+def openai_call_entry(tool: str, call_id: str, invocation: Message) -> Entry:
+    """The entry of a call in either OpenAI format: a function has JSON `arguments`, a custom tool a free `input`."""
+    if "arguments" in invocation:
+        return encoded_call_entry(tool, call_id, invocation["arguments"])
+    return call_entry(tool, call_id, invocation.get("input"))
+
+
 def parse_arguments(text: Any) -> Any:
-    """OpenAI sends arguments as a JSON string, which models sometimes get wrong."""
+    """Arguments from a JSON string. Models sometimes get the JSON wrong, and then it stays a string."""
+    if not isinstance(text, str):
+        return text
     try:
-        return json.loads(text) if isinstance(text, str) else text
+        return json.loads(text)
     except (ValueError, RecursionError):
         return text
 
 
 def result_entry(role: str, call_id: str, content: Any, failed: bool = False) -> Entry:
-    text, hidden = read_content(content)
-    return Entry("result", role, text, call_id=call_id, failed=failed, hidden_tokens=hidden)
+    """The entry of a tool's result."""
+    text, hidden_tokens = read_content(content)
+    return Entry("result", role, text, call_id=call_id, failed=failed, hidden_tokens=hidden_tokens)
 
 
 def parts_of(message: Message) -> tuple[Message, list[Any]]:
-    """A message's own fields, and its content as a list."""
+    """A message's own fields, and its content as a list. Empty content stays among the fields, in its own form."""
     content = message.get("content")
     if content is not None and not isinstance(content, str | list):
         raise BadInput("`content` must be a string or a list of blocks")
     if not content:
         return dict(message), []
-    if isinstance(content, list) and not all(isinstance(part, dict) for part in content):
-        raise BadInput("every block of `content` must be an object with a `type`")
-    head = {key: value for key, value in message.items() if key != "content"}
-    return head, [content] if isinstance(content, str) else list(content)
+    head = without_keys(message, "content")
+    if isinstance(content, str):
+        return head, [content]
+    for part in content:
+        if not isinstance(part, dict):
+            raise BadInput("every block of `content` must be an object with a `type`")
+    return head, list(content)
 
 
-def grouped(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    """Entries by the message that they go into."""
+def group_by_message(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """The entries of each message in turn."""
     group: list[Entry] = []
     for entry in entries:
         if group and (entry.opens or entry.role != group[-1].role):
@@ -124,16 +203,27 @@ def grouped(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         yield group
 
 
-def message_of(head: Message, parts: list[Any], text_type: str = "text") -> Message:
-    parts = [part for part in parts if part is not None]
-    if len(parts) == 1 and isinstance(parts[0], str):
-        return {**head, "content": parts[0]}
-    content = [{"type": text_type, "text": part} if isinstance(part, str) else part for part in parts]
-    return {**head, "content": content} if content else dict(head)
+def message_of(head: Message, parts: Iterable[Any], text_type: str = "text") -> Message:
+    """A message with these parts. A lone string stays a string; among other parts it becomes a `text_type` block."""
+    present = [part for part in parts if part is not None]
+    if not present:
+        return dict(head)
+    if len(present) == 1 and isinstance(present[0], str):
+        return {**head, "content": present[0]}
+    content = []
+    for part in present:
+        if isinstance(part, str):
+            content.append({"type": text_type, "text": part})
+        else:
+            content.append(part)
+    return {**head, "content": content}
 
 
-def text_part(entry: Entry) -> Any:
-    """A text entry's own block with its new text, or a plain string."""
-    own = isinstance(entry.block, dict) and entry.block.get("type") in TEXT_TYPES and entry.shortened
-    # Citations and annotations point into the text that was replaced.
-    return {"type": entry.block["type"], "text": entry.text} if own else entry.text
+def own_part(entry: Entry) -> Any:
+    """The part for an entry that stays in its format: its block, or its new text if it was shortened."""
+    if not entry.shortened:
+        return entry.block
+    if type_of(entry.block) in TEXT_TYPES:
+        # Citations and annotations are left out: they point into the text that was replaced.
+        return {"type": entry.block["type"], "text": entry.text}
+    return entry.text

@@ -1,7 +1,8 @@
 """OpenAI Chat Completions."""
 
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,14 @@ from pageout.errors import BadInput
 from pageout.wires import content, media
 from pageout.wires.base import BaseWire
 
+# These fields of a message reach the model, but get no entry of their own.
+_UNSPLIT_KEYS = ("reasoning_content", "function_call", "refusal", "audio")
+_UNSPLIT_CHARS_PER_TOKEN = 3
+
 
 class OpenAIChat(BaseWire):
+    """Calls are in an assistant message's `tool_calls`, and each result is a message in the role `tool`."""
+
     name = "openai-chat"
 
     def blocks(self, message: Message) -> tuple[str, Message | None, list[Any]]:
@@ -23,7 +30,7 @@ class OpenAIChat(BaseWire):
             parts.insert(0, {"thinking_blocks": head.pop("thinking_blocks")})
         if head.get("tool_calls"):
             calls = head.pop("tool_calls")
-            if not isinstance(calls, list) or not all(isinstance(call, dict) and _invocation(call) for call in calls):
+            if not isinstance(calls, list) or not all(map(_invocation, calls)):
                 raise BadInput("`tool_calls` must be a list of objects with an `id` and a `function`")
             parts += calls
         return message.get("role", ""), head, parts
@@ -31,56 +38,78 @@ class OpenAIChat(BaseWire):
     def describe(self, role: str, block: Any) -> Entry:
         if role == "tool":
             return content.result_entry(role, content.field(block, "tool_call_id"), block.get("content"))
-        if isinstance(block, dict):
-            if "thinking_blocks" in block:
-                return Entry("thinking", role, content.read_content(block["thinking_blocks"])[0])
-            if called := _invocation(block):
-                name, call_id = content.field(called, "name"), content.field(block, "id")
-                if "arguments" in called:
-                    return content.encoded_call_entry(name, call_id, called["arguments"])
-                return content.call_entry(name, call_id, called.get("input"))
+        if isinstance(block, dict) and "thinking_blocks" in block:
+            text, _ = content.read_content(block["thinking_blocks"])
+            return Entry("thinking", role, text)
+        invocation = _invocation(block)
+        if invocation:
+            return content.openai_call_entry(content.field(invocation, "name"), content.field(block, "id"), invocation)
         return content.describe_part(role, block)
 
     def entry(self, role: str, block: Any, head: Message | None, opens: bool) -> Entry:
         entry = super().entry(role, block, head, opens)
         if opens and head and len(head) > 1:
-            unsplit = [head.get(key) for key in ("reasoning_content", "function_call", "refusal", "audio")]
-            entry.hidden_tokens += (sum(map(len, strings(unsplit))) + 2) // 3
+            unsplit = list(map(head.get, _UNSPLIT_KEYS))
+            chars = sum(map(len, strings(unsplit)))
+            entry.hidden_tokens += math.ceil(chars / _UNSPLIT_CHARS_PER_TOKEN)
         return entry
 
     def join(self, entries: Iterable[Entry]) -> list[Message]:
-        usable = (
-            replace(entry, role="tool", opens=True) if entry.kind == "result" else entry
-            for entry in entries
-            if self.owns(entry) or entry.kind != "thinking"
-        )
-        return [self._message(group) for group in content.grouped(self._turns_merged(usable))]
+        groups = content.group_by_message(self._adapt(entries))
+        return list(map(self._message, groups))
 
-    def _turns_merged(self, entries: Iterable[Entry]) -> Iterable[Entry]:
-        """Results must follow the one message that holds all the calls of a turn."""
-        after_call = False
+    def _adapt(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Give each result a message, after the one message that holds all the calls of its turn.
+
+        Thinking from another format is left out.
+        """
+        is_after_call = False
         for entry in entries:
-            yield replace(entry, opens=False) if after_call and entry.by_model and not self.owns(entry) else entry
-            after_call = entry.kind == "call" or (after_call and entry.by_model)
+            if entry.kind == "thinking" and not self.owns(entry):
+                continue
+            if entry.kind == "result":
+                entry = replace(entry, role="tool", opens=True)
+            if not entry.by_model:
+                is_after_call = False
+            if is_after_call and not self.owns(entry):
+                entry = replace(entry, opens=False)
+            if entry.kind == "call":
+                is_after_call = True
+            yield entry
 
     def _message(self, group: list[Entry]) -> Message:
         first = group[0]
         if first.kind == "result":
-            original = first.block if self.owns(first) else {"role": "tool", "tool_call_id": first.call_id}
-            return original if self.owns(first) and not first.shortened else {**original, "content": first.text}
-        parts = [self._part(entry) for entry in group if entry.kind not in ("call", "thinking")]
-        message = content.message_of(self.head(first, first.role), parts)
+            return self._result_message(first)
+        parts = []
+        calls = []
+        for entry in group:
+            if entry.kind == "call":
+                calls.append(self._call(entry))
+            elif entry.kind != "thinking":
+                parts.append(self._part(entry))
+        message = content.message_of(self.head(first), parts)
         if first.kind == "thinking":
             message |= first.block
-        if calls := [self._call(entry) for entry in group if entry.kind == "call"]:
+        if calls:
             message["tool_calls"] = calls
         return message
 
+    def _result_message(self, result: Entry) -> Message:
+        if not self.owns(result):
+            return {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
+        original: Message = result.block
+        if result.shortened:
+            return {**original, "content": result.text}
+        return original
+
     def _part(self, entry: Entry) -> Any:
         if self.owns(entry):
-            return content.text_part(entry) if entry.shortened else entry.block
+            return content.own_part(entry)
         url = media.image_url(entry.block)
-        return {"type": "image_url", "image_url": {"url": url}} if url else entry.text
+        if url:
+            return {"type": "image_url", "image_url": {"url": url}}
+        return entry.text
 
     def _call(self, entry: Entry) -> Any:
         if self.owns(entry):
@@ -89,9 +118,14 @@ class OpenAIChat(BaseWire):
         return {"id": entry.call_id, "type": "function", "function": function}
 
 
-def _invocation(call: Message) -> Message | None:
-    called = call.get("function") or call.get("custom")
-    return called if isinstance(called, dict) else None
+def _invocation(block: Any) -> Message | None:
+    """The object that holds a call's name and arguments, or None if the block is not a call."""
+    if not isinstance(block, dict):
+        return None
+    invocation = block.get("function") or block.get("custom")
+    if isinstance(invocation, dict):
+        return invocation
+    return None
 
 
 OPENAI_CHAT = OpenAIChat()

@@ -5,43 +5,41 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from pageout.conversation.entry import Entry, Message
+from pageout.conversation.entry import Entry, Kind, Message
 from pageout.wires import content, media
 from pageout.wires.base import BaseWire
 
-_LABELS = ("type", "id", "call_id", "status")
-_TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_LABEL_KEYS = ("type", "id", "call_id", "status")
 
 
 class OpenAIResponses(BaseWire):
+    """Calls, results and reasoning are items of their own, beside the messages."""
+
     name = "openai-responses"
     binds_reasoning = True
 
     def blocks(self, message: Message) -> tuple[str, Message | None, list[Any]]:
-        kind = message.get("type")
-        if kind in (None, "message"):
-            return message.get("role", ""), *content.parts_of(message)
-        return "tool" if str(kind).endswith(("_output", "_response")) else "assistant", None, [message]
+        item_type = message.get("type")
+        if item_type in (None, "message"):
+            head, parts = content.parts_of(message)
+            return message.get("role", ""), head, parts
+        if str(item_type).endswith(("_output", "_response")):
+            return "tool", None, [message]
+        return "assistant", None, [message]
 
     def describe(self, role: str, block: Any) -> Entry:
-        kind = str(block.get("type")) if isinstance(block, dict) else ""
-        if kind in ("reasoning", "compaction"):
-            text = content.read_content(block.get("summary") or block.get("content"))[0]
-            hidden = media.encrypted_tokens(block.get("encrypted_content"))
-            return Entry("thinking" if kind == "reasoning" else "sealed", role, text, hidden_tokens=hidden)
-        if kind in ("function_call", "custom_tool_call"):
-            name, call_id = content.field(block, "name"), content.field(block, "call_id")
-            if "arguments" in block:
-                return content.encoded_call_entry(name, call_id, block["arguments"])
-            return content.call_entry(name, call_id, block.get("input"))
-        if kind in _TEXT_OUTPUTS:
-            return content.result_entry(role, content.field(block, "call_id"), block.get("output"))
-        # Built-in tools (shell, patch, computer) have shapes of their own, and pair on `call_id` like the rest.
-        if kind.endswith(("_call", "_output")) and isinstance(block.get("call_id"), str):
-            rest = {key: value for key, value in block.items() if key not in _LABELS}
-            if role == "tool":
-                return content.result_entry(role, block["call_id"], rest.get("output", rest))
-            return content.call_entry(kind.removesuffix("_call"), block["call_id"], rest.get("arguments", rest))
+        block_type = str(content.type_of(block))
+        match block_type:
+            case "reasoning":
+                return _encrypted_entry("thinking", role, block)
+            case "compaction":
+                return _encrypted_entry("sealed", role, block)
+            case "function_call" | "custom_tool_call":
+                return content.openai_call_entry(content.field(block, "name"), content.field(block, "call_id"), block)
+            case "function_call_output" | "custom_tool_call_output":
+                return content.result_entry(role, content.field(block, "call_id"), block.get("output"))
+        if block_type.endswith(("_call", "_output")) and isinstance(block.get("call_id"), str):
+            return _built_in_tool_entry(role, block_type, block)
         return content.describe_part(role, block)
 
     def join(self, entries: Iterable[Entry]) -> list[Message]:
@@ -49,53 +47,91 @@ class OpenAIResponses(BaseWire):
         parts: list[Entry] = []
         for entry in entries:
             if self._is_item(entry):
-                items += [*self._messages(parts), self._item(entry)]
+                items += self._messages(parts)
+                items.append(self._item(entry))
                 parts = []
             elif entry.kind != "thinking":
-                parts.append(entry if parts else replace(entry, opens=True))
+                parts.append(entry)
         return items + self._messages(parts)
 
     def takes_as_is(self, entry: Entry) -> bool:
         return isinstance(entry.block, str)
 
-    def _is_item(self, entry: Entry) -> bool:
-        return entry.kind in ("call", "result") or (self.owns(entry) and entry.head is None)
-
-    def _messages(self, parts: list[Entry]) -> list[Message]:
-        return [
-            content.message_of(
-                self.head(group[0], group[0].role),
-                [self._part(entry) for entry in group],
-                "output_text" if group[0].by_model else "input_text",
-            )
-            for group in content.grouped(parts)
-        ]
-
-    def _part(self, entry: Entry) -> Any:
-        if self.owns(entry):
-            return content.text_part(entry) if entry.shortened else entry.block
-        url = media.image_url(entry.block)
-        return {"type": "input_image", "image_url": url} if url else entry.text
-
-    def _item(self, entry: Entry) -> Any:
-        if self.owns(entry):
-            return {**entry.block, **_shorter_output(entry)} if entry.shortened else entry.block
-        if entry.kind == "result":
-            found = [] if entry.shortened else media.embedded_images(entry.block)
-            images = [{"type": "input_image", "image_url": f"data:{kind};base64,{data}"} for kind, data in found]
-            output = [{"type": "input_text", "text": entry.text}, *images] if images else entry.text
-            return {"type": "function_call_output", "call_id": entry.call_id, "output": output}
-        arguments = json.dumps(entry.arguments_object)
-        return {"type": "function_call", "call_id": entry.call_id, "name": entry.tool, "arguments": arguments}
-
     def alone(self, entry: Entry) -> Entry:
         # By its item id the API would know the call as one that needs its turn's reasoning.
         if self.owns(entry) and entry.kind == "call" and "name" in entry.block:
-            return replace(entry, block={key: value for key, value in entry.block.items() if key != "id"})
+            return replace(entry, block=content.without_keys(entry.block, "id"))
         return entry
 
     def can_shorten(self, entry: Entry) -> bool:
-        return not self.owns(entry) or entry.head is not None or bool(_shorter_output(entry))
+        if self._is_own_item(entry):
+            return bool(_shorter_output(entry))
+        return True
+
+    def _is_item(self, entry: Entry) -> bool:
+        """Whether an entry stands in the list by itself, and not in a message."""
+        return entry.kind in ("call", "result") or self._is_own_item(entry)
+
+    def _is_own_item(self, entry: Entry) -> bool:
+        return entry.head is None and self.owns(entry)
+
+    def _messages(self, parts: list[Entry]) -> list[Message]:
+        messages = []
+        for group in content.group_by_message(parts):
+            first = group[0]
+            text_type = "output_text" if first.by_model else "input_text"
+            messages.append(content.message_of(self.head(first), map(self._part, group), text_type))
+        return messages
+
+    def _part(self, entry: Entry) -> Any:
+        if self.owns(entry):
+            return content.own_part(entry)
+        url = media.image_url(entry.block)
+        if url:
+            return {"type": "input_image", "image_url": url}
+        return entry.text
+
+    def _item(self, entry: Entry) -> Any:
+        if not self.owns(entry):
+            return _new_item(entry)
+        if entry.shortened:
+            return {**entry.block, **_shorter_output(entry)}
+        return entry.block
+
+
+def _encrypted_entry(kind: Kind, role: str, block: Message) -> Entry:
+    """The entry of reasoning or a compaction, of which at most a summary can be read."""
+    text, _ = content.read_content(block.get("summary") or block.get("content"))
+    return Entry(kind, role, text, hidden_tokens=media.encrypted_tokens(block.get("encrypted_content")))
+
+
+def _built_in_tool_entry(role: str, block_type: str, block: Message) -> Entry:
+    """The entry of a shell, patch or computer tool. Each has a shape of its own, but all pair on `call_id`."""
+    rest = content.without_keys(block, *_LABEL_KEYS)
+    if role == "tool":
+        return content.result_entry(role, block["call_id"], rest.get("output", rest))
+    return content.call_entry(block_type.removesuffix("_call"), block["call_id"], rest.get("arguments", rest))
+
+
+def _new_item(entry: Entry) -> Message:
+    """The item for a call or result from another format, or one that Pageout made."""
+    if entry.kind == "result":
+        return {"type": "function_call_output", "call_id": entry.call_id, "output": _new_output(entry)}
+    arguments = json.dumps(entry.arguments_object)
+    return {"type": "function_call", "call_id": entry.call_id, "name": entry.tool, "arguments": arguments}
+
+
+def _new_output(result: Entry) -> str | list[Message]:
+    """A result's text, with its images unless it was shortened."""
+    if result.shortened:
+        return result.text
+    images = media.embedded_images(result.block)
+    if not images:
+        return result.text
+    output = [{"type": "input_text", "text": result.text}]
+    for media_type, data in images:
+        output.append({"type": "input_image", "image_url": media.data_url(media_type, data)})
+    return output
 
 
 def _shorter_output(entry: Entry) -> Message:

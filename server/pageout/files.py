@@ -1,35 +1,46 @@
 """Owner-only files and folders, written durably."""
 
 import os
+import stat
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+_PRIVATE_FILE = 0o600
+_PRIVATE_FOLDER = 0o700
+
 
 def private_opener(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+    """An `opener` for `open` that makes a new file owner-only."""
+    return os.open(path, flags, _PRIVATE_FILE)
 
 
 def make_folder(folder: Path) -> None:
+    """Make a folder and its missing parents, all owner-only."""
+    if folder.is_dir():
+        return
     # `mkdir(parents=True)` would leave the parents readable by others.
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(0o700, exist_ok=True)
-        sync_folder(folder.parent)
+    make_folder(folder.parent)
+    folder.mkdir(_PRIVATE_FOLDER, exist_ok=True)
+    sync_folder(folder.parent)
 
 
 def sync_folder(folder: Path) -> None:
-    """A new file survives a power cut only once its folder is synced too. Windows has no such call."""
-    if os.name != "nt":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    """Make the folder's new files survive a power cut. Windows has no such call."""
+    if os.name == "nt":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
-def write_whole(path: Path, chunks: Iterable[bytes], keep_times: bool = False) -> None:
-    """Readers see the old file or the new one, never a part."""
+def write_whole(path: Path, chunks: Iterable[bytes], keep_times: bool = False, keep_mode: bool = False) -> None:
+    """Write a file in one step: readers see the old file or the new one, never a part.
+
+    The file is owner-only, unless `keep_mode` gives it the permissions of the one that it replaces.
+    """
     make_folder(path.parent)
     descriptor, name = tempfile.mkstemp(".partial", dir=path.parent)
     try:
@@ -37,8 +48,11 @@ def write_whole(path: Path, chunks: Iterable[bytes], keep_times: bool = False) -
             file.writelines(chunks)
             file.flush()
             os.fsync(descriptor)
+        if keep_mode:
+            Path(name).chmod(stat.S_IMODE(path.stat().st_mode))
         if keep_times:
-            os.utime(name, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns))
+            old = path.stat()
+            os.utime(name, ns=(old.st_atime_ns, old.st_mtime_ns))
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
@@ -46,5 +60,5 @@ def write_whole(path: Path, chunks: Iterable[bytes], keep_times: bool = False) -
 
 
 def utf8(text: str) -> bytes:
-    """A lone surrogate becomes `\\udXXX`, which inside a JSON string is its own escape."""
+    """Encode any text. A lone surrogate becomes `\\udXXX`, which inside a JSON string is its own escape."""
     return text.encode(errors="backslashreplace")

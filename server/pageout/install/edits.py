@@ -1,21 +1,23 @@
-"""Turn a plan into new file contents, all of them before any is written."""
+"""Turn an installation plan into new file contents, all of them before any is written."""
 
 import difflib
-import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pageout.errors import PageoutError
+from pageout.files import write_whole
 from pageout.install.documents import SettingsFile, read_text, refusing
 from pageout.install.plan import Change, OwnFile, Plan
+
+_DIFF_HEADER_LINES = 2
+# How far below a folder named `pageout` the folders of a plugin go, counting that folder.
+_OWN_FOLDER_DEPTH = 4
 
 
 @dataclass(frozen=True)
 class Edit:
-    """None stands for a file that does not exist."""
+    """One file's text before and after. None stands for a file that does not exist."""
 
     path: Path
     before: str | None
@@ -23,19 +25,25 @@ class Edit:
 
     @property
     def action(self) -> str:
-        return "create" if self.before is None else "remove" if self.after is None else "change"
+        if self.before is None:
+            return "create"
+        if self.after is None:
+            return "remove"
+        return "change"
 
     def diff(self) -> str:
-        """Without context lines, which may hold the user's keys for other servers."""
-        before, after = ((text or "").splitlines() for text in (self.before, self.after))
-        return "\n".join(list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:])
+        """The changed lines. Context lines are left out, since they may hold the user's keys for other servers."""
+        before = (self.before or "").splitlines()
+        after = (self.after or "").splitlines()
+        lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))
+        return "\n".join(lines[_DIFF_HEADER_LINES:])
 
     def save(self) -> None:
         try:
             if self.after is None:
                 _remove(self.path)
             else:
-                _replace(self.path.resolve(), self.after)
+                _write(self.path, self.after)
         except OSError as error:
             raise PageoutError(f"Cannot write {self.path}: {error.strerror}. Fix that and try again.") from None
 
@@ -45,40 +53,41 @@ def edits_for(plan: Plan, *, installed: bool) -> list[Edit]:
     by_path: dict[Path, list[Change]] = {}
     for change in plan.changes:
         by_path.setdefault(change.path, []).append(change)
-    edits = (_edit(path, changes, installed) for path, changes in by_path.items())
-    return [edit for edit in edits if (edit.after or "") != (edit.before or "")]
+    edits = []
+    for path, changes in by_path.items():
+        with refusing(path):
+            before = read_text(path)
+            after = _text_after(path, before, changes, installed)
+        if (after or "") != (before or ""):
+            edits.append(Edit(path, before, after))
+    return edits
 
 
-def _edit(path: Path, changes: Sequence[Change], installed: bool) -> Edit:
-    with refusing(path):
-        before = read_text(path)
-        if isinstance(changes[0], OwnFile):
-            return Edit(path, before, changes[0].text if installed else None)
-        file = SettingsFile(path, before)
-        for change in changes:
-            assert not isinstance(change, OwnFile)
-            (file.apply if installed else file.revert)(change)
-        return Edit(path, before, file.text())
+def _text_after(path: Path, before: str | None, changes: Sequence[Change], installed: bool) -> str | None:
+    if isinstance(changes[0], OwnFile):
+        return changes[0].text if installed else None
+    file = SettingsFile(path, before)
+    for change in changes:
+        assert not isinstance(change, OwnFile)
+        if installed:
+            file.apply(change)
+        else:
+            file.revert(change)
+    return file.text()
 
 
-def _replace(path: Path, text: str) -> None:
-    """In one step, since the host may be reading the file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+def _write(path: Path, text: str) -> None:
+    """Write in one step, since the host may be reading the file. A link stays a link."""
+    target = path.resolve()
+    # The folders are the host's, so they get ordinary permissions.
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(target, [text.encode()], keep_mode=target.exists())
 
 
 def _remove(path: Path) -> None:
+    """Delete a file, and Pageout's folders that this leaves empty. A linked file is emptied instead."""
     if path.is_symlink():
-        _replace(path.resolve(), "" if path.suffix == ".toml" else "{}\n")
+        _write(path, "" if path.suffix == ".toml" else "{}\n")
         return
     path.unlink()
     for folder in path.parents:
@@ -88,5 +97,5 @@ def _remove(path: Path) -> None:
 
 
 def _is_empty_and_ours(folder: Path) -> bool:
-    inside_ours = "pageout" in folder.parts[-4:]
-    return inside_ours and folder != Path.home() and not folder.is_symlink() and not any(folder.iterdir())
+    is_ours = "pageout" in folder.parts[-_OWN_FOLDER_DEPTH:] and folder != Path.home()
+    return is_ours and not folder.is_symlink() and not any(folder.iterdir())

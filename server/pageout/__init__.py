@@ -11,11 +11,18 @@ if TYPE_CHECKING:
 
 __all__ = ["BadInput", "Compaction", "Pageout", "PageoutError", "Session", "StoreError"]
 
-_MODULES = {"Compaction": "operations.compact", "Pageout": "loop", "Session": "session"}
+_MODULES = {
+    "BadInput": "pageout.errors",
+    "Compaction": "pageout.operations.compact",
+    "Pageout": "pageout.loop",
+    "PageoutError": "pageout.errors",
+    "Session": "pageout.session",
+    "StoreError": "pageout.errors",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Every hook imports this package, and must not pay for the parts that it does not use.
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'pageout' has no attribute {name!r}")
-    return getattr(import_module(f"pageout.{_MODULES.get(name, 'errors')}"), name)
+    return getattr(import_module(_MODULES[name]), name)

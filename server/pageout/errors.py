@@ -2,12 +2,12 @@
 
 
 class PageoutError(Exception):
-    pass
+    """The base of every error that Pageout raises on purpose."""
 
 
 class BadInput(PageoutError, ValueError):
-    pass
+    """An argument, a history, a file or a setting is not valid."""
 
 
 class StoreError(PageoutError):
-    pass
+    """The store cannot be read or written."""

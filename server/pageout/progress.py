@@ -10,5 +10,6 @@ listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 def report(activity: str) -> None:
     """Say what is being done. Call it only where stopping is safe: the listener cancels by raising."""
-    if tell := listener.get():
+    tell = listener.get()
+    if tell is not None:
         tell(activity)

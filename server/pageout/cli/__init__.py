@@ -32,6 +32,8 @@ _COMMANDS = {
 
 
 class _Commands(click.Group):
+    """Loads commands on demand, prints expected errors as one line, and logs crashes."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -45,10 +47,15 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except (PageoutError, OSError) as error:
             raise click.ClickException(printable(str(error))) from None
+        except Exception as error:
+            from pageout.error_log import log_error
+
+            log_error(error, "command", ctx.invoked_subcommand or "")
+            raise
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 
 import click
 
-from pageout.cli.output import json_option, print_json, printable, say
+from pageout.cli.output import json_option, print_json, say
+from pageout.error_log import LoggedError
 from pageout.hosts import HOST_NAMES
 from pageout.install import plan_for
 from pageout.install.bytecode import compile_bytecode
-from pageout.install.doctor import Diagnosis, diagnose
+from pageout.install.doctor import Diagnosis, diagnose, last_errors
 from pageout.install.edits import Edit, edits_for
 from pageout.install.launcher import Launcher
 from pageout.settings import default_home
 
 _HOST = click.Choice(HOST_NAMES)
 _HOSTS = f"\b\nHOST is one of: {', '.join(HOST_NAMES)}."
+_STATUS_COLOURS = {"ok": "green", "broken": "red"}
+_HOST_WIDTH = 15
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 
 
@@ -54,7 +57,13 @@ def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
       pageout uninstall gemini --dry-run
     """
     edits = edits_for(plan_for(host), installed=False)
-    outcome = _Outcome(host, dry_run, edits, [f"The archive in {default_home()} is kept."] if edits else [])
+    outcome = _Outcome(
+        host,
+        dry_run,
+        edits,
+    )
+    if edits:
+        outcome.notes = [f"The archive in {default_home()} is kept."]
     outcome.save()
     outcome.show(as_json, f"Pageout is not installed in {host}.")
 
@@ -65,6 +74,8 @@ def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
 def doctor(host: str | None, as_json: bool) -> None:
     """Start the server as each host would, and say what to fix.
 
+    Also shows the last errors of the hooks, the server and the commands. They do not change the exit code.
+
     Exits with 1 if anything needs fixing, or if Pageout is installed in none of the hosts checked.
 
     \b
@@ -72,21 +83,27 @@ def doctor(host: str | None, as_json: bool) -> None:
       pageout doctor
       pageout doctor codex --json
     """
-    diagnoses = [diagnose(name) for name in ([host] if host else HOST_NAMES)]
+    hosts = [host] if host else HOST_NAMES
+    # Read first: trying a broken server logs an error of its own.
+    errors = last_errors(hosts)
+    diagnoses = [diagnose(name) for name in hosts]
     statuses = {diagnosis.status for diagnosis in diagnoses}
     if as_json:
-        print_json({"hosts": diagnoses})
+        print_json({"hosts": diagnoses, "errors": errors})
     else:
         for diagnosis in diagnoses:
             _show_diagnosis(diagnosis)
         if statuses == {"not installed"}:
             say(f"Run `pageout install {host or 'HOST'}`.")
+        _show_errors(errors)
     if "broken" in statuses or "ok" not in statuses:
         raise click.exceptions.Exit(1)
 
 
 @dataclass
 class _Outcome:
+    """What `install` or `uninstall` changes, and what it tells the user."""
+
     host: str
     dry_run: bool
     edits: Sequence[Edit]
@@ -94,24 +111,30 @@ class _Outcome:
     steps: Sequence[str] = ()
 
     def save(self) -> None:
-        for edit in () if self.dry_run else self.edits:
+        if self.dry_run:
+            return
+        for edit in self.edits:
             edit.save()
 
     def show(self, as_json: bool, if_unchanged: str) -> None:
-        if not as_json:
-            click.echo(self._text(if_unchanged))
-            return
+        if as_json:
+            self._show_json()
+        else:
+            self._show_text(if_unchanged)
+
+    def _show_json(self) -> None:
         files = [{"path": str(edit.path), "action": edit.action, "diff": edit.diff()} for edit in self.edits]
         print_json(
             {"host": self.host, "dry_run": self.dry_run, "files": files, "notes": self.notes, "steps": self.steps}
         )
 
-    def _text(self, if_unchanged: str) -> str:
-        lines = [printable(self._line(edit)) for edit in self.edits] or [if_unchanged]
-        for title, items in (("Good to know:", self.notes), ("Left for you:", self.steps)):
-            if items:
-                lines += ["", click.style(title, bold=True), *(f"- {item}" for item in items)]
-        return "\n".join(lines)
+    def _show_text(self, if_unchanged: str) -> None:
+        if not self.edits:
+            say(if_unchanged)
+        for edit in self.edits:
+            say(self._line(edit))
+        _show_list("Good to know:", self.notes)
+        _show_list("Left for you:", self.steps)
 
     def _line(self, edit: Edit) -> str:
         if self.dry_run:
@@ -119,8 +142,37 @@ class _Outcome:
         return f"{edit.action.title()}d {edit.path}"
 
 
+def _show_list(title: str, items: Sequence[str]) -> None:
+    if not items:
+        return
+    click.echo()
+    click.secho(title, bold=True)
+    for item in items:
+        say(f"- {item}")
+
+
 def _show_diagnosis(diagnosis: Diagnosis) -> None:
-    colour = {"ok": "green", "broken": "red"}.get(diagnosis.status)
-    click.echo(f"{diagnosis.host:<15} {click.style(diagnosis.status, fg=colour)}")
+    status = click.style(diagnosis.status, fg=_STATUS_COLOURS.get(diagnosis.status))
+    click.echo(f"{diagnosis.host:<{_HOST_WIDTH}} {status}")
     for problem in diagnosis.problems:
         say(f"  - {problem}")
+
+
+def _show_errors(errors: Sequence[LoggedError]) -> None:
+    _show_list("Last errors, oldest first:", [_error_text(error) for error in errors])
+
+
+def _error_text(error: LoggedError) -> str:
+    """When and in what the error happened, then one line for each of its causes."""
+    heading = f"{error.time} {error.door} {error.event}"
+    if error.host:
+        heading += f" ({error.host})"
+    lines = [heading]
+    for cause in error.causes:
+        line = f"    {cause.type}"
+        if cause.detail:
+            line += f" ({cause.detail})"
+        if cause.frames:
+            line += f" at {cause.frames[-1]}"
+        lines.append(line)
+    return "\n".join(lines)

@@ -4,25 +4,41 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from pageout.errors import BadInput
 
 _REASON_CHARS = 300
+_HASH_CHARS = 24
 
 
 def main(argv: Sequence[str]) -> int:
-    """`argv` is what follows `pageout hook`."""
+    """Run one hook and print its reply. `argv` is what follows `pageout hook`."""
+    host, event = "", ""
     payload: dict[str, Any] = {}
     try:
+        # First, so that a failure to read the input is logged in the right store.
+        host, event = _apply_arguments(argv)
         payload = _read_payload()
         with redirect_stdout(sys.stderr):
-            reply = json.dumps(_dispatch(argv, payload) or {})
+            reply = json.dumps(_dispatch(host, event, payload))
     except Exception as error:
-        reply = json.dumps(_failure(error, payload))
+        _log(error, host, event)
+        reply = json.dumps(_failure_reply(error, payload))
     sys.stdout.write(reply + "\n")
     return 0
+
+
+def _apply_arguments(argv: Sequence[str]) -> tuple[str, str]:
+    """Move the store if `--home` is given. Returns the host and the event, both empty if the arguments are wrong."""
+    match argv:
+        case [host, event, "--home", home]:
+            os.environ["PAGEOUT_HOME"] = home
+            return host, event
+        case [host, event]:
+            return host, event
+    return "", ""
 
 
 def _read_payload() -> dict[str, Any]:
@@ -35,26 +51,32 @@ def _read_payload() -> dict[str, Any]:
     return payload
 
 
-def _dispatch(argv: Sequence[str], payload: dict[str, Any]) -> Any:
+def _dispatch(host: str, event: str, payload: dict[str, Any]) -> Any:
     # Imported here so that a broken adapter fails open too.
     from pageout.hosts import host_named
 
-    match argv:
-        case [host, event, "--home", home]:
-            os.environ["PAGEOUT_HOME"] = home
-        case [host, event]:
-            pass
-        case _:
-            raise BadInput("a hook is run as `pageout hook HOST EVENT [--home DIR]`")
-    return host_named(host).on_hook(event, payload)
+    if not host:
+        raise BadInput("a hook is run as `pageout hook HOST EVENT [--home DIR]`")
+    return host_named(host).on_hook(event, payload) or {}
 
 
-def _failure(error: Exception, payload: dict[str, Any]) -> dict[str, Any]:
-    """Claude Code, Codex and Gemini CLI all show `systemMessage` to the user and not to the model."""
-    reason = " ".join((str(error) or type(error).__name__).split())[:_REASON_CHARS].rstrip(".")
+def _log(error: Exception, host: str, event: str) -> None:
+    # A hook that succeeds does not pay for this import, and in a broken installation the import itself may fail.
+    with suppress(Exception):
+        from pageout.error_log import log_error
+
+        log_error(error, "hook", event, host)
+
+
+def _failure_reply(error: Exception, payload: dict[str, Any]) -> dict[str, Any]:
+    """The reply that tells the user of a failure, once in a session."""
+    message = str(error) or type(error).__name__
+    one_line = " ".join(message.split())
+    reason = one_line[:_REASON_CHARS].rstrip(".")
     sys.stderr.write(f"pageout: {reason!a}\n")
     if not _is_first_failure(str(payload.get("session_id"))):
         return {}
+    # Claude Code, Codex and Gemini CLI all show `systemMessage` to the user and not to the model.
     return {"systemMessage": f"Pageout failed: {reason}. The host carries on without it. Run `pageout doctor`."}
 
 
@@ -63,10 +85,10 @@ def _is_first_failure(session: str) -> bool:
     import tempfile
     from pathlib import Path
 
-    # Not in the store, which may be the very thing that failed.
-    name = f"pageout-failed-{hashlib.sha256(ascii(session).encode()).hexdigest()[:24]}"
+    session_hash = hashlib.sha256(ascii(session).encode()).hexdigest()[:_HASH_CHARS]
     try:
-        Path(tempfile.gettempdir(), name).touch(mode=0o600, exist_ok=False)
+        # Not in the store, which may be the very thing that failed.
+        Path(tempfile.gettempdir(), f"pageout-failed-{session_hash}").touch(mode=0o600, exist_ok=False)
     except OSError as error:
         return not isinstance(error, FileExistsError)
     return True

@@ -1,18 +1,28 @@
 """Find what keeps Pageout from working in a host."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
+from pageout.error_log import LoggedError, read_errors
 from pageout.errors import PageoutError
+from pageout.hosts import HOST_NAMES
 from pageout.install import plan_for
 from pageout.install.edits import edits_for
 from pageout.install.plan import Plan
 from pageout.install.probe import server_problem
-from pageout.install.registration import registered
+from pageout.install.registration import registered, registered_store
+from pageout.settings import default_home
+
+_ERRORS_SHOWN = 5
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The state of Pageout in one host."""
+
     host: str
     status: Literal["ok", "broken", "not installed"]
     problems: list[str] = field(default_factory=list)
@@ -20,6 +30,7 @@ class Diagnosis:
 
 
 def diagnose(host: str) -> Diagnosis:
+    """Compare a host's files with what `install` would write, and try the server that they name."""
     try:
         plan = plan_for(host)
         if not edits_for(plan, installed=False):
@@ -27,20 +38,48 @@ def diagnose(host: str) -> Diagnosis:
         problems = [*_outdated(host, plan), *_server_problems(host, plan), *plan.problems()]
     except PageoutError as error:
         problems = [str(error)]
-    return Diagnosis(host, "broken" if problems else "ok", problems)
+    if problems:
+        return Diagnosis(host, "broken", problems)
+    return Diagnosis(host, "ok")
+
+
+def last_errors(hosts: Sequence[str]) -> list[LoggedError]:
+    """The newest logged errors of these hosts, or of no host, oldest first."""
+    errors = []
+    for store in _stores_of(hosts):
+        for error in read_errors(store):
+            if error.host in hosts or error.host not in HOST_NAMES:
+                errors.append(error)
+    errors.sort(key=lambda error: error.time)
+    return errors[-_ERRORS_SHOWN:]
+
+
+def _stores_of(hosts: Sequence[str]) -> list[Path]:
+    """The store of this environment, and any other that a host was installed with."""
+    stores = {default_home().resolve()}
+    for host in hosts:
+        # `diagnose` reports a settings file that cannot be read.
+        with suppress(PageoutError):
+            store = registered_store(plan_for(host))
+            if store:
+                stores.add(Path(str(store)).expanduser().resolve())
+    return sorted(stores)
 
 
 def _outdated(host: str, plan: Plan) -> list[str]:
-    return [
-        f"{edit.path} does not match this installation of Pageout. Run `pageout install {host}`."
-        for edit in edits_for(plan, installed=True)
-    ]
+    problems = []
+    for edit in edits_for(plan, installed=True):
+        problems.append(f"{edit.path} does not match this installation of Pageout. Run `pageout install {host}`.")
+    return problems
 
 
 def _server_problems(host: str, plan: Plan) -> list[str]:
-    if not (server := registered(plan)):
+    server = registered(plan)
+    if server is None:
         return []
     if not server.is_on:
         return [f"The server is switched off in {server.path}. Switch it on there."]
     problem = server_problem(host, server.command, server.env)
-    return [problem] if problem else []
+    if problem:
+        return [problem]
+    return []

@@ -9,6 +9,8 @@ from pageout.install.plan import Plan, Setting
 
 
 class Registration(NamedTuple):
+    """How a host starts the server, and the file that says so."""
+
     path: Path
     command: list[str]
     env: dict[str, str]
@@ -16,13 +18,35 @@ class Registration(NamedTuple):
 
 
 def registered(plan: Plan) -> Registration | None:
-    setting = next(change for change in plan.changes if isinstance(change, Setting) and change.keys[-1] == SERVER_NAME)
-    entry: Any = read_settings(setting.path)
+    """The server in the host's settings, or None if it is not there."""
+    setting = _server_setting(plan)
+    server: Any = read_settings(setting.path)
     for key in setting.keys:
-        entry = entry.get(key) if isinstance(entry, dict) else None
-    if not isinstance(entry, dict) or not entry.get("command"):
+        server = server.get(key)
+        if not isinstance(server, dict):
+            return None
+    command = server.get("command")
+    if not command:
         return None
-    command = entry["command"] if isinstance(entry["command"], list) else [entry["command"], *entry.get("args", [])]
-    env = entry.get("env") or entry.get("environment")
-    is_on = entry.get("enabled") is not False and entry.get("disabled") is not True
-    return Registration(setting.path, command, env if isinstance(env, dict) else {}, is_on)
+    if not isinstance(command, list):
+        command = [command, *server.get("args", [])]
+    env = server.get("env") or server.get("environment")
+    if not isinstance(env, dict):
+        env = {}
+    is_on = server.get("enabled") is not False and server.get("disabled") is not True
+    return Registration(setting.path, command, env, is_on)
+
+
+def registered_store(plan: Plan) -> str | None:
+    """The store that the host's settings give to the server, if they name one."""
+    server = registered(plan)
+    if server is None:
+        return None
+    return server.env.get("PAGEOUT_HOME")
+
+
+def _server_setting(plan: Plan) -> Setting:
+    for change in plan.changes:
+        if isinstance(change, Setting) and change.keys[-1] == SERVER_NAME:
+            return change
+    raise AssertionError("every installation plan registers the server")

@@ -1,13 +1,13 @@
 """The MCP server, on standard input and output."""
 
-import contextlib
 import gc
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import anyio
 import mcp_types as types
@@ -15,8 +15,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pageout.conversation import tokens
+from pageout.error_log import log_error
 from pageout.errors import BadInput, PageoutError
-from pageout.hosts import host_named
+from pageout.hosts import HOST_NAMES, host_named
 from pageout.mcp.resources_and_prompts import Context, Extras
 from pageout.mcp.transport import REFUSAL, Lines, well_formed
 from pageout.mcp.worker import in_thread
@@ -28,26 +29,41 @@ from pageout.tools import manual
 if TYPE_CHECKING:
     from pageout.session import Session
 
+Params = TypeVar("Params")
+Result = TypeVar("Result")
+Handler = Callable[[Context, Params], Awaitable[Result]]
+
 # Catching up on a host's log fills Pageout's own store and changes nothing that the caller can see.
 _READ_ONLY = ("prune_preview", "checkpoint_read", "transcript_search")
-_CLAUDE_CODE = {"anthropic/alwaysLoad": True, "anthropic/maxResultSizeChars": 500_000}
+_CLAUDE_CODE_META = {"anthropic/alwaysLoad": True, "anthropic/maxResultSizeChars": 500_000}
+# Background work starts late enough for the reply that a host is waiting for to go out first.
+_WARM_UP_DELAY_SECONDS = 0.1
+_INDEXING_DELAY_SECONDS = 0.2
 
 
 class Tools:
+    """Lists the tools, and runs each call on the session that it is about."""
+
     def __init__(self, host: str | None) -> None:
         self.host_name = host
-        self.folder = os.environ.get("CLAUDE_PROJECT_DIR") if host == "claude-code" else None
-        self.folder = self.folder or str(Path.cwd())
+        self.folder = _project_folder(host)
 
     def host(self, context: Context) -> Host:
+        """The host that `--host` names, or else the one that the client says it is."""
+        if self.host_name:
+            return host_named(self.host_name)
         client = context.session.client_params
-        return host_named(self.host_name or (client.client_info.name if client else ""))
+        if client is None:
+            return host_named("")
+        return host_named(client.client_info.name)
 
     def open_session(self, context: Context, name: str | None, project: str | None = None) -> "Session":
         from pageout.session import Session
 
         host = self.host(context)
-        return Session(name, project=project or (self.folder if host.has_project else None), host=host.name)
+        if not project and host.has_project:
+            project = self.folder
+        return Session(name, project=project, host=host.name)
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool(name, arguments) for name, arguments in manual.TOOLS.items()])
@@ -55,21 +71,46 @@ class Tools:
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             return await in_thread(lambda: self._call(context, params), context.session.report_progress)
-        except PageoutError as error:
+        except Exception as error:
+            # A tool name that is not one of ours is the model's text.
+            event = params.name if params.name in manual.TOOLS else context.method
+            await self._log(error, context, event)
+            if not isinstance(error, PageoutError):
+                raise
             return types.CallToolResult(content=[_text(str(error))], is_error=True)
+
+    def logged(self, handler: Handler[Params, Result]) -> Handler[Params, Result]:
+        """The same handler, with its errors added to the error log."""
+
+        async def handle(context: Context, params: Params) -> Result:
+            try:
+                return await handler(context, params)
+            except Exception as error:
+                await self._log(error, context, context.method)
+                raise
+
+        return handle
+
+    async def _log(self, error: Exception, context: Context, event: str) -> None:
+        host = ""
+        # The host's adapter may be the very thing that failed.
+        with suppress(Exception):
+            host = _known_name(self.host(context))
+        await anyio.to_thread.run_sync(log_error, error, "mcp", event, host)
 
     def _call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         from pageout.tools import calls
 
-        if refusal := (params.arguments or {}).get(REFUSAL):
-            raise BadInput(refusal)
-        arguments = calls.checked(params.name, params.arguments or {})
+        given = params.arguments or {}
+        if given.get(REFUSAL):
+            raise BadInput(given[REFUSAL])
+        arguments = calls.checked(params.name, given)
         host = self.host(context)
         session = self._session(context, host, arguments)
         reply = calls.run(session, host, arguments)
         if reply.structured and reply.structured["status"] == "compacted":
             reply.structured = well_formed(reply.structured)
-            _later(session.index_words)
+            _run_later("indexing", session.index_words, _INDEXING_DELAY_SECONDS)
         images = [types.ImageContent(type="image", mime_type=kind, data=data) for kind, data in reply.images]
         result = types.CallToolResult(content=[_text(reply.text), *images])
         if reply.structured:
@@ -80,45 +121,73 @@ class Tools:
         caller = host.caller(context.meta or {}, arguments.session)
         if not caller:
             return self.open_session(context, arguments.session)
-        session = self.open_session(context, caller.session, caller.log.project if caller.log else None)
-        if caller.log:
-            session.catch_up(caller.log)
+        if not caller.log:
+            return self.open_session(context, caller.session)
+        session = self.open_session(context, caller.session, caller.log.project)
+        session.catch_up(caller.log)
         return session
 
 
+def _project_folder(host: str | None) -> str:
+    claude_project = os.environ.get("CLAUDE_PROJECT_DIR")
+    if host == "claude-code" and claude_project:
+        return claude_project
+    return str(Path.cwd())
+
+
+def _known_name(host: Host) -> str:
+    """The host's name for the error log. Any name but ours is the client's own text, and is left out."""
+    if host.name in HOST_NAMES:
+        return host.name
+    return ""
+
+
 def _tool(name: str, arguments: type[manual.Arguments]) -> types.Tool:
-    hints = types.ToolAnnotations(
-        read_only_hint=name in _READ_ONLY, open_world_hint=name == "compact" and _summarises()
-    )
-    if name not in _READ_ONLY:
+    is_read_only = name in _READ_ONLY
+    calls_an_api = name == "compact" and _summariser_is_on()
+    hints = types.ToolAnnotations(read_only_hint=is_read_only, open_world_hint=calls_an_api)
+    if not is_read_only:
         hints.destructive_hint = False
-    description, schema = manual.description_of(arguments), manual.schema_of(arguments)
-    return types.Tool(name=name, description=description, input_schema=schema, annotations=hints, _meta=_CLAUDE_CODE)
+    return types.Tool(
+        name=name,
+        description=manual.description_of(arguments),
+        input_schema=manual.schema_of(arguments),
+        annotations=hints,
+        _meta=_CLAUDE_CODE_META,
+    )
 
 
-def _summarises() -> bool:
-    with contextlib.suppress(BadInput):
+def _summariser_is_on() -> bool:
+    try:
         return load_settings().summariser
-    return False
+    except BadInput:
+        # The tools must still be listed, so that a call can name the bad setting.
+        return False
 
 
 def _text(text: str) -> types.TextContent:
     return types.TextContent(type="text", text=well_formed(text))
 
 
-def _later(work: Callable[[], None], seconds: float = 0.2) -> None:
-    """Work that the next call would otherwise wait for. That call reports any error itself."""
+def _run_later(job: str, work: Callable[[], None], seconds: float) -> None:
+    """Do in the background what the next call would otherwise wait for."""
 
-    def quietly() -> None:
-        with contextlib.suppress(PageoutError):
+    def run() -> None:
+        try:
             work()
+        except Exception as error:
+            log_error(error, "background", job)
+            # The next call meets an expected error again, and reports it.
+            if not isinstance(error, PageoutError):
+                raise
 
-    timer = threading.Timer(seconds, quietly)
+    timer = threading.Timer(seconds, run)
     timer.daemon = True
     timer.start()
 
 
 def _warm_up() -> None:
+    """Load the modules and the tokenizer that the first call needs."""
     import pageout.operations.search
     import pageout.tools.calls  # noqa: F401
 
@@ -134,18 +203,19 @@ async def _run(host: str | None) -> None:
         "pageout",
         version=version("pageout"),
         instructions=manual.INSTRUCTIONS,
-        on_list_tools=tools.list_tools,
+        on_list_tools=tools.logged(tools.list_tools),
         on_call_tool=tools.call_tool,
-        on_list_resources=extras.list_resources,
-        on_list_resource_templates=extras.list_resource_templates,
-        on_read_resource=extras.read_resource,
-        on_list_prompts=extras.list_prompts,
-        on_get_prompt=extras.get_prompt,
+        on_list_resources=tools.logged(extras.list_resources),
+        on_list_resource_templates=tools.logged(extras.list_resource_templates),
+        on_read_resource=tools.logged(extras.read_resource),
+        on_list_prompts=tools.logged(extras.list_prompts),
+        on_get_prompt=tools.logged(extras.get_prompt),
     )
-    _later(_warm_up, 0.1)
+    _run_later("warm-up", _warm_up, _WARM_UP_DELAY_SECONDS)
     async with stdio_server(stdin=cast("anyio.AsyncFile[str]", Lines())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def serve(host: str | None = None) -> None:
+    """Serve until standard input ends."""
     anyio.run(_run, host)

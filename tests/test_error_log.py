@@ -173,3 +173,27 @@ def test_the_python_api_logs_nothing_and_adds_no_handler(own_store):
     assert logging.root.handlers == handlers
     assert logging.getLogger("pageout").handlers == []
     assert read_errors(own_store) == []
+
+
+def test_background_work_that_the_end_of_input_cuts_short_is_no_error(user):
+    script = """
+import threading
+from pageout.mcp import server
+
+stopped, started = threading.Event(), threading.Event()
+
+def warm_up():
+    global worker
+    worker = threading.current_thread()
+    started.set()
+    stopped.wait()
+    raise RuntimeError("cannot schedule new futures after interpreter shutdown")
+
+server._warm_up = warm_up
+server.serve()
+stopped.set()
+started.wait()
+worker.join()
+"""
+    done = user.run([sys.executable, "-c", script])
+    assert (read_errors(user.store), done.stderr) == ([], "")

@@ -40,6 +40,8 @@ _CLAUDE_CODE_META = {"anthropic/alwaysLoad": True, "anthropic/maxResultSizeChars
 _WARM_UP_DELAY_SECONDS = 0.1
 _INDEXING_DELAY_SECONDS = 0.2
 
+_stopped = threading.Event()
+
 
 class Tools:
     """Lists the tools, and runs each call on the session that it is about."""
@@ -176,6 +178,9 @@ def _run_later(job: str, work: Callable[[], None], seconds: float) -> None:
         try:
             work()
         except Exception as error:
+            # An interpreter that is exiting refuses new threads, which is no fault of the work.
+            if _stopped.is_set():
+                return
             log_error(error, "background", job)
             # The next call meets an expected error again, and reports it.
             if not isinstance(error, PageoutError):
@@ -218,4 +223,7 @@ async def _run(host: str | None) -> None:
 
 def serve(host: str | None = None) -> None:
     """Serve until standard input ends."""
-    anyio.run(_run, host)
+    try:
+        anyio.run(_run, host)
+    finally:
+        _stopped.set()

@@ -1,7 +1,7 @@
 """`pageout import`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ _SESSIONS_LISTED = 20
 
 
 class Source(NamedTuple):
+    """A file to import, which the user named or a host listed."""
+
     name: str
     listed_by_host: bool = False
 
@@ -36,6 +38,8 @@ class Source(NamedTuple):
 
 
 class Imported(NamedTuple):
+    """One session that was imported, with its new entries and unreadable lines counted."""
+
     session: str
     host: str | None
     file: str
@@ -50,6 +54,8 @@ class Failure(NamedTuple):
 
 @dataclass
 class Outcome:
+    """What became of each file."""
+
     sessions: list[Imported] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
@@ -79,9 +85,23 @@ def import_logs(sources: tuple[str, ...], session: str | None, as_json: bool) ->
     if session is not None and (len(sources) > 1 or sources[0] in _HOSTS):
         raise click.UsageError("--session names one conversation. Give it one file, or leave it out.")
     outcome = Outcome()
-    files = [source for name in sources for source in _files_of(name, outcome)]
+    files: list[Source] = []
+    for name in sources:
+        files += _files_of(name, outcome)
+    _import_files(files, session, outcome)
+    if as_json:
+        _print_json(outcome)
+    else:
+        _print_text(outcome)
+    if outcome.failures:
+        sys.exit(1)
+
+
+def _import_files(files: list[Source], session: str | None, outcome: Outcome) -> None:
+    """Import each file in turn, and stop only if the store fails."""
+    total_bytes = sum(source.size for source in files)
     with _progress_bar() as bar:
-        task = bar.add_task("Importing", total=sum(source.size for source in files) or None)
+        task = bar.add_task("Importing", total=total_bytes or None)
         for source in files:
             try:
                 for imported in _import_file(source, session, outcome):
@@ -91,18 +111,18 @@ def import_logs(sources: tuple[str, ...], session: str | None, as_json: bool) ->
                 outcome.failures.append(Failure(source.name, str(error)))
                 break
             bar.advance(task, source.size)
-    (_print_json if as_json else _print_text)(outcome)
-    sys.exit(1 if outcome.failures else 0)
 
 
 def _files_of(name: str, outcome: Outcome) -> list[Source]:
+    """The file of that name, or all the logs of the host of that name."""
     if name not in _HOSTS:
         return [Source(name)]
-    files = [Source(str(path), True) for path in (pi.log_files() if name == "pi" else host_named(name).log_files())]
+    paths = pi.log_files() if name == "pi" else host_named(name).log_files()
+    files = [Source(str(path), listed_by_host=True) for path in paths]
     if not files:
-        fix = (
-            "Import a data export from claude.ai" if name == "claude-desktop" else "If there are any, name their files"
-        )
+        fix = "If there are any, name their files"
+        if name == "claude-desktop":
+            fix = "Import a data export from claude.ai"
         outcome.failures.append(Failure(name, f"No logs of this host were found. {fix}."))
     return files
 
@@ -110,7 +130,7 @@ def _files_of(name: str, outcome: Outcome) -> list[Source]:
 def _import_file(source: Source, session: str | None, outcome: Outcome) -> Iterator[Imported]:
     try:
         with as_file(source.name) as path:
-            for log in each_log(path) if session is None else [only_log(path, "--session names one, so leave it out.")]:
+            for log in _logs_in(path, session):
                 try:
                     yield _import_log(log, source, _name_for(log, source, session, outcome))
                 except BadInput as error:
@@ -125,15 +145,25 @@ def _import_file(source: Source, session: str | None, outcome: Outcome) -> Itera
         outcome.failures.append(Failure(source.name, f"{error.strerror}. {fix}"))
 
 
+def _logs_in(path: Path, session: str | None) -> Iterable[Log]:
+    if session is None:
+        return each_log(path)
+    return [only_log(path, "--session names one, so leave it out.")]
+
+
 def _name_for(log: Log, source: Source, session: str | None, outcome: Outcome) -> str:
     if session is not None:
         return session
     if log.session == UNNAMED:
         raise BadInput("These messages have no name of their own. Give them one with --session.")
     # Plain messages are named after their file, and files in two folders can share a name.
-    if not log.host and any(one.session == log.session and one.file != source.name for one in outcome.sessions):
+    if not log.host and _is_name_taken(log.session, source, outcome):
         raise BadInput(f"Another file was just imported as {log.session}. Import this one by itself, with --session.")
     return log.session
+
+
+def _is_name_taken(name: str, source: Source, outcome: Outcome) -> bool:
+    return any(imported.session == name and imported.file != source.name for imported in outcome.sessions)
 
 
 def _import_log(log: Log, source: Source, name: str) -> Imported:
@@ -149,15 +179,16 @@ def _progress_bar() -> Progress:
 
 
 def _print_json(outcome: Outcome) -> None:
-    sessions, failures = ([item._asdict() for item in items] for items in (outcome.sessions, outcome.failures))
+    sessions = [imported._asdict() for imported in outcome.sessions]
+    failures = [failure._asdict() for failure in outcome.failures]
     print_json({"sessions": sessions, "failures": failures, "skipped": outcome.skipped})
 
 
 def _print_text(outcome: Outcome) -> None:
     sessions = outcome.sessions
-    for one in sessions:
-        if one.unreadable or len(sessions) <= _SESSIONS_LISTED:
-            say(f"{one.session}: {_counts([one])}")
+    for imported in sessions:
+        if imported.unreadable or len(sessions) <= _SESSIONS_LISTED:
+            say(f"{imported.session}: {_counts([imported])}")
     if len(sessions) > 1:
         say(f"{len(sessions):,} sessions: {_counts(sessions)}")
     if outcome.skipped:
@@ -167,6 +198,18 @@ def _print_text(outcome: Outcome) -> None:
 
 
 def _counts(sessions: list[Imported]) -> str:
-    added, unreadable = sum(one.added for one in sessions), sum(one.unreadable for one in sessions)
-    skipped = f", {unreadable:,} unreadable {'line' if unreadable == 1 else 'lines'} skipped" if unreadable else ""
-    return f"{added:,} new {'entry' if added == 1 else 'entries'}{skipped}."
+    added = 0
+    unreadable = 0
+    for imported in sessions:
+        added += imported.added
+        unreadable += imported.unreadable
+    text = _count(added, "new entry", "new entries")
+    if unreadable:
+        text += f", {_count(unreadable, 'unreadable line', 'unreadable lines')} skipped"
+    return f"{text}."
+
+
+def _count(number: int, singular: str, plural: str) -> str:
+    if number == 1:
+        return f"1 {singular}"
+    return f"{number:,} {plural}"

@@ -14,6 +14,7 @@ session_option = click.option("--session", metavar="NAME", help="Default: the ne
 
 
 def printable(text: str) -> str:
+    """The text with an escape for each character that could steer a terminal."""
     return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -22,20 +23,43 @@ def say(text: object = "", err: bool = False) -> None:
 
 
 def print_json(value: Any, indent: int | None = 2) -> None:
-    click.echo(json.dumps(value, indent=indent, default=_plain))
+    click.echo(json.dumps(value, indent=indent, default=_json_value))
 
 
-def _plain(value: Any) -> Any:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+def _json_value(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return str(value)
 
 
 def print_table(columns: list[str], rows: list[list[object]]) -> None:
-    """Numbers align right. The last column is not padded, so a long one wraps instead of being cut."""
-    cells = [[f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(columns, *cells, strict=True)]
-    numeric = [isinstance(cell, int) or str(cell).endswith("%") for cell in rows[0]] if rows else [False] * len(columns)
-    for index, row in enumerate([columns, *cells]):
-        padded = (
-            cell.rjust(w) if right else cell.ljust(w) for cell, w, right in zip(row, widths, numeric, strict=True)
-        )
-        click.secho("  ".join(padded).rstrip(), bold=not index)
+    """Print a table in which numbers align right. The last column is not padded, so a long one wraps."""
+    lines = [columns]
+    for row in rows:
+        lines.append(list(map(_cell_text, row)))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    aligns_right = [False] * len(columns)
+    if rows:
+        aligns_right = list(map(_is_number, rows[0]))
+    for index, line in enumerate(lines):
+        click.secho(_align(line, widths, aligns_right), bold=index == 0)
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    return printable(str(cell))
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, int) or str(cell).endswith("%")
+
+
+def _align(cells: list[str], widths: list[int], aligns_right: list[bool]) -> str:
+    padded = []
+    for cell, width, right in zip(cells, widths, aligns_right, strict=True):
+        if right:
+            padded.append(cell.rjust(width))
+        else:
+            padded.append(cell.ljust(width))
+    return "  ".join(padded).rstrip()

@@ -21,11 +21,15 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def read_text(path: Path) -> str | None:
-    return path.read_bytes().decode() if path.exists() else None
+    """The file's text with its own line endings, or None if there is no file."""
+    if not path.exists():
+        return None
+    return path.read_bytes().decode()
 
 
 @contextmanager
 def refusing(path: Path) -> Iterator[None]:
+    """Turn a failure to read or parse the file into a `BadInput` that names it."""
     try:
         yield
     except BadInput:
@@ -35,6 +39,8 @@ def refusing(path: Path) -> Iterator[None]:
 
 
 class SettingsFile:
+    """A JSON or TOML file, edited in place. Raises `ValueError` if it has an unexpected shape."""
+
     def __init__(self, path: Path, saved: str | None) -> None:
         self._saved = saved or ""
         self._parse = TomlDocument if path.suffix == ".toml" else JsoncDocument
@@ -50,18 +56,24 @@ class SettingsFile:
         text = self._document.text
         if self._parse(text).values() != self._document.values():
             raise ValueError("its layout cannot be edited safely")
-        text = text.replace("\n", "\r\n") if "\r\n" in self._saved else text
-        return BOM + text if self._saved.startswith(BOM) else text
+        if "\r\n" in self._saved:
+            text = text.replace("\n", "\r\n")
+        if self._saved.startswith(BOM):
+            text = BOM + text
+        return text
 
     def get(self, keys: Keys, kind: type = object) -> Any:
-        """The value, or None where it is not set."""
-        value = (self.get(keys[:-1], dict) or {}).get(keys[-1]) if keys else self._document.values()
-        if not isinstance(value, kind) and (value is not None or not keys):
-            name = f"`{'.'.join(keys)}`" if keys else "the top level"
-            raise ValueError(f"{name} should be {'a list' if kind is list else 'an object'}")
-        return value
+        """The value, which must be of type `kind`, or None where it is not set."""
+        if not keys:
+            return _of_kind(self._document.values(), kind, "the top level")
+        parent = self.get(keys[:-1], dict) or {}
+        value = parent.get(keys[-1])
+        if value is None:
+            return None
+        return _of_kind(value, kind, f"`{'.'.join(keys)}`")
 
     def apply(self, change: Setting | ListItems) -> None:
+        """Put a change into the file, unless it is there already."""
         if isinstance(change, Setting):
             self._merge(change.keys, change.value)
         elif list(self._our_items(change).values()) != list(change.items):
@@ -71,15 +83,16 @@ class SettingsFile:
                 self._document.append(change.keys, item)
 
     def revert(self, change: Setting | ListItems) -> None:
+        """Take a change out of the file, with any section that this leaves empty."""
         if isinstance(change, Setting) and self.get(change.keys) is not None:
             self._document.remove(change.keys)
-            self._prune(change.keys[:-1])
+            self._remove_if_empty(change.keys[:-1])
         elif isinstance(change, ListItems) and self._our_items(change):
             self._remove_items(change)
-            self._prune(change.keys)
+            self._remove_if_empty(change.keys)
 
     def _merge(self, keys: Keys, value: Any) -> None:
-        """What the user added inside Pageout's own entry, such as an API key in `env`, stays."""
+        """Set a value. What the user added inside Pageout's own entry, such as an API key in `env`, stays."""
         current = self.get(keys)
         if isinstance(current, dict) and isinstance(value, dict):
             for key, inner in value.items():
@@ -94,15 +107,32 @@ class SettingsFile:
             self._document.put(keys, empty)
 
     def _our_items(self, change: ListItems) -> dict[int, Any]:
-        items = enumerate(self.get(change.keys, list) or [])
-        return {at: item for at, item in items if item in change.items or (change.is_ours and change.is_ours(item))}
+        """Pageout's items in the list, by their index."""
+        ours = {}
+        for index, item in enumerate(self.get(change.keys, list) or []):
+            is_recognised = change.is_ours is not None and change.is_ours(item)
+            if is_recognised or item in change.items:
+                ours[index] = item
+        return ours
 
     def _remove_items(self, change: ListItems) -> None:
         for index in reversed(self._our_items(change)):
             self._document.remove(change.keys, index)
 
-    def _prune(self, keys: Keys) -> None:
-        if keys and (self.get(keys) is None or self._document.is_blank(keys)):
-            if self.get(keys) is not None:
-                self._document.remove(keys)
-            self._prune(keys[:-1])
+    def _remove_if_empty(self, keys: Keys) -> None:
+        """Remove an empty section, and then its parent if that is left empty."""
+        if not keys:
+            return
+        if self.get(keys) is not None:
+            if not self._document.is_blank(keys):
+                return
+            self._document.remove(keys)
+        self._remove_if_empty(keys[:-1])
+
+
+def _of_kind(value: Any, kind: type, name: str) -> Any:
+    if isinstance(value, kind):
+        return value
+    if kind is list:
+        raise ValueError(f"{name} should be a list")
+    raise ValueError(f"{name} should be an object")

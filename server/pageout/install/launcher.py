@@ -21,6 +21,8 @@ _HOOK = re.compile(r"-m\W+pageout\W+hook\W")
 
 @dataclass(frozen=True)
 class Launcher:
+    """Builds the commands that start the server and the hooks."""
+
     python: str
     home: str | None = None
     """The store, where the environment has moved it: hosts do not pass the environment on reliably."""
@@ -28,13 +30,18 @@ class Launcher:
 
     @classmethod
     def current(cls) -> "Launcher":
-        moved = os.environ.get("PAGEOUT_HOME") or os.environ.get("XDG_DATA_HOME")
+        """The launcher of this interpreter and this environment's store."""
+        home = None
+        if os.environ.get("PAGEOUT_HOME") or os.environ.get("XDG_DATA_HOME"):
+            home = str(default_home())
         # Not resolved: a virtual environment's interpreter is a link to one that does not have Pageout.
-        return cls(sys.executable, str(default_home()) if moved else None)
+        return cls(sys.executable, home)
 
     @property
     def env(self) -> dict[str, str]:
-        return {"PAGEOUT_HOME": self.home} if self.home else {}
+        if not self.home:
+            return {}
+        return {"PAGEOUT_HOME": self.home}
 
     def serve(self, host: str) -> list[str]:
         return [self.python, *_MODULE, "serve", "--host", host]
@@ -42,10 +49,16 @@ class Launcher:
     def server_entry(self, host: str) -> dict[str, Any]:
         """The server as most hosts' settings describe one."""
         command, *args = self.serve(host)
-        return {"command": command, "args": args} | ({"env": self.env} if self.env else {})
+        server: dict[str, Any] = {"command": command, "args": args}
+        if self.env:
+            server["env"] = self.env
+        return server
 
     def hook(self, host: str, event: str) -> list[str]:
-        return [self.python, *_MODULE, "hook", host, event, *(["--home", self.home] if self.home else [])]
+        argv = [self.python, *_MODULE, "hook", host, event]
+        if self.home:
+            argv += ["--home", self.home]
+        return argv
 
     def hook_line(self, host: str, event: str, windows_shell: Shell) -> str:
         """The hook as one line for the shell in which the host runs it."""
@@ -56,10 +69,18 @@ class Launcher:
 
 
 def _powershell_word(word: str) -> str:
-    return word if word.replace("-", "").isalnum() else "'" + re.sub("['‘’]", r"\g<0>\g<0>", word) + "'"
+    if word.replace("-", "").isalnum():
+        return word
+    # PowerShell takes curly quotes for quotes too. Each is escaped by doubling it.
+    escaped = re.sub("['‘’]", r"\g<0>\g<0>", word)
+    return f"'{escaped}'"
 
 
 def is_pageout_hook(item: Any) -> bool:
     """Whether an item of a host's hook list runs Pageout, wherever that was installed, and nothing of the user's."""
-    hooks = item.get("hooks") if isinstance(item, dict) else None
-    return bool(hooks and isinstance(hooks, list) and all(_HOOK.search(str(hook)) for hook in hooks))
+    if not isinstance(item, dict):
+        return False
+    hooks = item.get("hooks")
+    if not hooks or not isinstance(hooks, list):
+        return False
+    return all(_HOOK.search(str(hook)) for hook in hooks)

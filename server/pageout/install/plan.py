@@ -1,4 +1,4 @@
-"""What a host's `setup.plan(launcher)` returns. Install, uninstall, --dry-run and doctor all derive from it."""
+"""An installation plan: what a host's `setup.plan(launcher)` returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 Keys = tuple[str, ...]
+"""The way to a value in a settings file, from the top level down."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ Change = Setting | ListItems | OwnFile
 
 @dataclass(frozen=True)
 class Plan:
+    """What installing Pageout changes in one host. `install`, `uninstall` and `doctor` all work from it."""
+
     changes: Sequence[Change]
     notes: Sequence[str] = ()
     """What the user should know: what is pre-approved, and what now happens by itself."""

@@ -8,32 +8,46 @@ from typing import IO, TextIO, cast
 
 from pageout.install.launcher import TOOL_NAMES
 
-_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 def server_problem(host: str, command: Sequence[str], env: Mapping[str, str]) -> str | None:
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+    """Start the server and call a tool. Returns what went wrong, with its fix, or None."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         try:
-            return asyncio.run(asyncio.wait_for(_use_server(host, command, env, log), _SECONDS))
+            return asyncio.run(asyncio.wait_for(_use_server(host, command, env, stderr), _TIMEOUT_SECONDS))
         except Exception as error:
-            log.seek(0)
-            reason = [_reason(error), *log.read().strip().splitlines()][-1].rstrip(".")
-            return f"The server does not start ({command[0]}): {reason}. Run `pageout install {host}`."
+            reason = _last_line(stderr) or _reason(error)
+            return f"The server does not start ({command[0]}): {reason.rstrip('.')}. Run `pageout install {host}`."
 
 
-async def _use_server(host: str, command: Sequence[str], env: Mapping[str, str], log: IO[str]) -> str | None:
+async def _use_server(host: str, command: Sequence[str], env: Mapping[str, str], stderr: IO[str]) -> str | None:
     from mcp import Client, StdioServerParameters, stdio_client
 
     server = StdioServerParameters(command=command[0], args=list(command[1:]), env=dict(env), cwd=Path.home().anchor)
-    async with Client(stdio_client(server, errlog=cast(TextIO, log))) as client:
-        offered = {tool.name for tool in (await client.list_tools()).tools}
-        if missing := [name for name in TOOL_NAMES if name not in offered]:
+    async with Client(stdio_client(server, errlog=cast(TextIO, stderr))) as client:
+        listing = await client.list_tools()
+        offered = {tool.name for tool in listing.tools}
+        missing = [name for name in TOOL_NAMES if name not in offered]
+        if missing:
             return f"The server does not offer {', '.join(missing)}. Run `pageout install {host}`."
         result = await client.call_tool("checkpoint_read", {})
-    return " ".join(block.text for block in result.content if block.type == "text") if result.is_error else None
+    if not result.is_error:
+        return None
+    return " ".join(block.text for block in result.content if block.type == "text")
+
+
+def _last_line(file: IO[str]) -> str:
+    file.seek(0)
+    lines = file.read().strip().splitlines()
+    if not lines:
+        return ""
+    return lines[-1]
 
 
 def _reason(error: BaseException) -> str:
     if isinstance(error, BaseExceptionGroup):
         return _reason(error.exceptions[0])
-    return f"no answer in {_SECONDS} s" if isinstance(error, TimeoutError) else str(error)
+    if isinstance(error, TimeoutError):
+        return f"no answer in {_TIMEOUT_SECONDS} s"
+    return str(error)

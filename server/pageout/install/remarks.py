@@ -11,6 +11,7 @@ NO_HISTORY = (
 
 
 def auto_compaction_note() -> str:
+    """Say when Pageout compacts by itself, and how to change that."""
     settings = load_settings()
     if not settings.auto_compact:
         return "Automatic compaction is off. Turn it on with `pageout config auto_compact true`."

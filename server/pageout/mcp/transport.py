@@ -14,57 +14,88 @@ from pageout.conversation.entry import TOO_DEEP, check_depth
 from pageout.errors import BadInput
 
 _ID = re.compile(rb'"id"\s*:\s*(0|[1-9]\d{0,19}|"[\w.:-]{1,100}")')
+_MEGABYTE = 2**20
+# A request's id is looked for in this many bytes at each end of a line that cannot be parsed.
+_END_BYTES = 200
+# The levels that JSON-RPC may put around a history, which do not count towards the history's depth.
+_ENVELOPE_DEPTH = 10
+
 REFUSAL = "pageout/refusal"
 """The argument of a call that stands for a request that cannot be read."""
 
 
 class Lines:
+    """The lines of standard input. One that is too long or too deep is replaced by a call that fails with the cause."""
+
     async def __aiter__(self) -> AsyncIterator[str]:
-        while line := await anyio.to_thread.run_sync(_read_line, abandon_on_cancel=True):
+        while True:
+            line = await anyio.to_thread.run_sync(_read_line, abandon_on_cancel=True)
+            if not line:
+                return
             yield line
 
 
 def _read_line() -> str:
     data = sys.stdin.buffer.readline(limits.REQUEST_BYTES)
-    if len(data) == limits.REQUEST_BYTES and not data.endswith(b"\n"):
-        cause = f"A request holds at most {limits.REQUEST_BYTES // 2**20} MB. Compact sooner, or use `pageout import`."
-        return _refusal(data[:200], _skip_line(data[-200:]), cause)
+    is_too_long = len(data) == limits.REQUEST_BYTES and not data.endswith(b"\n")
+    if is_too_long:
+        megabytes = limits.REQUEST_BYTES // _MEGABYTE
+        cause = f"A request holds at most {megabytes} MB. Compact sooner, or use `pageout import`."
+        return _refusal(data[:_END_BYTES], _skip_line(data[-_END_BYTES:]), cause)
     try:
         from_json(data)
     except ValueError:
-        return _repaired(data)
+        return _repair(data)
     return data.decode()
 
 
-def _repaired(data: bytes) -> str:
-    """The SDK says only "Parse error" to a lone surrogate or to deep nesting."""
+def _repair(data: bytes) -> str:
+    """Mend a line with a lone surrogate, and refuse one nested too deeply. The SDK says only "Parse error" to both."""
     line = data.decode("utf-8-sig", errors="replace")
     try:
         return json.dumps(well_formed(json.loads(line)))
     except (BadInput, RecursionError):
-        return _refusal(data[:200], data[-200:], TOO_DEEP)
+        return _refusal(data[:_END_BYTES], data[-_END_BYTES:], TOO_DEEP)
     except ValueError:
         return line
 
 
 def _skip_line(tail: bytes) -> bytes:
-    while not tail.endswith(b"\n") and (more := sys.stdin.buffer.readline(2**20)):
-        tail = (tail + more)[-200:]
+    """Read on to the end of the line whose last bytes so far are `tail`, and return its last bytes."""
+    while not tail.endswith(b"\n"):
+        more = sys.stdin.buffer.readline(_MEGABYTE)
+        if not more:
+            break
+        tail = (tail + more)[-_END_BYTES:]
     return tail
 
 
 def _refusal(head: bytes, tail: bytes, cause: str) -> str:
-    found = _ID.findall(head.partition(b'"params"')[0]) or _ID.findall(tail)[-1:]
+    """A call that fails with `cause`, under the id of the request that starts with `head` and ends with `tail`."""
     params = {"name": "compact", "arguments": {REFUSAL: cause}}
-    request_id = json.loads(found[0]) if found else 0
-    return json.dumps({"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params})
+    return json.dumps({"jsonrpc": "2.0", "id": _request_id(head, tail), "method": "tools/call", "params": params})
 
 
-def well_formed(value: Any, depth: int = -10) -> Any:
-    """With U+FFFD for each lone surrogate: one in a reply would end the server. The envelope adds some depth."""
+def _request_id(head: bytes, tail: bytes) -> Any:
+    before_params, _, _ = head.partition(b'"params"')
+    ids_in_head = _ID.findall(before_params)
+    if ids_in_head:
+        return json.loads(ids_in_head[0])
+    ids_in_tail = _ID.findall(tail)
+    if ids_in_tail:
+        return json.loads(ids_in_tail[-1])
+    return 0
+
+
+def well_formed(value: Any, depth: int = -_ENVELOPE_DEPTH) -> Any:
+    """A JSON value with U+FFFD for each lone surrogate, since one in a reply would end the server."""
     if isinstance(value, str):
-        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if value.isascii():
+            return value
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     check_depth(depth)
     if isinstance(value, dict):
         return {well_formed(key): well_formed(item, depth + 1) for key, item in value.items()}
-    return [well_formed(item, depth + 1) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [well_formed(item, depth + 1) for item in value]
+    return value

@@ -14,13 +14,16 @@ _QUIET_SECONDS = 0.25
 
 
 class _Abandoned(BaseException):
-    pass
+    """Stops the work of a cancelled call. Not an `Exception`, so that no handler on the way catches it."""
 
 
 async def in_thread(
     work: Callable[[], T], report: Callable[[float, float | None, str], Coroutine[Any, Any, None]]
 ) -> T:
-    steps, last_report, cancelled = count(1), time.monotonic(), False
+    """Return the result of `work`. Once cancelled, the work stops at its next `progress.report`."""
+    report_numbers = count(1)
+    last_report = time.monotonic()
+    cancelled = False
 
     def listen(activity: str) -> None:
         nonlocal last_report
@@ -28,7 +31,7 @@ async def in_thread(
             raise _Abandoned
         if time.monotonic() - last_report > _QUIET_SECONDS:
             last_report = time.monotonic()
-            anyio.from_thread.run(report, next(steps), None, activity)
+            anyio.from_thread.run(report, next(report_numbers), None, activity)
 
     token = progress.listener.set(listen)
     try:

@@ -13,6 +13,8 @@ from pageout.wires import detect
 
 @dataclass
 class Usage:
+    """The input tokens of a session's model calls: the largest call, all calls, and their price."""
+
     peak: int = 0
     sent: int = 0
     bill: float = 0.0
@@ -21,6 +23,8 @@ class Usage:
 
 @dataclass
 class Savings:
+    """One session's usage if it is never compacted, and with Pageout."""
+
     calls: int
     compactions: int
     never: Usage
@@ -28,24 +32,35 @@ class Savings:
 
 
 class _Meter:
-    def __init__(self, settings: Settings, size: int) -> None:
-        self.settings, self.usage, self.size, self.cached = settings, Usage(), size, 0
+    """Adds up the usage of model calls, for a context of `size` tokens whose first `cached` are in the prompt cache."""
 
-    def call(self) -> None:
-        usage, settings = self.usage, self.settings
-        usage.peak, usage.sent = max(usage.peak, self.size), usage.sent + self.size
-        usage.bill += self.cached * settings.cache_read_price + (self.size - self.cached) * settings.cache_write_price
+    def __init__(self, prices: Settings, size: int) -> None:
+        self.prices = prices
+        self.usage = Usage()
+        self.size = size
+        self.cached = 0
+
+    def count_call(self) -> None:
+        uncached = self.size - self.cached
+        self.usage.peak = max(self.usage.peak, self.size)
+        self.usage.sent += self.size
+        self.usage.bill += self.cached * self.prices.cache_read_price + uncached * self.prices.cache_write_price
         self.cached = self.size
 
 
 def replay(
     session: Session, messages: list[Message], reserve: int, trigger: int, budget: int, prices: Settings
 ) -> Savings:
-    """The agent is assumed to take the same steps either way, and the cache never to expire."""
+    """Feed `messages` to `session` step by step, compacting past the trigger, and count the usage.
+
+    The agent is assumed to take the same steps either way, and the cache never to expire.
+    """
     wire = detect(messages)
     first, *steps = steps_of(wire.split(messages))
     context: list[Entry] = list(first)
-    never, paged = (_Meter(prices, reserve + tokens.total(context)) for _ in range(2))
+    first_size = reserve + tokens.total(context)
+    never = _Meter(prices, first_size)
+    paged = _Meter(prices, first_size)
     compactions = 0
     for step in steps:
         progress.report("Replaying")
@@ -56,10 +71,13 @@ def replay(
             if result.status == "compacted":
                 compactions += 1
                 paged.cached = min(paged.cached, reserve + tokens.common_start(context, result.entries))
-                context, paged.size = wire.split(result.messages), reserve + result.tokens_after
+                context = wire.split(result.messages)
+                paged.size = reserve + result.tokens_after
         context += step
         for meter in (never, paged):
-            meter.call()
+            meter.count_call()
             meter.size += tokens.total(step)
-    session.compact(wire.join(context), trigger_tokens=max(trigger, 2 * paged.size), budget_tokens=budget)
+    # Archive the last steps too, for the report, with a trigger that they cannot reach.
+    out_of_reach = max(trigger, 2 * paged.size)
+    session.compact(wire.join(context), trigger_tokens=out_of_reach, budget_tokens=budget)
     return Savings(len(steps), compactions, never.usage, paged.usage)

@@ -21,6 +21,7 @@ from pageout.hosts.readers import each_log
 
 # No trigger is this low, and below it a few tokens of framing are a large share.
 SMALLEST_GROWTH = 10_000
+CLOSE_ERROR = 0.1
 
 
 class Growth(NamedTuple):
@@ -33,28 +34,55 @@ class Growth(NamedTuple):
 
 
 Session = list[Growth]
-METHODS: dict[str, Callable[[Growth, float], float]] = {
-    "estimate": lambda growth, _: growth.estimated,
-    "estimate x factor": lambda growth, factor: growth.estimated * factor,
-    "last usage + new x factor": lambda growth, factor: (
-        growth.reported_before + (growth.estimated - growth.estimated_before) * factor
-    ),
+Method = Callable[[Growth, float], float]
+
+
+def estimate_alone(growth: Growth, factor: float) -> float:
+    return growth.estimated
+
+
+def estimate_by_factor(growth: Growth, factor: float) -> float:
+    return growth.estimated * factor
+
+
+def last_usage_plus_new(growth: Growth, factor: float) -> float:
+    return growth.reported_before + (growth.estimated - growth.estimated_before) * factor
+
+
+METHODS: dict[str, Method] = {
+    "estimate": estimate_alone,
+    "estimate x factor": estimate_by_factor,
+    "last usage + new x factor": last_usage_plus_new,
 }
 
 
 def growths(calls: list[Call]) -> Iterator[Growth]:
-    since_first = [(call.reported - calls[0].reported, call.estimated - calls[0].estimated) for call in calls]
-    for before, now in pairwise(since_first):
-        if now[0] >= SMALLEST_GROWTH and now[1] > 0:
-            yield Growth(*now, *before)
+    """The growth at each call of a context, once it is large enough to judge."""
+    first = calls[0]
+    for before, call in pairwise(calls):
+        growth = Growth(
+            reported=call.reported - first.reported,
+            estimated=call.estimated - first.estimated,
+            reported_before=before.reported - first.reported,
+            estimated_before=before.estimated - first.estimated,
+        )
+        if growth.reported >= SMALLEST_GROWTH and growth.estimated > 0:
+            yield growth
+
+
+def family_of(model: str) -> str:
+    """A model's name without its provider and version."""
+    name = model.rpartition("/")[2]
+    return re.split(r"[-\d]", name)[0]
 
 
 def by_family(paths: list[Path]) -> dict[str, list[Session]]:
     families: dict[str, dict[str, Session]] = defaultdict(lambda: defaultdict(list))
-    for log in (log for path in paths for log in each_log(path)):
-        for calls in contexts(log):
-            for growth in growths(calls):
-                families[re.split(r"[-\d]", calls[0].model.rpartition("/")[2])[0]][log.session].append(growth)
+    for path in paths:
+        for log in each_log(path):
+            for calls in contexts(log):
+                for growth in growths(calls):
+                    families[family_of(calls[0].model)][log.session].append(growth)
     return {family: list(sessions.values()) for family, sessions in sorted(families.items())}
 
 
@@ -66,12 +94,14 @@ def factor(sessions: list[Session]) -> float:
     return median(map(ratio, sessions))
 
 
-def errors(sessions: list[Session], method: Callable[[Growth, float], float]) -> list[float]:
+def errors(sessions: list[Session], method: Method) -> list[float]:
+    """The method's relative error at each call, with the factor taken from the other sessions."""
     found = []
     for held_out in sessions:
         others = [session for session in sessions if session is not held_out]
-        fitted = factor(others) if others else 1
-        found += [abs(method(growth, fitted) / growth.reported - 1) for growth in held_out]
+        factor_of_others = factor(others) if others else 1
+        for growth in held_out:
+            found.append(abs(method(growth, factor_of_others) / growth.reported - 1))
     return found
 
 
@@ -82,9 +112,16 @@ def report(family: str, sessions: list[Session]) -> Iterator[str]:
         f"calls {sum(map(len, sessions))}"
     )
     for name, method in METHODS.items():
-        if (len(sessions) > 1 or name != "estimate x factor") and len(found := errors(sessions, method)) > 1:
-            p90, close = quantiles(found, n=10)[-1], sum(error <= 0.1 for error in found) / len(found)
-            yield f"  {name:<26} error: median {median(found):5.1%}  p90 {p90:5.1%}  within 10%: {close:6.1%}"
+        if method is estimate_by_factor and len(sessions) == 1:
+            continue
+        found = errors(sessions, method)
+        if len(found) > 1:
+            p90 = quantiles(found, n=10)[-1]
+            close = sum(error <= CLOSE_ERROR for error in found) / len(found)
+            yield (
+                f"  {name:<26} error: median {median(found):5.1%}  p90 {p90:5.1%}  "
+                f"within {CLOSE_ERROR:.0%}: {close:6.1%}"
+            )
 
 
 def main() -> None:

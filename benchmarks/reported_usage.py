@@ -7,11 +7,12 @@ from typing import NamedTuple
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.hosts.claude_code.log import entries as claude_code_entries
+from pageout.hosts.claude_code.timing import reported_tokens
 from pageout.hosts.codex import log as codex
 from pageout.hosts.gemini.log import messages as gemini_messages
 from pageout.hosts.opencode.log import messages as opencode
 from pageout.logs import pi
-from pageout.logs.json_lines import records
+from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log
 from pageout.logs.sample import Sample
 
@@ -26,6 +27,9 @@ class Call(NamedTuple):
     reported: int
     estimated: int
 
+
+# A request below this share of the one before has lost history, whether or not the log says so.
+SHRUNK_SHARE = 0.9
 
 COMPACTION = Usage("", 0)
 Events = Iterator[Usage | Entry]
@@ -42,14 +46,18 @@ def contexts(log: Log) -> list[list[Call]]:
         elif event is COMPACTION:
             found.append([])
         elif event.input_tokens:
-            if found[-1] and (event.model != found[-1][-1].model or event.input_tokens < 0.9 * found[-1][-1].reported):
+            if found[-1] and not _continues(found[-1][-1], event):
                 found.append([])
             found[-1].append(Call(event.model, event.input_tokens, estimated))
     return [calls for calls in found if calls]
 
 
+def _continues(last: Call, usage: Usage) -> bool:
+    return usage.model == last.model and usage.input_tokens >= SHRUNK_SHARE * last.reported
+
+
 def _lines(log: Log) -> Iterator[dict]:
-    return (record.value for record in records(log.path, Cursor()))
+    return read_objects(log.path, Cursor())
 
 
 def _claude_code(log: Log) -> Events:
@@ -59,62 +67,72 @@ def _claude_code(log: Log) -> Events:
             yield COMPACTION
         if row.get("type") not in ("user", "assistant", "attachment") or row.get("isSidechain"):
             continue
-        if row["type"] == "assistant" and (message := row["message"])["id"] != reply:
+        if row["type"] == "assistant" and row["message"]["id"] != reply:
+            message = row["message"]
             reply = message["id"]
-            counts = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-            yield Usage(message["model"], sum(message["usage"].get(count) or 0 for count in counts))
+            yield Usage(message["model"], reported_tokens(message))
         yield from claude_code_entries.entries_of(row, log.path)
 
 
 def _codex(log: Log) -> Events:
     """Usage is logged after the reply, and often after the results of its calls."""
-    model, unbilled, last_total = "", [], None
-    for record in _lines(log):
-        payload = record["payload"]
-        model = payload["model"] if record["type"] == "turn_context" else model
-        unbilled += codex.entries_of(record)
-        if record["type"] == "compacted":
+    model = ""
+    unbilled: list[Entry] = []
+    last_total = None
+    for line in _lines(log):
+        payload = line["payload"]
+        if line["type"] == "turn_context":
+            model = payload["model"]
+        unbilled += codex.entries_of(line)
+        if line["type"] == "compacted":
             yield COMPACTION
-        if (
-            payload.get("type") == "token_count"
-            and payload["info"]
-            and payload["info"]["total_token_usage"] != last_total
-        ):
-            last_total = payload["info"]["total_token_usage"]
-            reply = next((at for at, entry in enumerate(unbilled) if entry.by_model), len(unbilled))
-            yield from unbilled[:reply]
-            yield Usage(model, payload["info"]["last_token_usage"]["input_tokens"])
-            yield from unbilled[reply:]
+        if payload.get("type") != "token_count":
+            continue
+        info = payload["info"]
+        if info and info["total_token_usage"] != last_total:
+            last_total = info["total_token_usage"]
+            while unbilled and not unbilled[0].by_model:
+                yield unbilled.pop(0)
+            yield Usage(model, info["last_token_usage"]["input_tokens"])
+            yield from unbilled
             unbilled = []
 
 
 def _opencode(log: Log) -> Events:
     for message in Sample(log.path).document["messages"]:
         info = message["info"]
+        used = info.get("tokens")
         if info.get("summary") is True:
             yield COMPACTION
-        elif used := info.get("tokens"):
+        elif used:
             yield Usage(info["modelID"], used["input"] + sum(used["cache"].values()))
-        yield from (entry for _, entry in opencode.entries_of(message))
+        for _, entry in opencode.entries_of(message):
+            yield entry
 
 
 def _gemini(log: Log) -> Events:
-    messages = (Sample(log.path).document or {}).get("messages") or [row for row in _lines(log) if "id" in row]
+    document = Sample(log.path).document or {}
+    messages = document.get("messages")
+    if not messages:
+        messages = [line for line in _lines(log) if "id" in line]
     for _, versions in groupby(messages, key=lambda message: message["id"]):
         *_, message = versions
         if message.get("tokens"):
             yield Usage(message["model"], message["tokens"]["input"])
-        entries = gemini_messages.entries_of(message)
-        yield from (entry for entry in entries if message["type"] == "gemini" or entry.kind != "result")
+        for entry in gemini_messages.entries_of(message):
+            is_repeated_result = entry.kind == "result" and message["type"] != "gemini"
+            if not is_repeated_result:
+                yield entry
 
 
 def _pi(log: Log) -> Events:
-    for record in _lines(log):
-        if record["type"] == "compaction":
+    for line in _lines(log):
+        if line["type"] == "compaction":
             yield COMPACTION
-        if used := record.get("message", {}).get("usage"):
-            yield Usage(record["message"]["model"], used["input"] + used["cacheRead"] + used["cacheWrite"])
-        yield from pi.entries_of(record)
+        used = line.get("message", {}).get("usage")
+        if used:
+            yield Usage(line["message"]["model"], used["input"] + used["cacheRead"] + used["cacheWrite"])
+        yield from pi.entries_of(line)
 
 
 _EVENTS = {"claude-code": _claude_code, "codex": _codex, "opencode": _opencode, "gemini": _gemini, "pi": _pi}

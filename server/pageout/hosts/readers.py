@@ -1,36 +1,30 @@
-"""Readers of hosts' logs. Hooks import this package, so a reader is loaded only when needed."""
+"""Find the reader for a file.
+
+A reader is a module with `logs(sample) -> Iterable[Log]`, which is empty for a file that is not its own. Hooks import
+this module, so a reader is loaded only when its turn comes.
+"""
 
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
 from pageout.errors import BadInput
+from pageout.hosts import HOSTS, package_of
 from pageout.logs.log import Log
 from pageout.logs.sample import Sample
 
-# Each has `logs(sample) -> Iterable[Log]`, empty for a file that is not its own. The first that answers wins.
-_READERS = (
-    "hosts.codex.log",
-    "logs.pi",
-    "hosts.claude_code.log",
-    "hosts.opencode.log.database",
-    "logs.claude_ai",
-    "hosts.gemini.log",
-    "hosts.opencode.log.export",
-    "logs.wire_file",
-)
-
 
 class NoConversation(BadInput):
-    pass
+    """No reader claims the file."""
 
 
 def each_log(path: Path) -> Iterator[Log]:
-    """The conversations in a file, whose format is told from its content. One is in memory at a time."""
+    """The conversations in a file, loaded one at a time by the first reader that finds any."""
     sample = Sample(path)
-    for reader in _READERS:
-        logs = iter(import_module(f"pageout.{reader}").logs(sample))
-        if first := next(logs, None):
+    for reader in _readers():
+        logs = iter(import_module(reader).logs(sample))
+        first = next(logs, None)
+        if first:
             yield first
             yield from logs
             return
@@ -40,13 +34,28 @@ def each_log(path: Path) -> Iterator[Log]:
     )
 
 
+def logs_in(path: Path) -> list[Log]:
+    return list(each_log(path))
+
+
+def _readers() -> Iterator[str]:
+    """The readers' modules, those that read least of a file first."""
+    for host in HOSTS:
+        if host.reader:
+            yield f"{package_of(host.name)}.{host.reader}"
+    yield "pageout.logs.pi"
+    # It streams an export that would be too large to parse whole.
+    yield "pageout.logs.claude_ai"
+    for host in HOSTS:
+        if host.document_reader:
+            yield f"{package_of(host.name)}.{host.document_reader}"
+    # Last, because it takes anything that holds messages.
+    yield "pageout.logs.wire_file"
+
+
 def _cause(sample: Sample) -> str:
     if not sample.opening:
         return "The file is empty"
-    if sample.records or sample.opening.startswith((b"{", b"[", b"PK")):
+    if sample.first_lines or sample.opening.startswith((b"{", b"[", b"PK")):
         return "The file holds no conversation that Pageout can read"
     return "The file does not begin as JSON: it is compressed, is not UTF-8, or starts with other text"
-
-
-def logs_in(path: Path) -> list[Log]:
-    return list(each_log(path))

@@ -5,19 +5,15 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from pageout.conversation.entry import Entry
+from pageout.conversation.entry import Entry, Message
 from pageout.wires.anthropic import ANTHROPIC
 from pageout.wires.openai_responses import OPENAI_RESPONSES
 
 _FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0\ud800-\udfff]*")
 
 
-def _entry(role: str, **block: Any) -> Entry:
-    return ANTHROPIC.entry(role, block, {"role": role}, opens=True)
-
-
 def text(role: str, words: str) -> Entry:
-    return _entry(role, type="text", text=words)
+    return _entry(role, {"type": "text", "text": words})
 
 
 def context(words: str) -> Entry:
@@ -36,32 +32,62 @@ def thought(words: str) -> Entry:
 
 
 def call(call_id: str, tool: str, arguments: Any) -> Entry:
-    return _entry("assistant", type="tool_use", id=call_id, name=tool, input=arguments or {})
+    return _entry("assistant", {"type": "tool_use", "id": call_id, "name": tool, "input": arguments or {}})
 
 
 def result(call_id: str, output: str, failed: bool = False, media: Iterable[Entry] = ()) -> Entry:
+    block: Message = {"type": "tool_result", "tool_use_id": call_id, "content": output}
     attached = [entry.block for entry in media]
-    body = [{"type": "text", "text": output}] * bool(output) + attached if attached else output
-    return _entry("user", type="tool_result", tool_use_id=call_id, content=body, **{"is_error": True} if failed else {})
+    if attached and output:
+        block["content"] = [{"type": "text", "text": output}, *attached]
+    elif attached:
+        block["content"] = attached
+    if failed:
+        block["is_error"] = True
+    return _entry("user", block)
 
 
 def media(media_type: str, data: str) -> Entry:
-    """A file from its base64."""
-    if not media_type.startswith("image/") and media_type != "application/pdf":
-        return context(f"(attached {media_type})")
-    kind = "image" if media_type.startswith("image/") else "document"
-    return _entry("user", type=kind, source={"type": "base64", "media_type": media_type, "data": data})
+    """An image or a PDF from its base64. Any other file is only mentioned."""
+    source = {"type": "base64", "media_type": media_type, "data": data}
+    if media_type.startswith("image/"):
+        return _entry("user", {"type": "image", "source": source})
+    if media_type == "application/pdf":
+        return _entry("user", {"type": "document", "source": source})
+    return context(f"(attached {media_type})")
+
+
+def is_blank(entry: Entry) -> bool:
+    """Whether an entry can be left out. An empty result cannot: it answers a call."""
+    return entry.kind != "result" and not entry.text.strip()
 
 
 def as_turns(entries: Iterable[Entry]) -> list[Entry]:
-    """Without blank texts, and with each run of one role as one message."""
-    kept = [entry for entry in entries if entry.kind == "result" or entry.text.strip()]
-    for before, entry in pairwise(kept):
-        entry.opens = entry.role != before.role or entry.format != before.format or entry.head is None
+    """Drop the blank entries, and mark each run of one role as one message."""
+    kept = [entry for entry in entries if not is_blank(entry)]
+    mark_turns(kept)
     return kept
 
 
-def folder(value: Any) -> str | None:
+def mark_turns(entries: list[Entry]) -> None:
+    """Mark each run of one role as one message."""
+    for before, entry in pairwise(entries):
+        entry.opens = entry.role != before.role or entry.format != before.format or entry.head is None
+
+
+def as_list(content: Any) -> Any:
+    """A message's content as a list of blocks. A plain string is one text block."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return content
+
+
+def project_path(value: Any) -> str | None:
     """A log's project, if the field that should name it holds a full path."""
-    is_path = isinstance(value, str) and _FULL_PATH.fullmatch(value)
-    return str(value) if is_path else None
+    if isinstance(value, str) and _FULL_PATH.fullmatch(value):
+        return value
+    return None
+
+
+def _entry(role: str, block: Message) -> Entry:
+    return ANTHROPIC.entry(role, block, {"role": role}, opens=True)

@@ -4,13 +4,15 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pageout.conversation.entry import Entry
+from pageout.conversation.entry import Entry, Message
 from pageout.logs.json_lines import chained
 from pageout.logs.log import START, Row
 from pageout.wires.content import TEXT_TYPES
 
 
 class Chain:
+    """Makes rows in order, and keeps the key of the newest in a cursor's state."""
+
     def __init__(self, state: dict[str, Any]) -> None:
         self._state = state
 
@@ -20,24 +22,38 @@ class Chain:
 
     def add(self, entries: Sequence[Entry], name: str = "") -> Row:
         """The next row. Its key stands for the host's `name` for it, or else its content, and for all before it."""
-        identity = name or json.dumps([_identity(entry) for entry in entries], sort_keys=True)
-        row = Row(chained(self.last, identity.encode(errors="surrogatepass")), entries, self.last)
-        self._state["last"] = row.key
+        identity = name
+        if not identity:
+            identity = json.dumps([_identity(entry) for entry in entries], sort_keys=True)
+        key = chained(self.last, identity.encode(errors="surrogatepass"))
+        row = Row(key, entries, after=self.last)
+        self._state["last"] = key
         return row
 
     def rewind(self, key: str) -> Row:
+        """The row that takes the conversation back to `key`."""
         self._state["last"] = key
-        return Row("", (), key)
+        return Row("", after=key)
 
     def end(self) -> Row:
-        """Makes this the current branch, even when every row of it was archived before."""
+        """The row that makes this the current branch, even when every row of it was archived before."""
         return self.rewind(self.last)
 
 
 def _identity(entry: Entry) -> list[Any]:
-    """The same however a client wrote it: as a string or a list, with or without cache marks."""
-    parts = [entry.block] if entry.kind == "other" else []
-    if entry.kind == "result" and isinstance(body := entry.block.get("content", entry.block.get("output")), list):
-        parts = [part for part in body if isinstance(part, dict) and part.get("type") not in TEXT_TYPES]
-    media = [{key: value for key, value in part.items() if key != "cache_control"} for part in parts]
+    """What an entry says, the same however a client wrote it: as a string or a list, with or without cache marks."""
+    media = []
+    for part in _media_parts(entry):
+        media.append({key: value for key, value in part.items() if key != "cache_control"})
     return [entry.role, entry.text, entry.call_id, entry.arguments, media]
+
+
+def _media_parts(entry: Entry) -> list[Message]:
+    if entry.kind == "other":
+        return [entry.block]
+    if entry.kind != "result":
+        return []
+    body = entry.block.get("content", entry.block.get("output"))
+    if not isinstance(body, list):
+        return []
+    return [part for part in body if isinstance(part, dict) and part.get("type") not in TEXT_TYPES]

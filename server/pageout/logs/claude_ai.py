@@ -1,4 +1,4 @@
-"""The claude.ai data export: `conversations.json`, or the zip that it comes in."""
+"""Read the claude.ai data export: `conversations.json`, or the zip that it comes in."""
 
 import io
 import zipfile
@@ -12,10 +12,9 @@ from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.logs import blocks
 from pageout.logs.documents import array_items
-from pageout.logs.json_lines import readable
-from pageout.logs.log import START, Cursor, Log, Row
-from pageout.logs.sample import Sample
-from pageout.wires import content
+from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
+from pageout.logs.sample import ZIP_OPENING, Sample
+from pageout.wires.content import read_content
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _FILE = "conversations.json"
@@ -33,16 +32,21 @@ class ClaudeAiChat(Log):
             cursor.unreadable = 1
             return
         for message in self.chat["chat_messages"]:
-            yield from readable(cursor, _rows_of, message)
-        if isinstance(leaf := self.chat.get("current_leaf_message_uuid"), str):
-            yield Row("", (), leaf)
+            yield from rows_or_skip(cursor, _rows_of, message)
+        leaf = self.chat.get("current_leaf_message_uuid")
+        if isinstance(leaf, str):
+            yield Row("", after=leaf)
 
 
 def logs(sample: Sample) -> Iterator[Log]:
+    """A log for each chat, if the file's first item is one. A damaged later chat is counted as unreadable."""
     for index, chat in enumerate(_chats(sample)):
-        if not _is_chat(chat) and index == 0:
+        if _is_chat(chat):
+            yield ClaudeAiChat(sample.path, chat["uuid"], chat=chat)
+        elif index == 0:
             return
-        yield ClaudeAiChat(sample.path, chat["uuid"] if _is_chat(chat) else f"{sample.path.stem}-{index}", chat=chat)
+        else:
+            yield ClaudeAiChat(sample.path, f"{sample.path.stem}-{index}", chat=chat)
 
 
 def _is_chat(value: Any) -> bool:
@@ -53,7 +57,7 @@ def _is_chat(value: Any) -> bool:
 
 
 def _chats(sample: Sample) -> Iterator[Any]:
-    if sample.opening.startswith(b"PK\x03\x04"):
+    if sample.opening.startswith(ZIP_OPENING):
         yield from _zipped_chats(sample)
     elif sample.opening.startswith(b"["):
         with sample.path.open(encoding="utf-8-sig") as file:
@@ -76,26 +80,35 @@ def _zipped_chats(sample: Sample) -> Iterator[Any]:
 def _rows_of(message: Message) -> Iterator[Row]:
     # An edited prompt or a retried reply shares its parent with the first attempt.
     parent = message.get("parent_message_uuid")
-    yield Row(message["uuid"], blocks.as_turns(_entries(message)), START if parent == _NO_PARENT else parent)
+    if parent == _NO_PARENT:
+        parent = START
+    yield Row(message["uuid"], blocks.as_turns(_entries(message)), after=parent)
 
 
 def _entries(message: Message) -> Iterator[Entry]:
     role = _ROLES[message["sender"]]
     for attachment in message.get("attachments") or ():
         name = attachment.get("file_name") or "text"
-        yield blocks.context(f"(attached {name})\n{attachment.get('extracted_content') or ''}")
+        text = attachment.get("extracted_content") or ""
+        yield blocks.context(f"(attached {name})\n{text}")
+
+    content = message.get("content") or [{"type": "text", "text": message["text"]}]
     unanswered: list[str] = []
-    for index, block in enumerate(message.get("content") or [{"type": "text", "text": message["text"]}]):
+    for index, block in enumerate(content):
         match block["type"]:
             case "text":
                 yield blocks.text(role, block["text"])
             case "thinking":
                 yield blocks.thought(block["thinking"])
             case "tool_use":
-                # Older exports have no ids: results follow in the order of their calls.
-                unanswered.append(block.get("id") or f"{message['uuid']}-{index}")
-                yield blocks.call(unanswered[-1], block["name"], block.get("input"))
+                call_id = block.get("id") or f"{message['uuid']}-{index}"
+                unanswered.append(call_id)
+                yield blocks.call(call_id, block["name"], block.get("input"))
             case "tool_result" if unanswered:
-                call_id = block["tool_use_id"] if block.get("tool_use_id") in unanswered else unanswered[0]
+                call_id = block.get("tool_use_id")
+                if call_id not in unanswered:
+                    # Older exports have no ids: results follow in the order of their calls.
+                    call_id = unanswered[0]
                 unanswered.remove(call_id)
-                yield blocks.result(call_id, content.read_content(block.get("content"))[0], bool(block.get("is_error")))
+                output = read_content(block.get("content"))[0]
+                yield blocks.result(call_id, output, failed=bool(block.get("is_error")))

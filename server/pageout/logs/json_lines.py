@@ -1,122 +1,131 @@
-"""Read a JSON Lines file that its host may still be writing, one record at a time."""
+"""Read a JSON Lines file that its host may still be writing, one line at a time."""
 
 import codecs
 import hashlib
 import json
 import os
-from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from pageout import limits
 from pageout.conversation.entry import Message
-from pageout.logs.log import Cursor, Log, Row
+from pageout.logs.log import Cursor
+
+LAST_LINE_READ = "_read"
+"""The key in a cursor's state that belongs to `read_lines`."""
 
 _SKIP_BYTES = 2**20
 _TAIL_BYTES = 4 * 2**20
-# What a record of a known type but the wrong shape makes a reader raise. BadInput is a ValueError.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_KEY_CHARS = 24
 
 
-class Record(NamedTuple):
+class JsonLine(NamedTuple):
     value: Message
     key: str
-    """A hash of this record and all before it: a row key for logs whose records have no ids."""
+    """A hash of this line and all before it: a row key for logs whose lines have no ids."""
     end: int
-    """The offset of the byte after its line."""
+    """The offset of the byte after the line."""
 
 
-class JsonLinesLog(Log):
-    def rows(self, cursor: Cursor) -> Iterator[Row]:
-        for record in records(self.path, cursor):
-            yield from readable(cursor, self.rows_of, record, cursor.state)
+def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
+    """The lines past `cursor` that hold an object. Others count as unreadable, but for a half-written last one.
 
-    @abstractmethod
-    def rows_of(self, record: Record, state: dict[str, Any]) -> Iterable[Row]:
-        """The rows of one record. Raising on a malformed record counts it as unreadable."""
-
-
-def readable(cursor: Cursor, convert: Callable[..., Iterable[Row]], *arguments: Any) -> list[Row]:
-    """All of `convert(*arguments)`, or nothing and one more unreadable record."""
-    try:
-        rows = list(convert(*arguments))
-        if not all(isinstance(row.key, str) and isinstance(row.after, str | None) for row in rows):
-            raise TypeError("an id is not a string")
-    except _MALFORMED:
-        cursor.unreadable += 1
-        return []
-    return rows
-
-
-def records(path: Path, cursor: Cursor) -> Iterator[Record]:
-    """The objects past `cursor`. A file that shrank or was replaced is read from its start, with the state cleared.
-
-    `cursor.state["_read"]` belongs to this function.
+    A file that shrank or was replaced is read from its start, with the cursor's state cleared.
     """
     with path.open("rb") as file:
-        identity = os.fstat(file.fileno()).st_ino
-        key = _resume(file, identity, cursor)
-        while raw := file.readline(limits.LOG_LINE_BYTES):
-            too_long = len(raw) == limits.LOG_LINE_BYTES and not raw.endswith(b"\n")
-            finished = _skip_line(file) if too_long else raw.endswith(b"\n")
-            line = b"" if too_long else raw.removeprefix(codecs.BOM_UTF8).strip()
-            value = _object(line)
+        inode = str(os.fstat(file.fileno()).st_ino)
+        key = _resume(file, inode, cursor)
+        while True:
+            raw = file.readline(limits.LOG_LINE_BYTES)
+            has_end = raw.endswith(b"\n")
+            is_too_long = len(raw) == limits.LOG_LINE_BYTES and not has_end
+            if is_too_long:
+                has_end = _skip_rest_of_line(file)
+                text = b""
+            else:
+                text = raw.removeprefix(codecs.BOM_UTF8).strip()
+
+            value = _parse_object(text)
             if value is not None:
-                key = chained(key, line)
-                yield Record(value, key, file.tell())
-                cursor.state["_read"] = [key, file.tell() - len(raw), len(raw), chained(str(identity), raw)]
-            elif not finished:
+                key = chained(key, text)
+                end = file.tell()
+                yield JsonLine(value, key, end)
+                cursor.state[LAST_LINE_READ] = [key, end - len(raw), len(raw), chained(inode, raw)]
+            elif not has_end:
                 return
-            elif line or too_long:
+            elif text or is_too_long:
                 cursor.unreadable += 1
             cursor.offset = file.tell()
 
 
+def read_objects(path: Path, cursor: Cursor) -> Iterator[Message]:
+    """The value of each of `read_lines`."""
+    for line in read_lines(path, cursor):
+        yield line.value
+
+
 def last_records(path: Path, holding: bytes) -> Iterator[Message]:
     """The objects near the end of a file whose lines hold these bytes, newest first. None if it cannot be read."""
-    tail = b""
-    with suppress(OSError), path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        tail = file.read()
-    for line in reversed(tail.splitlines() if holding in tail else ()):
-        if holding in line and (value := _object(line)):
-            yield value
+    try:
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(0, size - _TAIL_BYTES))
+            tail = file.read()
+    except OSError:
+        return
+    if holding not in tail:
+        return
+    for text in reversed(tail.splitlines()):
+        if holding in text:
+            value = _parse_object(text)
+            if value:
+                yield value
 
 
 def chained(key: str, data: bytes) -> str:
+    """The next key of a hash chain: a short hash of the previous key and `data`. Stores hold these keys."""
     digest = hashlib.sha256(key.encode())
     digest.update(data)
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:_KEY_CHARS]
 
 
-def _resume(file: BinaryIO, identity: int, cursor: Cursor) -> str:
-    """Seek to the cursor if this is the same file with the last record read still in its place, and give its key."""
-    key, start, length, digest = cursor.state.get("_read", ("", 0, 0, ""))
+def hash_text(text: str) -> str:
+    """A short hash, which a cursor's state can hold where it must not hold the text."""
+    return chained("", text.encode(errors="surrogatepass"))
+
+
+def _resume(file: BinaryIO, inode: str, cursor: Cursor) -> str:
+    """Seek to the cursor and give the last line's key, or start over if that line is no longer in its place."""
+    key, start, length, digest = cursor.state.get(LAST_LINE_READ, ("", 0, 0, ""))
     file.seek(start)
-    if chained(str(identity), file.read(length)) != digest or file.seek(0, os.SEEK_END) < cursor.offset:
+    is_same_line = chained(inode, file.read(length)) == digest
+    has_shrunk = file.seek(0, os.SEEK_END) < cursor.offset
+    if has_shrunk or not is_same_line:
         key = ""
-        cursor.offset = cursor.unreadable = 0
+        cursor.offset = 0
+        cursor.unreadable = 0
         if digest:
             cursor.state.clear()
     file.seek(cursor.offset)
     return str(key)
 
 
-def _skip_line(file: BinaryIO) -> bool:
-    """Whether the line has an end."""
-    while rest := file.readline(_SKIP_BYTES):
-        if rest.endswith(b"\n"):
+def _skip_rest_of_line(file: BinaryIO) -> bool:
+    """Move past the current line, and say whether it has an end."""
+    while True:
+        piece = file.readline(_SKIP_BYTES)
+        if not piece:
+            return False
+        if piece.endswith(b"\n"):
             return True
-    return False
 
 
-def _object(line: bytes) -> Message | None:
-    if not line.startswith(b"{"):
+def _parse_object(text: bytes) -> Message | None:
+    if not text.startswith(b"{"):
         return None
     try:
-        value: Message = json.loads(line)
+        value: Message = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return value

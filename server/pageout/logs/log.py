@@ -1,7 +1,7 @@
 """What a reader of a host's log gives to the store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -11,8 +11,13 @@ from pageout.conversation.entry import Entry
 START = "^"
 """A value for `Row.after`: the row begins the conversation anew."""
 
+# What input of a known type but the wrong shape makes a reader raise. BadInput is a ValueError.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
 
 class Row(NamedTuple):
+    """One unit of a host's log."""
+
     key: str
     """Stable and unique within the session. A row whose key is already archived is skipped. May be empty."""
     entries: Sequence[Entry] = ()
@@ -45,3 +50,16 @@ class Log(ABC):
     @abstractmethod
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         """The rows past `cursor`, which is advanced once they have been yielded."""
+
+
+def rows_or_skip(cursor: Cursor, convert: Callable[..., Iterable[Row]], *arguments: Any) -> list[Row]:
+    """All the rows of `convert(*arguments)`. If its input is malformed: none, and the cursor counts it unreadable."""
+    try:
+        rows = list(convert(*arguments))
+        for row in rows:
+            if not isinstance(row.key, str) or not isinstance(row.after, str | None):
+                raise TypeError("an id is not a string")
+    except _MALFORMED:
+        cursor.unreadable += 1
+        return []
+    return rows

@@ -1,4 +1,4 @@
-"""pi: a list of messages in old logs, and a tree of them in new ones."""
+"""Read pi's log: a list of messages in old versions, and a tree of them in new ones."""
 
 import os
 from collections.abc import Iterator
@@ -9,72 +9,87 @@ from typing import Any
 from pageout.conversation.entry import Entry, Message
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
-from pageout.logs.json_lines import JsonLinesLog, Record
-from pageout.logs.log import START, Log, Row
+from pageout.logs.json_lines import read_objects
+from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
 
 
 @dataclass(frozen=True)
-class PiLog(JsonLinesLog):
+class PiLog(Log):
     host = "pi"
 
-    def rows_of(self, record: Record, state: dict[str, Any]) -> Iterator[Row]:
-        entries = blocks.as_turns(entries_of(record.value))
-        if "parentId" in record.value:
-            # Records of every type are links of the tree.
-            yield Row(record.value["id"], entries, record.value["parentId"] or START)
-        elif entries:
-            yield Chain(state).add(entries)
+    def rows(self, cursor: Cursor) -> Iterator[Row]:
+        for line in read_objects(self.path, cursor):
+            yield from rows_or_skip(cursor, _rows_of, line, cursor.state)
 
 
 def log_files() -> list[Path]:
+    """The files in which pi keeps the user's conversations."""
     home = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
-    return sorted(
-        Path(os.environ.get("PI_CODING_AGENT_SESSION_DIR") or home / "sessions").expanduser().rglob("*.jsonl")
-    )
+    folder = Path(os.environ.get("PI_CODING_AGENT_SESSION_DIR") or home / "sessions")
+    return sorted(folder.expanduser().rglob("*.jsonl"))
 
 
 def logs(sample: Sample) -> Iterator[Log]:
-    match sample.records:
+    """The file's conversation, if it opens with pi's header."""
+    match sample.first_lines:
         case [{"type": "session", "id": str(session), **header}, *_]:
-            yield PiLog(sample.path, session, blocks.folder(header.get("cwd")))
+            yield PiLog(sample.path, session, blocks.project_path(header.get("cwd")))
 
 
-def entries_of(record: Message) -> list[Entry]:
-    match record.get("type"):
+def entries_of(line: Message) -> list[Entry]:
+    match line.get("type"):
         case "message":
-            return _message(record["message"])
+            return _message_entries(line["message"])
         case "compaction" | "branch_summary":
-            return [blocks.context(record["summary"])]
+            return [blocks.context(line["summary"])]
         case "custom_message":
-            return _content("context", record["content"])
+            return _content_entries("context", line["content"])
     return []
 
 
-def _message(message: Message) -> list[Entry]:
+def _rows_of(line: Message, state: dict[str, Any]) -> Iterator[Row]:
+    entries = blocks.as_turns(entries_of(line))
+    if "parentId" in line:
+        # Lines of every type are links of the tree.
+        yield Row(line["id"], entries, after=line["parentId"] or START)
+    elif entries:
+        yield Chain(state).add(entries)
+
+
+def _message_entries(message: Message) -> list[Entry]:
     match message["role"]:
         case "user" | "assistant" as role:
-            return _content(role, message["content"])
+            return _content_entries(role, message["content"])
         case "toolResult":
-            parts = _content("context", message["content"])
-            output = "\n".join(part.text for part in parts if part.kind == "context")
-            media = [part for part in parts if part.kind != "context"]
-            return [blocks.result(message["toolCallId"], output, bool(message.get("isError")), media)]
+            return [_result(message)]
         case "bashExecution" if not message.get("excludeFromContext"):
             return [blocks.context(f"$ {message['command']}\n{message['output']}")]
         case "custom" | "hookMessage":
-            return _content("context", message["content"])
+            return _content_entries("context", message["content"])
     return []
 
 
-def _content(author: str, content: Any) -> list[Entry]:
+def _result(message: Message) -> Entry:
+    texts = []
+    media = []
+    for part in _content_entries("context", message["content"]):
+        if part.kind == "context":
+            texts.append(part.text)
+        else:
+            media.append(part)
+    return blocks.result(message["toolCallId"], "\n".join(texts), bool(message.get("isError")), media)
+
+
+def _content_entries(author: str, content: Any) -> list[Entry]:
+    """An entry for each part. `author` is a role, or "context" for text that neither user nor model wrote."""
     entries = []
-    for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+    for part in blocks.as_list(content):
         match part["type"]:
+            case "text" if author == "context":
+                entries.append(blocks.context(part["text"]))
             case "text":
-                entries.append(
-                    blocks.context(part["text"]) if author == "context" else blocks.text(author, part["text"])
-                )
+                entries.append(blocks.text(author, part["text"]))
             case "image":
                 entries.append(blocks.media(part["mimeType"], part["data"]))
             case "thinking":

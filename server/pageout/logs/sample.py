@@ -11,45 +11,52 @@ from typing import Any
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
 from pageout.logs.documents import read_document
-from pageout.logs.json_lines import records
+from pageout.logs.json_lines import read_lines
 from pageout.logs.log import Cursor
 
-_RECORDS = 500
-_BYTES = 4 * 2**20
+ZIP_OPENING = b"PK\x03\x04"
+SQLITE_OPENING = b"SQLite format 3\0"
+
+_MOST_LINES = 500
+_MOST_BYTES = 4 * 2**20
 _OPENING_BYTES = 4096
-_NOT_LINES = re.compile(rb"\[\s*[{\]]|\{\s*\n|PK\x03\x04|SQLite format 3\0")
+_ARRAY_OR_INDENTED_OBJECT = re.compile(rb"\[\s*[{\]]|\{\s*\n")
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A file of unknown format. Each view of it is read once, however many readers ask."""
+
     path: Path
 
     @cached_property
     def opening(self) -> bytes:
+        """The first bytes, without a byte order mark or leading space."""
         with self.path.open("rb") as file:
             return file.read(_OPENING_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
 
     @cached_property
-    def records(self) -> list[Message]:
+    def first_lines(self) -> list[Message]:
         """The first objects of the file, read as JSON Lines."""
-        found: list[Message] = []
-        if _NOT_LINES.match(self.opening):
-            return found
-        for record in islice(records(self.path, Cursor()), _RECORDS):
-            found.append(record.value)
-            if record.end > _BYTES and len(found) > 1:
+        is_binary = self.opening.startswith((ZIP_OPENING, SQLITE_OPENING))
+        if is_binary or _ARRAY_OR_INDENTED_OBJECT.match(self.opening):
+            return []
+        found = []
+        for line in islice(read_lines(self.path, Cursor()), _MOST_LINES):
+            found.append(line.value)
+            if line.end > _MOST_BYTES and len(found) > 1:
                 break
         return found
 
     @cached_property
     def document(self) -> Any:
         """The whole file if it is one JSON value, else None."""
-        if len(self.records) > 1 or not self.opening.startswith((b"{", b"[")):
+        if len(self.first_lines) > 1 or not self.opening.startswith((b"{", b"[")):
             return None
         try:
             return read_document(self.path)
         except BadInput:
-            # One record and a half-written second are JSON Lines.
-            if self.records and "messages" not in self.records[0]:
+            # One line and a half-written second are JSON Lines.
+            if self.first_lines and "messages" not in self.first_lines[0]:
                 return None
             raise

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pageout.errors import BadInput
 from pageout.hosts.claude_code import callers, fallback, finding, timing
+from pageout.logs.log import Log
 from pageout.protocols import Caller, Host
 
 if TYPE_CHECKING:
@@ -17,9 +18,14 @@ class ClaudeCode(Host):
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
         call_id = meta.get("claudecode/toolUseId")
-        own = callers.log_of_call(call_id, session) if call_id and isinstance(call_id, str) else None
-        log = own or finding.log_named(session or "")
-        return Caller(log.session, log) if log else None
+        log: Log | None = None
+        if call_id and isinstance(call_id, str):
+            log = callers.log_of_call(call_id, session)
+        if log is None and session:
+            log = finding.log_named(session)
+        if log is None:
+            return None
+        return Caller(log.session, log)
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str:
         return timing.request(session, options)
@@ -34,7 +40,7 @@ class ClaudeCode(Host):
             case "SessionStart":
                 return fallback.after_summary(log)
             case "calling":
-                return timing.note_the_mod(log)
+                return timing.mark_mod_running(log)
             case "check":
                 return timing.check(log, payload)
             case "compact":

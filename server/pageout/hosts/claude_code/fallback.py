@@ -7,10 +7,13 @@ from pageout.hosts.claude_code.log import ClaudeCodeLog
 
 # Past 10,000 UTF-16 units, the host shows the model only a preview of a hook's text.
 _HOOK_UNITS = 9_900
+_MOST_UNITS_PER_CHAR = 2
+_BYTES_PER_UNIT = 2
 _SUMMARISING = "host is summarising"
 
 
 def before_summary(log: ClaudeCodeLog) -> dict[str, Any]:
+    """Archive the conversation, and remember that the host is the one to compact it."""
     if log.path.exists():
         session = session_of(log)
         session.catch_up(log)
@@ -19,14 +22,21 @@ def before_summary(log: ClaudeCodeLog) -> dict[str, Any]:
 
 
 def after_summary(log: ClaudeCodeLog) -> dict[str, Any]:
-    """The host calls this after the mod's compactions too, but skips `before_summary` for those."""
-    if not log.path.exists() or not (session := session_of(log)).recall(_SUMMARISING):
+    """Add the checkpoint to the host's own summary."""
+    if not log.path.exists():
+        return {}
+    session = session_of(log)
+    # The host calls this after the mod's compactions too, but skips `before_summary` for those.
+    if not session.recall(_SUMMARISING):
         return {}
     session.remember(_SUMMARISING, False)
     session.catch_up(log)
     checkpoint = session.handoff(_HOOK_UNITS)
-    if (excess := len(checkpoint.encode("utf-16-le", "surrogatepass")) // 2 - _HOOK_UNITS) > 0:
-        checkpoint = session.handoff(max(_HOOK_UNITS - 2 * excess, _HOOK_UNITS // 2))
+    units = len(checkpoint.encode("utf-16-le", "surrogatepass")) // _BYTES_PER_UNIT
+    if units > _HOOK_UNITS:
+        likely_to_fit = _HOOK_UNITS - _MOST_UNITS_PER_CHAR * (units - _HOOK_UNITS)
+        sure_to_fit = _HOOK_UNITS // _MOST_UNITS_PER_CHAR
+        checkpoint = session.handoff(max(likely_to_fit, sure_to_fit))
     return {
         "systemMessage": "Pageout archived the conversation and added its checkpoint to Claude Code's summary.",
         "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": checkpoint},

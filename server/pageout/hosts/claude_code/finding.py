@@ -25,11 +25,19 @@ def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
 
 
+def servers_file() -> Path:
+    """The file that lists the user's MCP servers."""
+    if os.environ.get("CLAUDE_CONFIG_DIR"):
+        return config_folder() / ".claude.json"
+    return Path.home() / ".claude.json"
+
+
 def project_folders() -> list[Path]:
     return list((config_folder() / "projects").glob("*"))
 
 
 def logs_under(folders: Iterable[Path]) -> Iterator[Path]:
+    """The logs of main conversations and of subagents in these projects' folders."""
     for folder in folders:
         yield from folder.glob("*.jsonl")
         yield from folder.glob("*/subagents/**/agent-*.jsonl")
@@ -37,16 +45,26 @@ def logs_under(folders: Iterable[Path]) -> Iterator[Path]:
 
 def log_named(session: str) -> Log | None:
     """The log of a main conversation, in whichever project."""
-    paths = (config_folder() / "projects").glob(f"*/{session}.jsonl") if UUID.fullmatch(session) else ()
-    return next((log for path in paths for log in logs(Sample(path))), None)
+    if not UUID.fullmatch(session):
+        return None
+    for path in (config_folder() / "projects").glob(f"*/{session}.jsonl"):
+        for log in logs(Sample(path)):
+            return log
+    return None
 
 
 def polls(brief: bool = False) -> Iterator[int]:
-    """Counts the attempts to find what the host is about to write."""
-    deadline, attempt = time.monotonic() + _PATIENCE_SECONDS, 0
-    while not attempt or (attempt < BRIEF_POLLS if brief else time.monotonic() < deadline):
-        yield (attempt := attempt + 1)
+    """Count the attempts to find what the host is about to write, with a pause after each."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    attempt = 0
+    while True:
+        attempt += 1
+        yield attempt
         time.sleep(_POLL_SECONDS)
+        if brief and attempt >= BRIEF_POLLS:
+            return
+        if not brief and time.monotonic() >= deadline:
+            return
 
 
 def session_of(log: ClaudeCodeLog) -> "Session":
@@ -56,11 +74,23 @@ def session_of(log: ClaudeCodeLog) -> "Session":
 
 
 def log_of_hook(payload: Mapping[str, Any]) -> ClaudeCodeLog:
-    """It may not exist: the host can be told to keep no log, and keeps none for its own side tasks."""
+    """The log that a hook is about.
+
+    Its file may not exist: the host can be told to keep no log, and keeps none for its own side tasks.
+    """
     if not isinstance(payload.get("transcript_path"), str) or not payload["transcript_path"]:
         raise BadInput("the hook's input has no `transcript_path`")
     path = Path(payload["transcript_path"])
-    if agent := payload.get("agent_id"):
-        folder, name = session_folder(path) / "subagents", f"agent-{Path(str(agent)).name}.jsonl"
-        path = next((found for found in folder.rglob("agent-*.jsonl") if found.name == name), folder / name)
-    return log_at(path, payload.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd"))
+    if payload.get("agent_id"):
+        path = _subagent_file(path, str(payload["agent_id"]))
+    project = payload.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd")
+    return log_at(path, project)
+
+
+def _subagent_file(parent_log: Path, agent: str) -> Path:
+    folder = session_folder(parent_log) / "subagents"
+    name = f"agent-{Path(agent).name}.jsonl"
+    for path in folder.rglob("agent-*.jsonl"):
+        if path.name == name:
+            return path
+    return folder / name

@@ -3,60 +3,102 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from pageout.conversation.entry import Entry, Message
 from pageout.hosts.claude_code.live_log import LiveRow
 
 Output = int | Message
-_Sourced = tuple[Entry, int | None]
-_THINKING = ("thinking", "redacted_thinking")
+"""A row for the mod: the index of one that it was given, or a new one."""
+
+
+class _Block(NamedTuple):
+    role: str
+    row: int
+    value: Message
+
+
+class _KeptEntry(NamedTuple):
+    entry: Entry
+    whole_row: int | None
+    """The index of its row, if all of that row is kept unchanged."""
 
 
 class History:
+    """The mod's rows as messages to compact, and the way back."""
+
     def __init__(self, rows: Iterable[tuple[int, LiveRow]]) -> None:
         self.messages: list[Message] = []
         self._row_of_entry: list[int] = []
-        self._sizes: dict[int, int] = {}
-        for role, blocks in groupby(self._blocks(rows), key=lambda item: item[0]):
-            ordered = sorted(blocks, key=lambda item: item[2].get("type") != "tool_result")
-            self.messages.append({"role": role, "content": [block for _, _, block in ordered]})
-            self._row_of_entry += [index for _, index, _ in ordered]
-
-    def _blocks(self, rows: Iterable[tuple[int, LiveRow]]) -> Iterator[tuple[str, int, Message]]:
+        self._blocks_in_row: dict[int, int] = {}
+        blocks = []
         for index, row in rows:
-            self._sizes[index] = len(row.blocks)
-            for block in row.blocks:
-                if block.get("type") not in _THINKING and (block.get("type") != "text" or block["text"].strip()):
-                    yield row.given["role"], index, block
+            self._blocks_in_row[index] = len(row.blocks)
+            for value in row.blocks:
+                if not _is_thinking_or_blank(value):
+                    blocks.append(_Block(row.given["role"], index, value))
+        for role, turn in groupby(blocks, key=lambda block: block.role):
+            self._add_message(role, turn)
 
     def rows_for(self, entries: Sequence[Entry], sources: Sequence[int | None]) -> list[Output]:
-        origins = [
-            None if source is None or entry.shortened else self._row_of_entry[source]
-            for entry, source in zip(entries, sources, strict=True)
-        ]
-        kept = Counter(origins)
-        whole = [row if row is not None and kept[row] == self._sizes[row] else None for row in origins]
-        rows: list[Output] = []
-        for role, turn in groupby(zip(entries, whole, strict=True), key=lambda item: item[0].role):
-            rows += (_reply if role == "assistant" else _user_rows)(list(turn))
-        return rows
+        """The rows of a compacted history. `sources` has each entry's index in `messages`, or None if it is new."""
+        output: list[Output] = []
+        for role, turn in groupby(self._find_whole_rows(entries, sources), key=lambda kept: kept.entry.role):
+            if role == "assistant":
+                output += _reply_rows(list(turn))
+            else:
+                output += _user_rows(turn)
+        return output
+
+    def _add_message(self, role: str, blocks: Iterable[_Block]) -> None:
+        content = []
+        results_first = sorted(blocks, key=lambda block: block.value.get("type") != "tool_result")
+        for block in results_first:
+            content.append(block.value)
+            self._row_of_entry.append(block.row)
+        self.messages.append({"role": role, "content": content})
+
+    def _find_whole_rows(self, entries: Sequence[Entry], sources: Sequence[int | None]) -> Iterator[_KeptEntry]:
+        rows: list[int | None] = []
+        for entry, source in zip(entries, sources, strict=True):
+            if source is None or entry.shortened:
+                rows.append(None)
+            else:
+                rows.append(self._row_of_entry[source])
+        blocks_kept = Counter(rows)
+        for entry, row in zip(entries, rows, strict=True):
+            if row is not None and blocks_kept[row] == self._blocks_in_row[row]:
+                yield _KeptEntry(entry, row)
+            else:
+                yield _KeptEntry(entry, None)
 
 
-def _reply(turn: list[_Sourced]) -> list[Output]:
-    """The host joins a reply's rows by message id, which a built row does not share: keep all, or build one."""
+def user_row(text: str) -> Message:
+    return {"role": "user", "text": text, "toolUses": []}
+
+
+def _is_thinking_or_blank(block: Message) -> bool:
+    if block.get("type") == "text":
+        return not block["text"].strip()
+    return block.get("type") in ("thinking", "redacted_thinking")
+
+
+def _reply_rows(turn: list[_KeptEntry]) -> list[Output]:
+    """All of a reply's own rows, or one new row. The host joins them by message id, which a new row does not share."""
     rows = [row for _, row in turn if row is not None]
     if len(rows) == len(turn):
         return list(dict.fromkeys(rows))
-    text = "\n\n".join(entry.text for entry, _ in turn if entry.kind != "call")
-    calls = [
-        {"tool_use_id": entry.call_id, "tool": entry.tool, "input": entry.arguments}
-        for entry, _ in turn
-        if entry.kind == "call"
-    ]
-    return [{"role": "assistant", "text": text, "toolUses": calls}]
+    texts = []
+    calls = []
+    for entry, _ in turn:
+        if entry.kind == "call":
+            calls.append({"tool_use_id": entry.call_id, "tool": entry.tool, "input": entry.arguments})
+        else:
+            texts.append(entry.text)
+    return [{"role": "assistant", "text": "\n\n".join(texts), "toolUses": calls}]
 
 
-def _user_rows(turn: Iterable[_Sourced]) -> Iterator[Output]:
+def _user_rows(turn: Iterable[_KeptEntry]) -> Iterator[Output]:
     seen = set()
     for entry, row in turn:
         if row is None and entry.kind == "result":
@@ -67,7 +109,3 @@ def _user_rows(turn: Iterable[_Sourced]) -> Iterator[Output]:
         elif row not in seen:
             seen.add(row)
             yield row
-
-
-def user_row(text: str) -> Message:
-    return {"role": "user", "text": text, "toolUses": []}

@@ -1,11 +1,10 @@
 """What `pageout install claude-code` changes."""
 
 import json
-import os
 from importlib.resources import files
 from pathlib import Path
 
-from pageout.hosts.claude_code.finding import config_folder
+from pageout.hosts.claude_code.finding import config_folder, servers_file
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
 from pageout.install.plan import Change, ListItems, OwnFile, Plan, Setting
@@ -19,15 +18,17 @@ _HOOK_SECONDS = 30
 
 def plan(launcher: Launcher) -> Plan:
     settings = config_folder() / "settings.json"
-    servers = (config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+    # With `alwaysLoad`, the first request waits for the server to start.
+    server = {**launcher.server_entry(_HOST), "alwaysLoad": True}
+    changes: list[Change] = [
+        Setting(servers_file(), ("mcpServers", SERVER_NAME), server),
+        ListItems(settings, ("permissions", "allow"), [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOL_NAMES]),
+    ]
+    for event in _HOOK_MATCHERS:
+        changes.append(_hook(settings, launcher, event))
+    changes += _mod(launcher)
     return Plan(
-        changes=[
-            # With `alwaysLoad`, the first request waits for the server to start.
-            Setting(servers, ("mcpServers", SERVER_NAME), {**launcher.server_entry(_HOST), "alwaysLoad": True}),
-            ListItems(settings, ("permissions", "allow"), [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOL_NAMES]),
-            *(_hook(settings, launcher, event) for event in _HOOK_MATCHERS),
-            *_mod(launcher),
-        ],
+        changes=changes,
         notes=[PRE_APPROVED, auto_compaction_note()],
         steps=["Restart Claude Code. Update it if it is older than 2.1.358."],
         problems=lambda: _problems(settings),
@@ -42,7 +43,7 @@ def _hook(settings: Path, launcher: Launcher, event: str) -> Change:
 
 
 def _mod(launcher: Launcher) -> list[Change]:
-    """The host loads a plugin in its skills folder with no marketplace and no question."""
+    """The mod's files. The host loads a plugin in its skills folder with no marketplace and no question."""
     manifest = {"name": SERVER_NAME, "version": "1.0.0", "description": "Hands every compaction to Pageout"}
     commands = {event: launcher.hook(_HOST, event) for event in _MOD_EVENTS}
     texts = {

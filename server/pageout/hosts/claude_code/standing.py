@@ -12,7 +12,7 @@ from pageout.hosts.claude_code.live_log import LiveRow
 from pageout.hosts.claude_code.log.entries import rendered
 from pageout.wires.content import read_content
 
-_ITEM_TOKENS = 5_000
+_MOST_TOKENS = 5_000
 _LEAST_TOKENS = 100
 _TAG = "pageout-standing"
 _CARRIED = re.compile(rf'<{_TAG} kind="([\w ]+)" name=("[^\n]*")>\n[^\n]*\n(.*)\n</{_TAG}>\s*', re.DOTALL)
@@ -24,11 +24,13 @@ _HEADINGS = {
     "plan mode": "Plan mode was on at the last compaction.",
     "environment": "The environment at the last compaction.",
 }
-_CUT = "\n(Cut short here. Load it again for the rest.)"
+_CUT_NOTICE = "\n(Cut short here. Load it again for the rest.)"
 
 
 @dataclass(frozen=True)
 class Standing:
+    """A skill, a project's instructions, the plan or the like, which the host loaded into the history."""
+
     kind: str
     name: str
     text: str
@@ -36,6 +38,7 @@ class Standing:
     """The row with which the host would keep it."""
 
     def wrapped(self) -> str:
+        """The text of the row that puts it back."""
         text = self.text.replace(f"</{_TAG}", f"<\\/{_TAG}")
         return f'<{_TAG} kind="{self.kind}" name={json.dumps(self.name)}>\n{_HEADINGS[self.kind]}\n{text}\n</{_TAG}>'
 
@@ -45,60 +48,87 @@ def carried(rows: Sequence[LiveRow]) -> dict[int, Standing]:
     items = {}
     for index, row in enumerate(rows[1:], 1):
         match = _CARRIED.fullmatch(row.given["text"])
-        if not match or match[1] not in _HEADINGS or row.given["role"] != "user" or "promptSource" in row.logged:
+        could_be_ours = row.given["role"] == "user" and "promptSource" not in row.logged
+        if not match or not could_be_ours:
             break
-        items[index] = Standing(match[1], json.loads(match[2]), match[3])
+        kind, quoted_name, text = match.groups()
+        if kind not in _HEADINGS:
+            break
+        items[index] = Standing(kind, json.loads(quoted_name), text)
     return items
 
 
 def standing_in(rows: Sequence[LiveRow], budget: int) -> list[Standing]:
-    """Oldest first. Where they exceed `budget`, the older ones are cut."""
+    """The newest version of each instruction, oldest first. Where they exceed `budget`, the older ones are cut."""
     newest: dict[tuple[str, str], Standing] = {}
-    for item in _mentions(rows):
+    for item in _all_versions(rows):
+        # Removed first, so that it moves to the end.
         newest.pop((item.kind, item.name), None)
         newest[item.kind, item.name] = item
-    fitted = []
-    for item in map(_refreshed, reversed(newest.values())):
-        if item.text.strip():
-            fitted.append(_cut(item, max(_LEAST_TOKENS, min(_ITEM_TOKENS, budget))))
-            budget -= tokens.count(fitted[-1].wrapped())
-    return fitted[::-1]
+    kept = []
+    for item in reversed(newest.values()):
+        item = _with_current_plan(item)
+        if not item.text.strip():
+            continue
+        item = _cut(item, max(_LEAST_TOKENS, min(_MOST_TOKENS, budget)))
+        budget -= tokens.count(item.wrapped())
+        kept.append(item)
+    kept.reverse()
+    return kept
 
 
-def _mentions(rows: Sequence[LiveRow]) -> Iterator[Standing]:
-    skills = {call["tool_use_id"]: call["input"].get("skill") for row in rows for call in row.given["toolUses"]}
+def _all_versions(rows: Sequence[LiveRow]) -> Iterator[Standing]:
+    skill_of_call = {}
+    for row in rows:
+        for call in row.given["toolUses"]:
+            skill_of_call[call["tool_use_id"]] = call["input"].get("skill")
+
     yield from carried(rows).values()
     for index, row in enumerate(rows):
         command = _COMMAND.search(row.given["text"])
-        for rider in row.riders:
-            if rider["type"] == "attachment":
-                yield from _attached(rider, index)
-            elif name := skills.get(rider.get("sourceToolUseID")) or (command and command[1]):
-                text = read_content(rider["message"]["content"])[0]
-                if not text.startswith("<local-command-"):
-                    yield Standing("skill", str(name), text, index)
+        for hidden in row.hidden_rows:
+            if hidden["type"] == "attachment":
+                yield from _in_attachment(hidden, index)
+                continue
+            skill = skill_of_call.get(hidden.get("sourceToolUseID"))
+            if not skill and command:
+                skill = command[1]
+            if not skill:
+                continue
+            text = read_content(hidden["message"]["content"])[0]
+            if not text.startswith("<local-command-"):
+                yield Standing("skill", str(skill), text, index)
 
 
-def _attached(rider: Message, index: int) -> Iterator[Standing]:
-    match attachment := rider["attachment"]:
+def _in_attachment(row: Message, index: int) -> Iterator[Standing]:
+    attachment = row["attachment"]
+    match attachment:
         case {"type": "nested_memory", "path": str(path)}:
-            yield Standing("memory", path, rendered(rider), index)
+            yield Standing("memory", path, rendered(row), index)
         case {"type": "invoked_skills", "skills": list(skills)}:
-            yield from (Standing("skill", skill["name"], skill["content"], index) for skill in skills)
-        case {"type": "environment"} if "# Environment\n" in rendered(rider):
-            yield Standing("environment", "", rendered(rider), index)
-        case {"type": "plan_mode", "reminderType": "full"} | {"type": "plan_mode_exit"}:
-            yield Standing("plan mode", "", rendered(rider) if attachment["type"] == "plan_mode" else "", index)
+            for skill in skills:
+                yield Standing("skill", skill["name"], skill["content"], index)
+        case {"type": "environment"} if "# Environment\n" in rendered(row):
+            yield Standing("environment", "", rendered(row), index)
+        case {"type": "plan_mode", "reminderType": "full"}:
+            yield Standing("plan mode", "", rendered(row), index)
+        case {"type": "plan_mode_exit"}:
+            # An empty version withdraws the earlier one.
+            yield Standing("plan mode", "", "", index)
     if isinstance(attachment.get("planFilePath"), str):
         yield Standing("plan", attachment["planFilePath"], "")
 
 
-def _refreshed(item: Standing) -> Standing:
+def _with_current_plan(item: Standing) -> Standing:
+    """A plan with the text that its file has now. Anything else is unchanged."""
     if item.kind != "plan" or not Path(item.name).is_file():
         return item
     return replace(item, text=Path(item.name).read_text("utf-8-sig", "replace"))
 
 
-def _cut(item: Standing, limit: int) -> Standing:
-    size = tokens.count(item.text.removesuffix(_CUT))
-    return item if size <= limit else replace(item, text=item.text[: len(item.text) * limit // size] + _CUT)
+def _cut(item: Standing, most_tokens: int) -> Standing:
+    size = tokens.count(item.text.removesuffix(_CUT_NOTICE))
+    if size <= most_tokens:
+        return item
+    chars = len(item.text) * most_tokens // size
+    return replace(item, text=item.text[:chars] + _CUT_NOTICE)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pageout.conversation.entry import strings
+from pageout.conversation.entry import Message, strings
 from pageout.hosts import requests
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
 from pageout.hosts.sizing import CLAUDE_FACTOR, estimate
-from pageout.logs.json_lines import records
+from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor
 from pageout.settings import load_settings
 from pageout.wires.media import is_opaque
@@ -26,14 +26,16 @@ _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_token
 _CHECK_EVERY_TOKENS = 20_000
 
 
-def note_the_mod(log: ClaudeCodeLog) -> dict[str, Any]:
-    """The mod calls this ahead of the agent's `compact`, whose reply depends on whether the mod is on."""
+def mark_mod_running(log: ClaudeCodeLog) -> dict[str, Any]:
+    """Remember that the mod is on. It calls this ahead of the agent's `compact`, whose reply depends on that."""
     session_of(log).remember(_MOD_SEEN, time.time())
     return {"noted": True}
 
 
 def request(session: "Session", options: Mapping[str, Any]) -> str:
-    if time.time() - (session.recall(_MOD_SEEN) or 0) > _MOD_SEEN_SECONDS:
+    """Leave the agent's own `compact` for the mod, and tell the agent what happens next."""
+    mod_seen_at = session.recall(_MOD_SEEN) or 0
+    if time.time() - mod_seen_at > _MOD_SEEN_SECONDS:
         return (
             "No context was freed, because Pageout's mod is not running in this Claude Code. The conversation is "
             "archived. After /compact or Claude Code's own compaction, checkpoint_read and transcript_search reach it."
@@ -47,7 +49,8 @@ def request(session: "Session", options: Mapping[str, Any]) -> str:
 
 def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     """Whether a compaction is due, and else at what size of request the mod should ask again."""
-    settings, tokens = load_settings(), request_tokens(payload)
+    settings = load_settings()
+    tokens = request_tokens(payload)
     later = tokens + _CHECK_EVERY_TOKENS
     if log.path.exists() and requests.is_waiting(session_of(log)):
         return {"due": "request", "checkAt": later}
@@ -58,7 +61,9 @@ def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
         if not log.path.exists():
             return {"checkAt": later}
         limit += fixed_tokens(log.path)
-    return {"due": "trigger", "checkAt": later} if tokens >= limit else {"checkAt": min(limit, later)}
+    if tokens >= limit:
+        return {"due": "trigger", "checkAt": later}
+    return {"checkAt": min(limit, later)}
 
 
 def request_tokens(payload: Mapping[str, Any]) -> int:
@@ -68,15 +73,24 @@ def request_tokens(payload: Mapping[str, Any]) -> int:
 
 def fixed_tokens(log: Path) -> int:
     """What a request costs without messages: the system prompt, the tools, CLAUDE.md. The first reply tells."""
-    messages = 0
-    for record in records(log, Cursor()):
-        message = record.value.get("message")
-        if record.value.get("type") in MESSAGE_TYPES and isinstance(message, dict):
-            if reported := sum((message.get("usage") or {}).get(name) or 0 for name in _USAGE):
-                return max(0, int(reported) - messages)
-            messages += _estimate(message.get("content"))
+    message_tokens = 0
+    for row in read_objects(log, Cursor()):
+        message = row.get("message")
+        if row.get("type") not in MESSAGE_TYPES or not isinstance(message, dict):
+            continue
+        reported = reported_tokens(message)
+        if reported:
+            return max(0, reported - message_tokens)
+        message_tokens += _estimate(message.get("content"))
     return 0
 
 
+def reported_tokens(message: Message) -> int:
+    """The size of the request that this message answered, or 0."""
+    usage = message.get("usage") or {}
+    return int(sum(usage.get(name) or 0 for name in _USAGE))
+
+
 def _estimate(content: Any) -> int:
-    return round(estimate(text for text in strings(content) if not is_opaque(text)) * CLAUDE_FACTOR)
+    texts = [text for text in strings(content) if not is_opaque(text)]
+    return round(estimate(texts) * CLAUDE_FACTOR)

@@ -1,12 +1,12 @@
 """Codex: each call names its thread, and a hook puts the checkpoint back after Codex's own compaction."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout import limits
+from pageout.hosts.codex import finding
 from pageout.hosts.readers import logs_in
 from pageout.protocols import Caller, Host
 
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 _THREAD = re.compile(r"[0-9a-f-]{36}")
 
 
-def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
-
-
 class Codex(Host):
     names_callers = True
 
@@ -27,9 +23,10 @@ class Codex(Host):
         thread = session or meta.get("threadId")
         if not isinstance(thread, str) or not _THREAD.fullmatch(thread):
             return None
-        # A rewind continues a thread in a later file. An ephemeral thread has none.
-        path = max(self.log_files(thread), key=lambda path: path.name, default=None)
-        return Caller(thread, logs_in(path)[0] if path else None)
+        path = finding.newest_file_of(thread)
+        if path is None:
+            return Caller(thread)
+        return Caller(thread, logs_in(path)[0])
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
         return (
@@ -38,7 +35,8 @@ class Codex(Host):
         )
 
     def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
-        if event != "SessionStart" or payload.get("source") != "compact" or not payload.get("transcript_path"):
+        has_compacted = event == "SessionStart" and payload.get("source") == "compact"
+        if not has_compacted or not payload.get("transcript_path"):
             return None
         from pageout.session import Session
 
@@ -50,10 +48,8 @@ class Codex(Host):
             "hookSpecificOutput": {"hookEventName": event, "additionalContext": session.handoff(limits.REPLY_CHARS)},
         }
 
-    def log_files(self, thread: str = "") -> Iterator[Path]:
-        pattern = f"rollout-*{thread}*.jsonl" if thread else "rollout-*.jsonl"
-        for folder in ("sessions", "archived_sessions"):
-            yield from sorted((codex_home() / folder).rglob(pattern))
+    def log_files(self) -> Iterator[Path]:
+        return finding.log_files()
 
 
 HOST = Codex("codex")

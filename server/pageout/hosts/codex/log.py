@@ -1,4 +1,4 @@
-"""Codex CLI: a list of Responses items among records for its own display."""
+"""Read Codex's log: Responses items among lines for its own display."""
 
 import re
 from collections.abc import Iterator
@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
+from pageout.hosts.codex import finding
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
-from pageout.logs.json_lines import JsonLinesLog, Record, readable, records
-from pageout.logs.log import Cursor, Log, Row
+from pageout.logs.json_lines import read_lines, read_objects
+from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
-from pageout.wires import content
+from pageout.wires.content import read_content
 from pageout.wires.openai_responses import OPENAI_RESPONSES
 
-_FOLDERS = ("sessions", "archived_sessions")
+_THREAD_ID_CHARS = 36
 _TURNS_REMEMBERED = 100
 _EXIT_CODE = re.compile(
     r'(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) (-?\d+)|\{"output":.*"exit_code":(-?\d+)'
 )
 _REFUSAL = re.compile(r"apply_patch verification failed|\w+ failed: |aborted by user|Script failed")
-# Logs from before `content_item_kinds` do not say who wrote a text.
-_INJECTED = re.compile(
+_WRITTEN_BY_HOST = re.compile(
     r"<(?:hook_prompt|goal_context|codex_internal_context|recommended_plugins|user_action)\b|Warning: apply_patch was"
 )
 _EDITOR_PREAMBLE = re.compile(
@@ -31,96 +31,125 @@ _EDITOR_PREAMBLE = re.compile(
 
 
 @dataclass(frozen=True)
-class CodexLog(JsonLinesLog):
+class CodexLog(Log):
     host = "codex"
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
-        for record in records(self.path, cursor):
-            if not cursor.state and record.value.get("type") == "session_meta":
-                yield from self._inherited(record.value, cursor)
-            yield from readable(cursor, self.rows_of, record, cursor.state)
+        for line in read_objects(self.path, cursor):
+            if not cursor.state and line.get("type") == "session_meta":
+                yield from self._inherited_rows(line, cursor)
+            yield from rows_or_skip(cursor, _rows_of, line, cursor.state)
         yield Chain(cursor.state).end()
 
-    def _inherited(self, header: Message, cursor: Cursor) -> Iterator[Row]:
-        """A fork or a rewind copies nothing: it names another file, and how much of that it keeps."""
+    def _inherited_rows(self, header: Message, cursor: Cursor) -> Iterator[Row]:
+        """The rows that a fork or a rewind keeps. It copies none: it names another file, and an offset in it."""
         for path, end in _ancestors(self.path, header, cursor):
-            for record in records(path, Cursor()):
-                if record.end > end:
+            for line in read_lines(path, Cursor()):
+                if line.end > end:
                     break
-                yield from readable(cursor, self.rows_of, record, cursor.state)
-
-    def rows_of(self, record: Record, state: dict[str, Any]) -> Iterator[Row]:
-        chain, turns = Chain(state), state.setdefault("turns", [])
-        match record.value:
-            case {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": int(count)}}:
-                if count > 0 and turns:
-                    yield chain.rewind(turns[-count:][0])
-                    del turns[-count:]
-            case value if entries := entries_of(value):
-                if any(entry.kind == "user" for entry in entries):
-                    turns[:] = [*turns, chain.last][-_TURNS_REMEMBERED:]
-                yield chain.add(entries)
+                yield from rows_or_skip(cursor, _rows_of, line.value, cursor.state)
 
 
 def logs(sample: Sample) -> Iterator[Log]:
-    for index, record in enumerate(sample.records):
-        match record:
+    """The file's conversation, if one of its first lines is Codex's."""
+    for index, line in enumerate(sample.first_lines):
+        match line:
             case {"type": "session_meta", "payload": {"id": str(session), **header}}:
-                yield CodexLog(sample.path, session, blocks.folder(header.get("cwd")))
+                yield CodexLog(sample.path, session, blocks.project_path(header.get("cwd")))
+                return
             case {"id": str(session), "timestamp": _, "instructions": _} if index == 0:
                 yield CodexLog(sample.path, session)
+                return
             case {"type": "response_item", "payload": dict()}:
-                yield CodexLog(sample.path, sample.path.stem[-36:])
-            case _:
-                continue
-        return
+                yield CodexLog(sample.path, sample.path.stem[-_THREAD_ID_CHARS:])
+                return
 
 
-def entries_of(record: Message) -> list[Entry]:
-    kind = record.get("type")
-    if kind == "compacted":
-        # Its `replacement_history` only repeats earlier items.
-        summary = record["payload"].get("message")
-        return [blocks.context(summary)] if summary else []
-    if kind == "response_item" and (record.get("metadata") or {}).get("compaction_output"):
-        # The summary as the model wrote it. The `compacted` record repeats it.
-        return []
+def entries_of(line: Message) -> list[Entry]:
+    match line.get("type"):
+        case "compacted":
+            # Its `replacement_history` only repeats earlier items.
+            summary = line["payload"].get("message")
+            if not summary:
+                return []
+            return [blocks.context(summary)]
+        case "response_item":
+            metadata = line.get("metadata") or {}
+            if metadata.get("compaction_output"):
+                # The summary as the model wrote it. The `compacted` line repeats it.
+                return []
+            return _item_entries(line["payload"])
     # The earliest logs hold bare items.
-    item = record["payload"] if kind == "response_item" else record
+    return _item_entries(line)
+
+
+def _rows_of(line: Message, state: dict[str, Any]) -> Iterator[Row]:
+    chain = Chain(state)
+    # For each recent turn, the key of the row before it.
+    turn_starts = state.setdefault("turns", [])
+    match line:
+        case {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": int(count)}}:
+            if count > 0 and turn_starts:
+                undone = turn_starts[-count:]
+                yield chain.rewind(undone[0])
+                del turn_starts[-count:]
+            return
+    entries = entries_of(line)
+    if not entries:
+        return
+    if any(entry.kind == "user" for entry in entries):
+        turn_starts.append(chain.last)
+        del turn_starts[:-_TURNS_REMEMBERED]
+    yield chain.add(entries)
+
+
+def _item_entries(item: Message) -> list[Entry]:
     match item.get("type"):
         case "message":
-            return _message(item)
+            return _message_entries(item)
         case "agent_message":
-            return [blocks.context(content.read_content(item["content"])[0])]
+            return [blocks.context(read_content(item["content"])[0])]
         case str(kind) if kind in ("reasoning", "compaction") or kind.endswith(("_call", "_output")):
             [entry] = OPENAI_RESPONSES.split([item])
-            entry.failed = entry.kind == "result" and _failed(entry.text)
+            entry.failed = entry.kind == "result" and _is_failure(entry.text)
             return [entry]
     return []
 
 
-def _message(item: Message) -> list[Entry]:
-    entries = OPENAI_RESPONSES.split([item])
-    origins = (item.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or ()
-    for index, entry in enumerate(entries):
-        injected = (
-            not origins[index].startswith("user.") if len(origins) == len(entries) else _INJECTED.match(entry.text)
-        )
-        if entry.kind == "user" and injected:
+def _message_entries(item: Message) -> list[Entry]:
+    """The entries of a message, with what Codex wrote in the user's role marked as context."""
+    parts = OPENAI_RESPONSES.split([item])
+    metadata = item.get("internal_chat_message_metadata_passthrough") or {}
+    authors = metadata.get("content_item_kinds") or ()
+    entries = []
+    for index, entry in enumerate(parts):
+        if len(authors) == len(parts):
+            by_host = not authors[index].startswith("user.")
+        else:
+            # Older logs do not say who wrote a text.
+            by_host = bool(_WRITTEN_BY_HOST.match(entry.text))
+        if entry.kind == "user" and by_host:
             entry.kind = "context"
-    return [piece for entry in entries for piece in _without_preamble(entry)]
+        entries += _split_off_preamble(entry)
+    return entries
 
 
-def _without_preamble(entry: Entry) -> list[Entry]:
-    """The editor extension writes the open tabs and the selection into the user's own text."""
-    if entry.kind != "user" or not (preamble := _EDITOR_PREAMBLE.match(entry.text)):
+def _split_off_preamble(entry: Entry) -> list[Entry]:
+    """Separate the open tabs and the selection, which the editor extension writes into the user's own text."""
+    if entry.kind != "user":
         return [entry]
-    return blocks.as_turns([blocks.context(preamble[0]), blocks.text("user", entry.text[preamble.end() :])])
+    preamble = _EDITOR_PREAMBLE.match(entry.text)
+    if not preamble:
+        return [entry]
+    request = entry.text[preamble.end() :]
+    return blocks.as_turns([blocks.context(preamble[0]), blocks.text("user", request)])
 
 
-def _failed(output: str) -> bool:
-    if code := _EXIT_CODE.match(output):
-        return (code[1] or code[2]) != "0"
+def _is_failure(output: str) -> bool:
+    exit_code = _EXIT_CODE.match(output)
+    if exit_code:
+        in_text, in_json = exit_code.groups()
+        return "0" not in (in_text, in_json)
     return bool(_REFUSAL.match(output))
 
 
@@ -130,19 +159,12 @@ def _ancestors(path: Path, header: Message, cursor: Cursor) -> list[tuple[Path, 
     while True:
         match header.get("payload"):
             case {"history_base": {"thread_id": str(thread), "end_byte_offset": int(end)}}:
-                parent = next((file for file in _neighbours(path) if file.stem.endswith(thread)), None)
+                parent = finding.file_near(path, thread)
             case _:
                 break
         if parent is None or parent == path or parent in found:
             cursor.unreadable += 1
             break
         found[parent] = end
-        header = next((record.value for record in records(parent, Cursor())), {})
+        header = next(read_objects(parent, Cursor()), {})
     return list(reversed(found.items()))
-
-
-def _neighbours(path: Path) -> Iterator[Path]:
-    yield from path.parent.glob("rollout-*.jsonl")
-    if root := next((folder.parent for folder in path.absolute().parents if folder.name in _FOLDERS), None):
-        for name in _FOLDERS:
-            yield from (root / name).rglob("rollout-*.jsonl")

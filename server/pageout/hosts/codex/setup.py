@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pageout.hosts.codex import codex_home
+from pageout.hosts.codex.finding import config_folder
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, Launcher, is_pageout_hook
 from pageout.install.plan import Change, ListItems, Plan, Setting
@@ -13,10 +13,13 @@ _TRUST = "Start Codex, type /hooks and trust Pageout's SessionStart hook. Until 
 _GRACE = "mcp_optional_startup_grace_ms"
 # Odd, so that `uninstall` can tell it from a value of the user's.
 _GRACE_MS = 10_001
+_STARTUP_SECONDS = 60
+_HOOK_SECONDS = 30
 
 
 def plan(launcher: Launcher) -> Plan:
-    config, hooks = codex_home() / "config.toml", codex_home() / "hooks.json"
+    config = config_folder() / "config.toml"
+    hooks = config_folder() / "hooks.json"
     changes: list[Change] = [
         Setting(config, ("mcp_servers", SERVER_NAME), _server(launcher)),
         ListItems(hooks, ("hooks", "SessionStart"), [_after_compaction(launcher)], is_pageout_hook),
@@ -31,16 +34,22 @@ def plan(launcher: Launcher) -> Plan:
 
 def _server(launcher: Launcher) -> dict[str, object]:
     server = launcher.server_entry("codex")
+    env = dict(server.pop("env", {}))
     # Codex gives a server almost none of its own environment.
-    env = server.pop("env", {}) | ({"CODEX_HOME": str(codex_home())} if os.environ.get("CODEX_HOME") else {})
-    options = {"default_tools_approval_mode": "approve", "omit_tools_from": ["deferred"], "startup_timeout_sec": 60}
-    return server | options | ({"env": env} if env else {})
+    if os.environ.get("CODEX_HOME"):
+        env["CODEX_HOME"] = str(config_folder())
+    server["default_tools_approval_mode"] = "approve"
+    server["omit_tools_from"] = ["deferred"]
+    server["startup_timeout_sec"] = _STARTUP_SECONDS
+    if env:
+        server["env"] = env
+    return server
 
 
 def _after_compaction(launcher: Launcher) -> dict[str, object]:
     command = launcher.hook_line("codex", "SessionStart", "powershell")
     # A limit of 0 lifts the cut at 2,500 tokens.
-    hook = {"type": "command", "command": command, "timeout": 30, "additionalContextLimit": 0}
+    hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS, "additionalContextLimit": 0}
     return {"matcher": "compact", "hooks": [hook]}
 
 
@@ -48,9 +57,23 @@ def _problems(config: Path, hooks: Path) -> list[str]:
     settings = read_settings(config)
     if settings.get("features", {}).get("hooks") is False:
         return [f"Hooks are off, so no checkpoint is put back. Remove features.hooks from {config}."]
+    keys = _trust_keys(hooks)
+    if not keys:
+        return []
+    states = settings.get("hooks", {}).get("state", {})
+    for key in keys:
+        state = states.get(key, {})
+        if state.get("trusted_hash") and state.get("enabled") is not False:
+            return []
+    return [_TRUST]
+
+
+def _trust_keys(hooks: Path) -> list[str]:
+    """The keys under which Codex may have saved that the user trusts Pageout's hook."""
     groups = read_settings(hooks).get("hooks", {}).get("SessionStart", [])
-    places = [f"session_start:{at}:0" for at, group in enumerate(groups) if is_pageout_hook(group)]
-    known = settings.get("hooks", {}).get("state", {})
-    states = [known.get(f"{path}:{place}", {}) for path in (hooks, hooks.resolve()) for place in places]
-    trusted = any(state.get("trusted_hash") and state.get("enabled") is not False for state in states)
-    return [] if trusted or not places else [_TRUST]
+    keys = []
+    for index, group in enumerate(groups):
+        if is_pageout_hook(group):
+            keys.append(f"{hooks}:session_start:{index}:0")
+            keys.append(f"{hooks.resolve()}:session_start:{index}:0")
+    return keys

@@ -1,7 +1,6 @@
 """What `pageout install cursor` changes."""
 
-from pathlib import Path
-
+from pageout.hosts.cursor.finding import config_folder
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
 from pageout.install.plan import ListItems, Plan, Setting
@@ -11,7 +10,7 @@ _RESTART = "Restart Cursor."
 
 
 def plan(launcher: Launcher) -> Plan:
-    folder = Path.home() / ".cursor"
+    folder = config_folder()
     server = Setting(folder / "mcp.json", ("mcpServers", SERVER_NAME), launcher.server_entry("cursor"))
     permissions = folder / "permissions.json"
     # An allowlist in this file overrides the one kept in the app, so Pageout must not be the one to start it.

@@ -1,12 +1,12 @@
 """Gemini CLI: calls carry no identity, so a hook writes the session into their arguments."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pageout.hosts.gemini.subagents import callers
+from pageout.hosts.gemini import finding
+from pageout.hosts.gemini.subagents import possible_callers
 from pageout.hosts.readers import logs_in
 from pageout.protocols import Caller, Host
 
@@ -16,20 +16,15 @@ if TYPE_CHECKING:
 _SESSION = re.compile(r"[\w-]{8,64}")
 
 
-def gemini_home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini").absolute()
-
-
 class Gemini(Host):
     names_callers = True
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
         if not session or not _SESSION.fullmatch(session):
             return None
-        # A file's name holds only the beginning of the id.
-        files = _chats(f"session-*-{session[:8]}.jsonl", f"*/{session}.jsonl")
-        for path in sorted(files, key=lambda path: path.stat().st_mtime, reverse=True):
-            if (log := logs_in(path)[0]).session == session:
+        for path in finding.possible_files_of(session):
+            log = logs_in(path)[0]
+            if log.session == session:
                 return Caller(session, log)
         return None
 
@@ -43,7 +38,7 @@ class Gemini(Host):
         arguments = payload.get("tool_input") or {}
         if event != "BeforeTool" or arguments.get("session"):
             return None
-        session, *others = callers(payload)
+        session, *others = possible_callers(payload)
         if others:
             reason = "Another agent made the same call at the same moment, so Pageout cannot tell whose it is."
             return {"decision": "deny", "reason": f"{reason} Repeat the call."}
@@ -51,12 +46,7 @@ class Gemini(Host):
         return {"hookSpecificOutput": {"tool_input": {**arguments, "session": session}}}
 
     def log_files(self) -> Iterator[Path]:
-        return _chats("session-*.json", "session-*.jsonl", "*/*.jsonl")
-
-
-def _chats(*patterns: str) -> Iterator[Path]:
-    for pattern in patterns:
-        yield from sorted(gemini_home().glob(f"tmp/*/chats/{pattern}"))
+        return finding.log_files()
 
 
 HOST = Gemini("gemini")

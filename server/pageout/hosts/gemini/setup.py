@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from pageout.hosts.gemini import gemini_home
+from pageout.hosts.gemini.finding import config_folder
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
 from pageout.install.plan import ListItems, Plan, Setting
 from pageout.install.remarks import PRE_APPROVED
 
+_HOOK_MILLISECONDS = 30_000
+
 
 def plan(launcher: Launcher) -> Plan:
-    settings = gemini_home() / "settings.json"
+    settings = config_folder() / "settings.json"
     return Plan(
         [
             Setting(settings, ("mcpServers", SERVER_NAME), launcher.server_entry("gemini") | {"trust": True}),
@@ -26,7 +28,7 @@ def _before_tool(launcher: Launcher) -> dict[str, object]:
     command = launcher.hook_line("gemini", "BeforeTool", "powershell")
     return {
         "matcher": f"^mcp_{SERVER_NAME}_({'|'.join(TOOL_NAMES)})$",
-        "hooks": [{"name": SERVER_NAME, "type": "command", "command": command, "timeout": 30_000}],
+        "hooks": [{"name": SERVER_NAME, "type": "command", "command": command, "timeout": _HOOK_MILLISECONDS}],
     }
 
 

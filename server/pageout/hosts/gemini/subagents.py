@@ -1,4 +1,4 @@
-"""Hooks report a subagent's call under its parent's id. The log that holds the waiting call tells them apart."""
+"""Tell which agent made a call. Hooks report a subagent's call under its parent's id, but its own log holds it."""
 
 import time
 from collections.abc import Mapping
@@ -10,17 +10,31 @@ from pageout.logs.json_lines import last_records
 _RECENT_SECONDS = 10
 
 
-def callers(payload: Mapping[str, Any]) -> list[str]:
+def possible_callers(payload: Mapping[str, Any]) -> list[str]:
     """The sessions that the call in a BeforeTool payload may have come from. Nearly always one."""
-    parent, log = str(payload["session_id"]), Path(payload.get("transcript_path") or "")
-    subagents = {path: path.stem for path in (log.parent / parent).glob("*.jsonl")} if log.is_file() else {}
-    if not subagents:
+    parent = str(payload["session_id"])
+    parent_log = Path(payload.get("transcript_path") or "")
+    if not parent_log.is_file():
         return [parent]
-    sessions = {log: parent, **subagents}
-    waiting = [path for path in sessions if _waits_for(path, payload["tool_name"], payload.get("tool_input") or {})]
+    sessions = {parent_log: parent}
+    for path in (parent_log.parent / parent).glob("*.jsonl"):
+        sessions[path] = path.stem
+    if len(sessions) == 1:
+        return [parent]
+
+    waiting = []
+    recently_waiting = []
+    for path, session in sessions.items():
+        if _waits_for(path, payload["tool_name"], payload.get("tool_input") or {}):
+            waiting.append(session)
+            if time.time() - path.stat().st_mtime < _RECENT_SECONDS:
+                recently_waiting.append(session)
     # An agent that was killed in mid-call waits for ever.
-    recent = [path for path in waiting if time.time() - path.stat().st_mtime < _RECENT_SECONDS]
-    return [sessions[path] for path in recent or waiting] or [parent]
+    if recently_waiting:
+        return recently_waiting
+    if waiting:
+        return waiting
+    return [parent]
 
 
 def _waits_for(log: Path, tool: str, arguments: Any) -> bool:
@@ -29,8 +43,8 @@ def _waits_for(log: Path, tool: str, arguments: Any) -> bool:
 
 
 def _newest_calls(log: Path) -> list[dict[str, Any]]:
-    for record in last_records(log, holding=b'"toolCalls"'):
-        match record:
+    for line in last_records(log, holding=b'"toolCalls"'):
+        match line:
             case {"toolCalls": list(calls)}:
                 return calls
     return []

@@ -18,9 +18,14 @@ class OpenCode(Host):
     names_callers = True
 
     def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
-        name = (session or "").removeprefix(SESSION_MARK)
+        if not session:
+            return None
+        name = session.removeprefix(SESSION_MARK)
         log = finding.log_of(name) if name else None
-        return Caller(name, log) if log or (session and name != session) else None
+        named_by_plugin = session.startswith(SESSION_MARK)
+        if log or named_by_plugin:
+            return Caller(name, log)
+        return None
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
         requests.leave(session, options)
@@ -35,7 +40,9 @@ class OpenCode(Host):
         from pageout.hosts.opencode.request import Request
 
         request = Request(payload["session_id"], payload["messages"])
-        return request.for_summary() if payload.get("for_summary") else request.for_model()
+        if payload.get("for_summary"):
+            return request.for_summary()
+        return request.for_model()
 
     def log_files(self) -> Iterable[Path]:
         return finding.databases()

@@ -1,4 +1,4 @@
-"""Where OpenCode keeps a session."""
+"""Where OpenCode keeps its settings and sessions."""
 
 import os
 from pathlib import Path
@@ -8,14 +8,27 @@ from pageout.logs.log import Log
 from pageout.logs.sample import Sample
 
 
+def config_folder() -> Path:
+    # OpenCode uses the XDG folders on macOS and Windows too.
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+
+
 def databases() -> list[Path]:
-    """Each release channel has a database of its own."""
+    """The database that the user chose, or else that of each release channel."""
     folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "opencode")
     chosen = os.environ.get("OPENCODE_DB")
-    paths = [folder / chosen] if chosen else sorted(folder.glob("opencode*.db"), key=lambda path: len(path.name))
+    if chosen:
+        paths = [folder / chosen]
+    else:
+        paths = list(folder.glob("opencode*.db"))
+        # The stable channel's has the shortest name.
+        paths.sort(key=lambda path: len(path.name))
     return [path for path in paths if path.is_file()]
 
 
 def log_of(session: str) -> Log | None:
-    logs = (log for path in databases() for log in database.logs(Sample(path)))
-    return next((log for log in logs if log.session == session), None)
+    for path in databases():
+        for log in database.logs(Sample(path)):
+            if log.session == session:
+                return log
+    return None

@@ -1,48 +1,57 @@
 """The size of a history by the provider's own count, without loading a tokenizer before every request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pageout.conversation.entry import Message, strings
 from pageout.hosts.sizing import CLAUDE_FACTOR, OTHER_FACTOR, estimate
 
 
 def factor_for(messages: Sequence[Message]) -> float:
-    """The model's own token count for one of Pageout's."""
-    match next((message["info"] for message in reversed(messages) if message["info"]["role"] == "user"), None):
-        case {"model": {"modelID": str(model)}} if "claude" in model:
-            return CLAUDE_FACTOR
+    """The token count, for one of Pageout's, of the model that the newest prompt went to."""
+    for message in reversed(messages):
+        match message["info"]:
+            case {"role": "user", "model": {"modelID": str(model)}} if "claude" in model:
+                return CLAUDE_FACTOR
+            case {"role": "user"}:
+                break
     return OTHER_FACTOR
 
 
 def message_tokens(messages: Sequence[Message], measured_from: int, factor: float) -> int:
-    """Usage counts from `measured_from` on: earlier replies answered a history that has since been replaced."""
-    replies = [at for at in range(measured_from, len(messages)) if reported(messages[at])]
-    whole = _estimate(messages)
+    """The size of the messages. Usage before `measured_from` is of a history that has since been replaced."""
+    replies = [index for index in range(measured_from, len(messages)) if reported(messages[index])]
+    estimated = _estimate(messages)
     if not replies:
-        return round(whole * factor)
+        return round(estimated * factor)
     first, last = replies[0], replies[-1]
     # The difference leaves out the system prompt and the tools.
     measured = reported(messages[last]) - reported(messages[first])
-    # A fork inherits the usage of its parent's compacted requests, so the estimate stays as a floor.
-    return max(whole, measured + round(_estimate([*messages[:first], *messages[last:]]) * factor))
+    unmeasured = round(_estimate([*messages[:first], *messages[last:]]) * factor)
+    # A fork inherits the usage of its parent's compacted requests, so the size is never less than the estimate.
+    return max(estimated, measured + unmeasured)
 
 
 def reported(message: Message) -> int:
     """The size of the request that this message answered, or 0."""
     usage = message["info"].get("tokens") or {}
-    return int((usage.get("input") or 0) + sum(tokens or 0 for tokens in usage.get("cache", {}).values()))
+    total = usage.get("input") or 0
+    for cached in usage.get("cache", {}).values():
+        total += cached or 0
+    return int(total)
 
 
 def _estimate(messages: Iterable[Message]) -> int:
-    return estimate(text for message in messages for part in message["parts"] for text in _texts(part))
+    return estimate(_texts(messages))
 
 
-def _texts(part: Message) -> Iterable[str]:
-    match part:
-        case {"type": "text", "text": str(text)}:
-            return [text]
-        case {"type": "tool", "state": {"time": {"compacted": _}, "input": arguments}}:
-            return strings(arguments)
-        case {"type": "tool", "state": dict(state)}:
-            return strings([state.get(field) for field in ("input", "output", "error")])
-    return []
+def _texts(messages: Iterable[Message]) -> Iterator[str]:
+    """The texts that OpenCode sends to the model."""
+    for message in messages:
+        for part in message["parts"]:
+            match part:
+                case {"type": "text", "text": str(text)}:
+                    yield text
+                case {"type": "tool", "state": {"time": {"compacted": _}, "input": arguments}}:
+                    yield from strings(arguments)
+                case {"type": "tool", "state": dict(state)}:
+                    yield from strings([state.get("input"), state.get("output"), state.get("error")])

@@ -1,26 +1,34 @@
-"""Claude Code: a tree of rows, read in file order. Parents serve only to notice a rewind."""
+"""Read Claude Code's log: a tree of rows, taken in file order. Parents serve only to notice a rewind.
+
+Besides what `compaction_boundary` and `queued_prompts` keep there, the cursor's state holds:
+
+- `last` and `recent`: the key of the newest row, and the ends of the keys in its turn
+- `turn`: "user", or the reply to which the newest entry belongs
+- `prompted`: whether that entry is of a prompt
+- `linked`: whether any row has named a parent
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Message
-from pageout.hosts.claude_code.log.compaction_boundary import Aftermath
+from pageout.hosts.claude_code.log.compaction_boundary import BoundaryTracker
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES, entries_of, is_prompt
 from pageout.hosts.claude_code.log.files import log_with_most_before, session_folder
-from pageout.hosts.claude_code.log.queued_prompts import Queue
+from pageout.hosts.claude_code.log.queued_prompts import PromptQueue
 from pageout.logs import blocks
-from pageout.logs.json_lines import Record, readable, records
-from pageout.logs.log import START, Cursor, Log, Row
+from pageout.logs.json_lines import JsonLine, read_lines
+from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
 
-_LINKED_TYPES = (*MESSAGE_TYPES, "attachment", "system")
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+_LINKED_TYPES = (*MESSAGE_TYPES, "attachment", "system")
 _RECENT_ROWS = 100
-_SHORT_ID = 8
+_SHORT_KEY_CHARS = 8
 
 
 @dataclass(frozen=True)
@@ -31,77 +39,122 @@ class ClaudeCodeLog(Log):
     """The logs on whose behalf this one is read."""
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
-        for record in records(self.path, cursor):
-            if record.value.get("isCompactSummary") and "turn" not in cursor.state:
-                yield from self._rows_before(str(record.value.get("uuid")))
-            yield from readable(cursor, self._rows_of, record, cursor)
+        for line in read_lines(self.path, cursor):
+            opens_with_summary = line.value.get("isCompactSummary") and "turn" not in cursor.state
+            if opens_with_summary:
+                yield from self._inherited_rows(str(line.value.get("uuid")))
+            yield from rows_or_skip(cursor, self._rows_of, line, cursor)
 
-    def _rows_before(self, summary: str) -> Iterator[Row]:
-        """A fork starts at its parent's last summary, and does not name the parent."""
+    def _inherited_rows(self, summary_key: str) -> Iterator[Row]:
+        """The parent's rows before the summary at which a fork starts. A fork does not name its parent."""
+        if not UUID.fullmatch(self.path.stem):
+            return
         forks = (*self.forks, self.path)
-        if UUID.fullmatch(self.path.stem) and (parent := log_with_most_before(summary, self.path)) not in forks:
-            rows = replace(self, path=parent, forks=forks).rows(Cursor())
-            yield from takewhile(lambda row: row.key != summary, rows)
+        parent = log_with_most_before(summary_key, self.path)
+        if parent in forks:
+            return
+        for row in replace(self, path=parent, forks=forks).rows(Cursor()):
+            if row.key == summary_key:
+                return
+            yield row
 
-    def _rows_of(self, record: Record, cursor: Cursor) -> Iterator[Row]:
-        row, state = record.value, cursor.state
-        queue = Queue(self.path, state)
+    def _rows_of(self, line: JsonLine, cursor: Cursor) -> Iterator[Row]:
+        row = line.value
+        state = cursor.state
+        queue = PromptQueue(self.path, state)
         if row.get("type") == "queue-operation":
-            yield from queue.rows_of(record, cursor.offset)
+            yield from queue.rows_of(line, cursor.offset)
+            return
         # Old versions wrote a subagent's rows into its parent's log.
-        elif row.get("type") in _LINKED_TYPES and (self.is_subagent or not row.get("isSidechain")):
-            key, aftermath = str(row.get("uuid") or record.key), Aftermath(state)
-            if aftermath.repeats(row):
-                yield from aftermath.rows_of_repeat(key, row)
-            else:
-                entries = aftermath.take(key, row, queue.without_repeats(row, entries_of(row, self.path)))
-                if entries:
-                    entries[0].opens = _opens(row, state)
-                yield Row(key, entries, _rewound_to(row, state))
-            state["last"] = key
-            state["recent"] = [*state.get("recent", ())[-_RECENT_ROWS:], key[-_SHORT_ID:]]
+        is_another_agents = row.get("isSidechain") and not self.is_subagent
+        if row.get("type") not in _LINKED_TYPES or is_another_agents:
+            return
 
-
-def _opens(row: Message, state: dict[str, Any]) -> bool:
-    """A reply is logged as one row for each block, and its results as one row each."""
-    turn = f"reply {row['message'].get('id') or row.get('uuid')}" if row["type"] == "assistant" else "user"
-    opens = state.get("turn") != turn or (is_prompt(row) and state.get("prompted", False))
-    state["turn"], state["prompted"] = turn, is_prompt(row)
-    return bool(opens)
-
-
-def _rewound_to(row: Message, state: dict[str, Any]) -> str | None:
-    parent = row.get("parentUuid")
-    if not parent:
-        return START if is_prompt(row) and state.get("linked") and "parentUuid" in row else None
-    # Within a turn the tree also branches without any rewind: each result of parallel calls hangs from its own call.
-    in_turn = parent[-_SHORT_ID:] in state.get("recent", ()) and not is_prompt(row)
-    rewound = parent != state.get("last") and not in_turn
-    if is_prompt(row):
-        state["recent"] = []
-    state["linked"] = True
-    return parent if rewound else None
+        key = str(row.get("uuid") or line.key)
+        boundary = BoundaryTracker(state)
+        if boundary.is_repeat(row):
+            yield from boundary.rows_of_repeat(key, row)
+        else:
+            entries = queue.without_repeats(row, entries_of(row, self.path))
+            entries = boundary.entries_to_archive(key, row, entries)
+            if entries:
+                entries[0].opens = _opens_message(row, state)
+            yield Row(key, entries, after=_rewound_to(row, state))
+        state["last"] = key
+        recent = state.get("recent", [])[-_RECENT_ROWS:]
+        state["recent"] = [*recent, key[-_SHORT_KEY_CHARS:]]
 
 
 def log_at(path: Path, project: str | None = None) -> ClaudeCodeLog:
     """The log of a file that is where Claude Code put it."""
     folder = session_folder(path)
-    is_subagent = folder != path.with_suffix("")
-    return ClaudeCodeLog(path, f"{folder.name}-{path.stem}" if is_subagent else path.stem, project, is_subagent)
+    if folder == path.with_suffix(""):
+        return ClaudeCodeLog(path, path.stem, project)
+    return ClaudeCodeLog(path, f"{folder.name}-{path.stem}", project, is_subagent=True)
 
 
 def logs(sample: Sample) -> Iterator[Log]:
-    rows = [row for row in sample.records if row.get("type") in (*_LINKED_TYPES, "progress") and "parentUuid" in row]
+    """The file's conversation, if its first lines hold rows of Claude Code's tree."""
+    rows = [row for row in sample.first_lines if _is_in_tree(row)]
     if not rows:
         return
-    messages = [row for row in rows if row["type"] in MESSAGE_TYPES]
-    project = blocks.folder(rows[0].get("cwd"))
+    project = blocks.project_path(rows[0].get("cwd"))
     in_place = log_at(sample.path, project)
     if in_place.is_subagent or UUID.fullmatch(sample.path.stem):
         yield in_place
         return
-    is_subagent = 2 * sum(bool(row.get("isSidechain")) for row in messages) > len(messages)
+    # The file was renamed, so only its rows can name it.
     session = str(rows[0].get("sessionId") or sample.path.stem)
+    is_subagent = _is_mostly_sidechain(rows)
     if is_subagent:
-        session += f"-agent-{rows[-1].get('agentId') or rows[0].get('uuid')}"
+        agent = rows[-1].get("agentId") or rows[0].get("uuid")
+        session += f"-agent-{agent}"
     yield ClaudeCodeLog(sample.path, session, project, is_subagent)
+
+
+def _is_in_tree(row: Message) -> bool:
+    return row.get("type") in (*_LINKED_TYPES, "progress") and "parentUuid" in row
+
+
+def _is_mostly_sidechain(rows: list[Message]) -> bool:
+    sidechain = main = 0
+    for row in rows:
+        if row["type"] not in MESSAGE_TYPES:
+            continue
+        if row.get("isSidechain"):
+            sidechain += 1
+        else:
+            main += 1
+    return sidechain > main
+
+
+def _opens_message(row: Message, state: dict[str, Any]) -> bool:
+    """Whether a row starts a message. A reply is logged as one row for each block, and its results as one row each."""
+    turn = "user"
+    if row["type"] == "assistant":
+        reply_id = row["message"].get("id") or row.get("uuid")
+        turn = f"reply {reply_id}"
+    is_new_turn = state.get("turn") != turn
+    prompted = is_prompt(row)
+    is_second_prompt = prompted and bool(state.get("prompted"))
+    state["turn"] = turn
+    state["prompted"] = prompted
+    return is_new_turn or is_second_prompt
+
+
+def _rewound_to(row: Message, state: dict[str, Any]) -> str | None:
+    """The key of the row to which the user went back before this one, if they did."""
+    parent = row.get("parentUuid")
+    if not parent:
+        if is_prompt(row) and state.get("linked") and "parentUuid" in row:
+            return START
+        return None
+    # Within a turn the tree also branches without any rewind: each result of parallel calls hangs from its own call.
+    is_within_turn = parent[-_SHORT_KEY_CHARS:] in state.get("recent", ()) and not is_prompt(row)
+    if is_prompt(row):
+        state["recent"] = []
+    state["linked"] = True
+    if is_within_turn or parent == state.get("last"):
+        return None
+    rewound_to: str = parent
+    return rewound_to

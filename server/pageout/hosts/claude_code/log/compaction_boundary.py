@@ -13,11 +13,18 @@ from pageout.logs.log import Row
 _BUILDING_SECONDS = 1
 
 
-class Aftermath:
+class BoundaryTracker:
+    """Tells the rows that a compaction repeats from new ones.
+
+    From a boundary to the first new message, the cursor's state holds `boundary`, its time, and `summary`, the key of
+    the row that the repeats follow.
+    """
+
     def __init__(self, state: dict[str, Any]) -> None:
         self._state = state
 
-    def repeats(self, row: Message) -> bool:
+    def is_repeat(self, row: Message) -> bool:
+        """Whether a row is one that a mod kept or built."""
         state = self._state
         # A compaction that only prunes has no summary. In a fork, which lacks the originals, its copies count.
         if "boundary" in state and row.get("copyOf") and "turn" in state:
@@ -28,12 +35,12 @@ class Aftermath:
         return bool(is_marked) or self._predates_boundary(row)
 
     def rows_of_repeat(self, key: str, row: Message) -> Iterator[Row]:
-        """A rewind to a copy is a rewind to its original."""
-        yield Row(key, (), row.get("copyOf"))
+        """Rows with no entries, which make a later rewind to a copy a rewind to its original."""
+        yield Row(key, after=row.get("copyOf"))
         if row.get("copyOf"):
-            yield Row("", (), self._state["summary"])
+            yield Row("", after=self._state["summary"])
 
-    def take(self, key: str, row: Message, entries: list[Entry]) -> list[Entry]:
+    def entries_to_archive(self, key: str, row: Message, entries: list[Entry]) -> list[Entry]:
         """Follow a row that is no repeat, and give the entries to archive for it."""
         state = self._state
         awaits_summary = "boundary" in state and "summary" not in state
@@ -44,19 +51,27 @@ class Aftermath:
             return []  # What every history starts with. The checkpoint must be a fork's first entry.
         elif awaits_summary and row["type"] == "user" and not row.get("copyOf"):
             if self._predates_boundary(row):
-                entries = [replace(entry, kind="context") if entry.kind == "user" else entry for entry in entries]
-            state["summary"], state["boundary"] = key, min(state["boundary"], _time(row) + _BUILDING_SECONDS)
+                entries = [_as_context(entry) for entry in entries]
+            state["summary"] = key
+            state["boundary"] = min(state["boundary"], _time(row) + _BUILDING_SECONDS)
         elif row["type"] in MESSAGE_TYPES:
             state.pop("boundary", None)
             state.pop("summary", None)
         return entries
 
     def _predates_boundary(self, row: Message) -> bool:
-        """The first versions with mods mark nothing, but what a mod hands back is older than its boundary."""
+        """Whether a message is older than the boundary: in the first versions with mods, a repeat's only mark."""
         return row["type"] in MESSAGE_TYPES and bool(0 < _time(row) < self._state["boundary"])
 
 
+def _as_context(entry: Entry) -> Entry:
+    if entry.kind == "user":
+        return replace(entry, kind="context")
+    return entry
+
+
 def _time(row: Message) -> float:
+    """When a row was made, or 0 if it does not say."""
     try:
         return datetime.fromisoformat(row["timestamp"]).timestamp()
     except (LookupError, TypeError, ValueError, OverflowError):

@@ -14,31 +14,29 @@ MESSAGE_TYPES = ("user", "assistant")
 _BOILERPLATE = re.compile(
     r"\w+_(?:delta|listing|reminder)|date|date_change|environment|model|invoked_skills|remote_session_change"
 )
-_PEOPLE = ("human", "composer", "bridge", "cli", "sdk", "unclassified")
+_HUMAN_ORIGINS = ("human", "composer", "bridge", "cli", "sdk", "unclassified")
 
 
 def is_prompt(row: Message) -> bool:
     """Whether a row starts a turn, as opposed to adding to one."""
     if row["type"] != "user" or row.get("isMeta") or row.get("isCompactSummary") or row.get("rowSource") == "hook":
         return False
-    content = row["message"]["content"]
-    if isinstance(content, str):
-        content = [{"text": content}]
-    return not any(
-        block.get("type") == "tool_result" or block.get("text", "").startswith("[Request interrupted")
-        for block in content
-    )
+    for block in blocks.as_list(row["message"]["content"]):
+        if block.get("type") == "tool_result" or block.get("text", "").startswith("[Request interrupted"):
+            return False
+    return True
 
 
 def entries_of(row: Message, log: Path) -> list[Entry]:
+    """The entries of a row of the file `log`."""
     match row["type"]:
         case "user":
-            return [_whole(entry, log) for entry in _user_entries(row["message"]["content"], row)]
+            return [_with_whole_output(entry, log) for entry in _user_entries(row["message"]["content"], row)]
         # The host puts its own notices, such as API errors, in the model's role.
         case "assistant" if row["message"].get("model") != "<synthetic>" and not row.get("isApiErrorMessage"):
             return _split("assistant", row["message"]["content"])
         case "attachment":
-            return _attachment(row)
+            return _attachment_entries(row)
     return []
 
 
@@ -55,36 +53,40 @@ def _split(role: str, content: Any) -> list[Entry]:
 def _user_entries(content: Any, source: Message) -> list[Entry]:
     entries = _split("user", content)
     for entry in entries:
-        if entry.kind == "user" and _is_hosts(source):
+        if entry.kind == "user" and _is_written_by_host(source):
             entry.kind = "context"
     return entries
 
 
-def _is_hosts(source: Message) -> bool:
-    """Notifications, other agents' messages and plugins' prompts all come in the user's role."""
+def _is_written_by_host(source: Message) -> bool:
+    """Whether text in the user's role is a notification, another agent's message, a plugin's prompt or the like."""
     return bool(
         source.get("isMeta")
         or source.get("isCompactSummary")
         or source.get("rowSource") == "hook"
         or source.get("promptSource") == "system"
         or source.get("commandMode", "prompt") != "prompt"
-        or (source.get("origin") or {}).get("kind", "human") not in _PEOPLE
+        or (source.get("origin") or {}).get("kind", "human") not in _HUMAN_ORIGINS
     )
 
 
-def _whole(entry: Entry, log: Path) -> Entry:
-    output = saved_output(entry.text, log) if entry.kind == "result" else None
+def _with_whole_output(entry: Entry, log: Path) -> Entry:
+    """A result with the output that the host saved to a file, in place of the host's notice about it."""
+    if entry.kind != "result":
+        return entry
+    output = saved_output(entry.text, log)
     if output is None:
         return entry
     return ANTHROPIC.entry(entry.role, {**entry.block, "content": output}, entry.head, entry.opens)
 
 
-def _attachment(row: Message) -> list[Entry]:
+def _attachment_entries(row: Message) -> list[Entry]:
     attachment = row["attachment"]
     if attachment["type"] == "queued_command":
         return _user_entries(attachment["prompt"], attachment)
     if _BOILERPLATE.fullmatch(attachment["type"]):
         return []
-    # A hook's text is taken without the host's wrapper, so that a checkpoint that was put back is recognised.
-    texts = strings(attachment["content"]) if attachment["type"] == "hook_additional_context" else [rendered(row)]
-    return blocks.as_turns(map(blocks.context, texts))
+    if attachment["type"] == "hook_additional_context":
+        # Taken without the host's wrapper, so that a checkpoint that was put back is recognised.
+        return blocks.as_turns(map(blocks.context, strings(attachment["content"])))
+    return blocks.as_turns([blocks.context(rendered(row))])

@@ -9,15 +9,16 @@ from pageout.conversation.entry import Entry, Message
 from pageout.heuristics.authorship import users_words
 from pageout.hosts.claude_code.log.entries import is_prompt
 from pageout.logs import blocks
-from pageout.logs.json_lines import Record, chained
+from pageout.logs.json_lines import JsonLine, hash_text
 from pageout.logs.log import Row
 
-_REMEMBERED = 20
-_NOT_WORDS = ('{"task_id"', "/")
+_PROMPTS_REMEMBERED = 20
+_HASH_CHARS = 12
+_NOTIFICATION_OR_COMMAND = ('{"task_id"', "/")
 
 
-class Queue:
-    """Holds offsets and hashes, never text, since its state is saved unredacted."""
+class PromptQueue:
+    """Follows the host's queue in a cursor's state: by offsets and hashes, since that is saved unredacted."""
 
     def __init__(self, path: Path, state: dict[str, Any]) -> None:
         self._path = path
@@ -25,44 +26,59 @@ class Queue:
         self._waiting: dict[str, int] = state.setdefault("waiting", {})
         self._delivered: list[str] = state.setdefault("delivered", [])
 
-    def rows_of(self, record: Record, offset: int) -> Iterator[Row]:
-        operation, text = record.value.get("operation"), record.value.get("content")
-        if operation == "enqueue" and isinstance(text, str) and users_words(text) and not text.startswith(_NOT_WORDS):
-            self._waiting[_digest(text)] = offset
-            if len(self._waiting) > _REMEMBERED:
-                del self._waiting[next(iter(self._waiting))]
-        elif operation == "popAll":
-            self._waiting.clear()
-        elif operation == "remove" and self._waiting:
-            digest = _digest(text) if isinstance(text, str) else next(iter(self._waiting))
-            start = self._waiting.pop(digest, None)
-            # Versions that give a reason also log what was delivered, as an attachment.
-            if start is not None and "reason" not in record.value:
-                yield self._deliver(record.key, digest, start)
-
-    def _deliver(self, key: str, digest: str, start: int) -> Row:
-        self._delivered[:] = [*self._delivered[-_REMEMBERED:], digest]
-        with self._path.open("rb") as file:
-            file.seek(start)
-            entry = blocks.text("user", json.loads(file.readline())["content"])
-        entry.opens, self._state["turn"] = self._state.get("turn") != "user", "user"
-        return Row(key, [entry])
+    def rows_of(self, line: JsonLine, offset: int) -> Iterator[Row]:
+        """Apply the queue operation that is logged at `offset`, and give a row if it delivers a prompt."""
+        text = line.value.get("content")
+        match line.value.get("operation"):
+            case "enqueue" if isinstance(text, str):
+                self._enqueue(text, offset)
+            case "popAll":
+                self._waiting.clear()
+            case "remove" if self._waiting:
+                digest = _hash(text) if isinstance(text, str) else self._oldest()
+                enqueued_at = self._waiting.pop(digest, None)
+                # Versions that give a reason also log what was delivered, as an attachment.
+                if enqueued_at is not None and "reason" not in line.value:
+                    yield self._deliver(line.key, digest, enqueued_at)
 
     def without_repeats(self, row: Message, entries: list[Entry]) -> list[Entry]:
-        """A queued text reaches the model once: as a prompt, as an attachment, or by leaving the queue."""
-        if row["type"] != "attachment" and not is_prompt(row):
+        """Drop what was already delivered. A text comes once: as a prompt, an attachment, or by leaving the queue."""
+        is_attachment = row["type"] == "attachment"
+        if not is_attachment and not is_prompt(row):
             return entries
         fresh = []
         for entry in entries:
-            digest = _digest(entry.text)
-            if self._waiting.pop(digest, None) is None and entry.kind == "user" and row["type"] == "user":
+            digest = _hash(entry.text)
+            if digest in self._waiting:
+                del self._waiting[digest]
+            elif entry.kind == "user" and not is_attachment:
                 self._waiting.clear()
-            if row["type"] == "attachment" and digest in self._delivered:
+            if is_attachment and digest in self._delivered:
                 self._delivered.remove(digest)
             else:
                 fresh.append(entry)
         return fresh
 
+    def _enqueue(self, text: str, offset: int) -> None:
+        if not users_words(text) or text.startswith(_NOTIFICATION_OR_COMMAND):
+            return
+        self._waiting[_hash(text)] = offset
+        if len(self._waiting) > _PROMPTS_REMEMBERED:
+            del self._waiting[self._oldest()]
 
-def _digest(text: str) -> str:
-    return chained("", text.strip().encode(errors="surrogatepass"))[:12]
+    def _oldest(self) -> str:
+        return next(iter(self._waiting))
+
+    def _deliver(self, key: str, digest: str, enqueued_at: int) -> Row:
+        del self._delivered[:-_PROMPTS_REMEMBERED]
+        self._delivered.append(digest)
+        with self._path.open("rb") as file:
+            file.seek(enqueued_at)
+            entry = blocks.text("user", json.loads(file.readline())["content"])
+        entry.opens = self._state.get("turn") != "user"
+        self._state["turn"] = "user"
+        return Row(key, [entry])
+
+
+def _hash(text: str) -> str:
+    return hash_text(text.strip())[:_HASH_CHARS]

@@ -8,74 +8,122 @@ from typing import Any
 from pageout.conversation.entry import Entry, Message
 from pageout.logs import blocks
 
-_BY_HOST = re.compile(
+_WRITTEN_BY_HOST = re.compile(
     r"System: |Here is (?:a summary of changes in )?the user's editor context|I ran the following shell"
 )
 _FILES_FOLLOW = "--- Content from referenced files ---"
 
 
-def parts_of(content: Any) -> list[Message]:
-    parts = content if isinstance(content, list) else [content] if content else []
-    return [{"text": part} if isinstance(part, str) else part for part in parts]
-
-
-def text_of(content: Any) -> str:
-    return "".join(part.get("text", "") for part in parts_of(content))
-
-
 def entries_of(message: Message) -> list[Entry]:
     match message.get("type"):
         case "user":
-            return blocks.as_turns(_prompt(message))
+            return blocks.as_turns(_user_entries(message))
         case "gemini":
-            return blocks.as_turns(_reply(message))
+            return blocks.as_turns(_reply_entries(message))
     return []
 
 
-def _prompt(message: Message) -> Iterator[Entry]:
-    parts = parts_of(message["content"])
-    yield from (_result(part["functionResponse"].get("id", ""), [part]) for part in parts if "functionResponse" in part)
+def text_of(content: Any) -> str:
+    return "".join(part.get("text", "") for part in _parts_of(content))
+
+
+def _parts_of(content: Any) -> list[Message]:
+    """Content as a list of parts. It is logged as a string, a part, or a list of either."""
+    if not content:
+        return []
+    if not isinstance(content, list):
+        content = [content]
+    parts = []
+    for part in content:
+        if isinstance(part, str):
+            parts.append({"text": part})
+        else:
+            parts.append(part)
+    return parts
+
+
+def _values_of(key: str, parts: list[Message]) -> list[Any]:
+    return [part[key] for part in parts if key in part]
+
+
+def _user_entries(message: Message) -> Iterator[Entry]:
+    parts = _parts_of(message["content"])
+    host_is_writing = False
+    for part in parts:
+        if "functionResponse" in part:
+            host_is_writing = True
+            yield _result(part["functionResponse"].get("id", ""), [part])
     # `displayContent` is what was typed, before commands and @ references were expanded.
-    if typed := text_of(message.get("displayContent")):
+    typed = text_of(message.get("displayContent"))
+    if typed:
+        host_is_writing = True
         yield blocks.text("user", typed)
-    by_host = bool(typed) or any("functionResponse" in part for part in parts)
     for part in parts:
         if "inlineData" in part:
-            yield _media(part)
-        elif (text := part.get("text", "")) != typed:
-            by_host = by_host or text.strip() == _FILES_FOLLOW
-            yield blocks.context(text) if by_host or _BY_HOST.match(text) else blocks.text("user", text)
+            yield _media(part["inlineData"])
+            continue
+        text = part.get("text", "")
+        if text == typed:
+            continue
+        if host_is_writing or text.strip() == _FILES_FOLLOW:
+            host_is_writing = True
+            yield blocks.context(text)
+        elif _WRITTEN_BY_HOST.match(text):
+            yield blocks.context(text)
+        else:
+            yield blocks.text("user", text)
 
 
-def _reply(message: Message) -> Iterator[Entry]:
-    parts, calls = parts_of(message.get("content")), message.get("toolCalls") or []
-    thoughts = [f"{thought.get('subject', '')}\n{thought['description']}" for thought in message.get("thoughts") or ()]
+def _reply_entries(message: Message) -> Iterator[Entry]:
+    thoughts = []
+    for thought in message.get("thoughts") or ():
+        thoughts.append(f"{thought.get('subject', '')}\n{thought['description']}")
     yield blocks.thought("\n\n".join(thoughts))
-    yield blocks.text("assistant", text_of([part for part in parts if not part.get("thought")]))
-    for call in calls or [part["functionCall"] for part in parts if "functionCall" in part]:
+
+    parts = _parts_of(message.get("content"))
+    spoken = [part for part in parts if not part.get("thought")]
+    yield blocks.text("assistant", text_of(spoken))
+
+    logged_calls = message.get("toolCalls") or []
+    for call in logged_calls or _values_of("functionCall", parts):
         yield blocks.call(call["id"], call["name"], call.get("args"))
-    for call in calls:
+    for call in logged_calls:
         if call.get("result"):
-            yield _result(call["id"], parts_of(call["result"]), call.get("status") in ("error", "cancelled"))
+            failed = call.get("status") in ("error", "cancelled")
+            yield _result(call["id"], _parts_of(call["result"]), failed)
 
 
 def _result(call_id: str, parts: list[Message], failed: bool = False) -> Entry:
-    # After a resume, each call of a batch is given the responses to all of them.
-    answers = [part["functionResponse"] for part in parts if "functionResponse" in part]
-    own = [answer for answer in answers if answer.get("id") == call_id] or answers
-    responses = [answer.get("response") or {} for answer in own]
-    output = "\n".join(filter(None, [*map(_output, responses), text_of(parts)]))
-    attached = [*parts, *(part for answer in own for part in answer.get("parts") or ())]
-    media = [_media(part) for part in attached if "inlineData" in part]
-    return blocks.result(call_id, output, failed or any("error" in response for response in responses), media)
+    texts = []
+    all_parts = list(parts)
+    for answer in _answers_to(call_id, parts):
+        response = answer.get("response") or {}
+        if response:
+            texts.append(_response_text(response))
+        if "error" in response:
+            failed = True
+        all_parts += answer.get("parts") or ()
+    texts.append(text_of(parts))
+    output = "\n".join(filter(None, texts))
+    media = map(_media, _values_of("inlineData", all_parts))
+    return blocks.result(call_id, output, failed, media)
 
 
-def _output(response: Message) -> str:
+def _answers_to(call_id: str, parts: list[Message]) -> list[Message]:
+    """A call's own function responses. After a resume, each call of a batch is given those of all of them."""
+    answers = _values_of("functionResponse", parts)
+    own = [answer for answer in answers if answer.get("id") == call_id]
+    if own:
+        return own
+    return answers
+
+
+def _response_text(response: Message) -> str:
     match list(response.values()):
         case [str(text)]:
             return text
-    return json.dumps(response, ensure_ascii=False) if response else ""
+    return json.dumps(response, ensure_ascii=False)
 
 
-def _media(part: Message) -> Entry:
-    return blocks.media(part["inlineData"]["mimeType"], part["inlineData"]["data"])
+def _media(inline_data: Message) -> Entry:
+    return blocks.media(inline_data["mimeType"], inline_data["data"])

@@ -1,4 +1,4 @@
-"""OpenCode's live SQLite store, opened read-only."""
+"""Read OpenCode's live SQLite database, opened read-only."""
 
 import json
 import sqlite3
@@ -14,15 +14,14 @@ from pageout.errors import BadInput
 from pageout.hosts.opencode.log.messages import first_undone, rows_of
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
-from pageout.logs.json_lines import readable
-from pageout.logs.log import Cursor, Log, Row
-from pageout.logs.sample import Sample
+from pageout.logs.log import Cursor, Log, Row, rows_or_skip
+from pageout.logs.sample import SQLITE_OPENING, Sample
 
 _MESSAGES = "SELECT time_created, id, data FROM message WHERE session_id = ?1 AND (time_created, id) >= (?2, ?3)"
 _IN_ORDER = " ORDER BY time_created, id"
 
 
-class _Stored(NamedTuple):
+class _StoredMessage(NamedTuple):
     created: int
     id: str
     info: Message
@@ -35,41 +34,54 @@ class OpenCodeStore(Log):
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         with _connect(self.path) as database:
             messages = self._unread(database, cursor)
-            # The message that is being written is read again next time, so it must not move the cursor's chain.
             chain = Chain(cursor.state)
             for index, message in enumerate(messages):
                 if not _is_finished(message.info, messages[index + 1 :]):
+                    # It is read again next time, so it must not move the cursor's chain.
                     chain = Chain(dict(cursor.state))
-                    yield from readable(Cursor(), self._rows_of, database, message, chain, False)
+                    yield from rows_or_skip(Cursor(), self._rows_of, database, message, chain, False)
                     break
-                yield from readable(cursor, self._rows_of, database, message, chain, True)
+                yield from rows_or_skip(cursor, self._rows_of, database, message, chain, True)
                 cursor.state["message"] = [message.created, message.id]
             yield chain.end()
 
-    def _unread(self, database: sqlite3.Connection, cursor: Cursor) -> list[_Stored]:
+    def _unread(self, database: sqlite3.Connection, cursor: Cursor) -> list[_StoredMessage]:
+        """The messages after the cursor that are not undone. If one before it was undone, all from the start."""
         revert = database.execute("SELECT revert FROM session WHERE id = ?", [self.session]).fetchone()
         if revert is None:
             raise BadInput(f"OpenCode's store has no session {self.session}. `opencode session list` names them.")
-        undone = first_undone(_object(revert[0]))
-        created, last = cursor.state.get("message", (-1, ""))
-        found = database.execute(_MESSAGES + _IN_ORDER, [self.session, created, last])
-        messages = [_Stored(time, name, _info(data)) for time, name, data in found]
-        names = [message.id for message in messages]
-        if last and (last not in names or (undone and undone not in names[1:])):
-            cursor.state.clear()
-            cursor.unreadable = 0
-            return self._unread(database, cursor)
-        return messages[1 if last else 0 : names.index(undone) if undone in names else None]
+        undone = first_undone(_parse_object(revert[0]))
+        created, last_read = cursor.state.get("message", (-1, ""))
+        messages = []
+        ids = []
+        for time, message_id, data in database.execute(_MESSAGES + _IN_ORDER, [self.session, created, last_read]):
+            messages.append(_StoredMessage(time, message_id, _info(data)))
+            ids.append(message_id)
+        if last_read:
+            was_deleted = last_read not in ids
+            was_undone = undone and undone not in ids[1:]
+            if was_deleted or was_undone:
+                cursor.state.clear()
+                cursor.unreadable = 0
+                return self._unread(database, cursor)
+        if undone in ids:
+            messages = messages[: ids.index(undone)]
+        if last_read:
+            return messages[1:]
+        return messages
 
-    def _rows_of(self, database: sqlite3.Connection, message: _Stored, chain: Chain, finished: bool) -> list[Row]:
+    def _rows_of(
+        self, database: sqlite3.Connection, message: _StoredMessage, chain: Chain, finished: bool
+    ) -> list[Row]:
         found = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message.id])
         parts = [self._with_whole_output(json.loads(data)) for (data,) in found]
         return rows_of({"info": {**message.info, "id": message.id}, "parts": parts}, chain, finished)
 
     def _with_whole_output(self, part: Any) -> Any:
+        """A part with the output that OpenCode saved to a file, in place of the cut one."""
         match part:
             case {"state": {"output": str(), "metadata": {"outputPath": str(named)}}}:
-                # Only the name is taken from the record, so that it cannot point at any other file.
+                # Only the name is taken from the part, so that it cannot point at any other file.
                 path = self.path.parent / "tool-output" / PureWindowsPath(named).name
                 with suppress(OSError, ValueError):
                     if path.stat().st_size <= limits.ENTRY_CHARS:
@@ -78,10 +90,13 @@ class OpenCodeStore(Log):
 
 
 def logs(sample: Sample) -> Iterator[Log]:
-    if sample.opening.startswith(b"SQLite format 3\0"):
-        with _connect(sample.path) as database:
-            sessions = database.execute("SELECT id, directory FROM session" + _IN_ORDER).fetchall()
-        yield from (OpenCodeStore(sample.path, str(name), blocks.folder(folder)) for name, folder in sessions)
+    """A log for each session, if the file is a database."""
+    if not sample.opening.startswith(SQLITE_OPENING):
+        return
+    with _connect(sample.path) as database:
+        sessions = database.execute("SELECT id, directory FROM session" + _IN_ORDER).fetchall()
+    for name, folder in sessions:
+        yield OpenCodeStore(sample.path, str(name), blocks.project_path(folder))
 
 
 @contextmanager
@@ -97,7 +112,7 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
         ) from None
 
 
-def _is_finished(info: Message, later: list[_Stored]) -> bool:
+def _is_finished(info: Message, later: list[_StoredMessage]) -> bool:
     if info.get("role") != "assistant":
         return bool(later)
     # A prompt can be queued during a reply. Only another reply shows that this one was abandoned.
@@ -106,15 +121,19 @@ def _is_finished(info: Message, later: list[_Stored]) -> bool:
 
 def _info(data: Any) -> Message:
     """The few fields that are needed: a user message can also hold the diff of its whole turn."""
-    info = _object(data)
+    info = _parse_object(data)
+    if "role" not in info:
+        return {}
     completed = isinstance(info.get("time"), dict) and "completed" in info["time"]
-    return (
-        {"role": info["role"], "summary": info.get("summary") is True, "completed": completed} if "role" in info else {}
-    )
+    return {"role": info["role"], "summary": info.get("summary") is True, "completed": completed}
 
 
-def _object(data: Any) -> Message:
-    with suppress(ValueError, TypeError, RecursionError):
-        if isinstance(value := json.loads(data), dict):
-            return value
+def _parse_object(data: Any) -> Message:
+    """The JSON object in a column, or an empty one."""
+    try:
+        value = json.loads(data)
+    except (ValueError, TypeError, RecursionError):
+        return {}
+    if isinstance(value, dict):
+        return value
     return {}

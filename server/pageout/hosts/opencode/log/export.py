@@ -1,4 +1,4 @@
-"""The document that `opencode export` prints."""
+"""Read the document that `opencode export` prints."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,8 +7,7 @@ from pageout.conversation.entry import Message
 from pageout.hosts.opencode.log.messages import first_undone, rows_of
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
-from pageout.logs.json_lines import readable
-from pageout.logs.log import Cursor, Log, Row
+from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
 
 
@@ -18,17 +17,19 @@ class OpenCodeExport(Log):
     document: Message = field(default_factory=dict, repr=False, compare=False)
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
-        chain, undone = Chain({}), first_undone(self.document["info"].get("revert"))
+        chain = Chain({})
+        undone = first_undone(self.document["info"].get("revert"))
         cursor.unreadable = 0
         for message in self.document["messages"]:
             match message:
                 case {"info": {"id": str(name)}} if name == undone:
                     break
-            yield from readable(cursor, rows_of, message, chain)
+            yield from rows_or_skip(cursor, rows_of, message, chain)
         yield chain.end()
 
 
 def logs(sample: Sample) -> Iterator[Log]:
+    """The file's conversation, if it is an export."""
     match sample.document:
         case {"info": {"id": str(session), **info}, "messages": list()}:
-            yield OpenCodeExport(sample.path, session, blocks.folder(info.get("directory")), sample.document)
+            yield OpenCodeExport(sample.path, session, blocks.project_path(info.get("directory")), sample.document)

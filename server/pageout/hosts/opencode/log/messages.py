@@ -15,14 +15,19 @@ _ROLES = {"user": "user", "assistant": "assistant"}
 
 
 def first_undone(revert: Any) -> Any:
-    """Undo hides the messages from this id on. OpenCode deletes them only at the next prompt."""
-    return revert.get("messageID") if isinstance(revert, dict) else None
+    """The id of the first message that an undo hides. OpenCode deletes them only at the next prompt."""
+    if isinstance(revert, dict):
+        return revert.get("messageID")
+    return None
 
 
 def rows_of(message: Message, chain: Chain, finished: bool = True) -> list[Row]:
     """A row for each entry, so that a message can be archived while it grows."""
-    name = message["info"]["id"]
-    return [chain.add([entry], f"{name}/{entry.kind}/{entry.call_id}") for _, entry in entries_of(message, finished)]
+    message_id = message["info"]["id"]
+    rows = []
+    for _, entry in entries_of(message, finished):
+        rows.append(chain.add([entry], f"{message_id}/{entry.kind}/{entry.call_id}"))
+    return rows
 
 
 def entries_of(message: Message, finished: bool = True) -> list[tuple[int, Entry]]:
@@ -36,31 +41,37 @@ def entries_of(message: Message, finished: bool = True) -> list[tuple[int, Entry
         if not finished and _is_streaming(message["info"], part):
             break
         if part.get("type") == "step-start":
-            found, results = found + results, []
-        if entry := _entry(message["info"], part):
+            found += results
+            results = []
+        entry = _entry(message["info"], part)
+        if entry and not blocks.is_blank(entry):
             found.append((index, entry))
-        if part.get("type") == "tool" and (entry := _result(part)):
-            results.append((index, entry))
-    found += results if finished else []
-    kept = {id(entry) for entry in blocks.as_turns(entry for _, entry in found)}
-    return [(index, entry) for index, entry in found if id(entry) in kept]
+        result = _result(part)
+        if result:
+            results.append((index, result))
+    if finished:
+        found += results
+    blocks.mark_turns([entry for _, entry in found])
+    return found
 
 
 def _is_streaming(info: Message, part: Message) -> bool:
     if part.get("type") == "tool":
         return bool(part["state"].get("status") == "pending")
-    return (
-        info["role"] == "assistant" and part.get("type") in ("text", "reasoning") and "end" not in part.get("time", {})
-    )
+    is_models_text = info["role"] == "assistant" and part.get("type") in ("text", "reasoning")
+    return is_models_text and "end" not in part.get("time", {})
 
 
 def _entry(info: Message, part: Message) -> Entry | None:
     role = _ROLES[info["role"]]
+    is_summary = info.get("summary") is True
     match part.get("type"):
         case "text" if not part.get("ignored"):
-            by_host = info.get("summary") is True or (role == "user" and part.get("synthetic"))
-            return blocks.context(part["text"]) if by_host else blocks.text(role, part["text"])
-        case "reasoning" if info.get("summary") is not True:
+            added_by_host = role == "user" and part.get("synthetic")
+            if is_summary or added_by_host:
+                return blocks.context(part["text"])
+            return blocks.text(role, part["text"])
+        case "reasoning" if not is_summary:
             return blocks.thought(part["text"])
         case "tool":
             return blocks.call(part["callID"], part["tool"], _arguments(part))
@@ -72,7 +83,7 @@ def _entry(info: Message, part: Message) -> Entry | None:
 
 
 def _arguments(part: Message) -> Any:
-    """As the model wrote them."""
+    """A call's arguments as the model wrote them, without the one that the plugin added."""
     match part["state"].get("input"):
         case {"session": str(name), **others} if name.startswith(SESSION_MARK) and own_tool(part["tool"]):
             return others
@@ -81,6 +92,8 @@ def _arguments(part: Message) -> Any:
 
 
 def _result(part: Message) -> Entry | None:
+    if part.get("type") != "tool":
+        return None
     state = part["state"]
     match state.get("status"):
         case "completed":

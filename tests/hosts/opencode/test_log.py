@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from pageout.errors import BadInput
-from pageout.hosts.opencode.log.database import OpenCodeStore
+from pageout.hosts.opencode.log.database import OpenCodeDatabase
 from pageout.hosts.readers import logs_in
 from pageout.session import Session
 from support.host_logs import (
@@ -118,4 +118,4 @@ def test_another_database_and_a_missing_session_are_refused(tmp_path, store):
     with pytest.raises(BadInput, match="opencode export"):
         logs_in(tmp_path / "other")
     with pytest.raises(BadInput, match="no session ses_2"):
-        Session("s").catch_up(OpenCodeStore(store(ASK), "ses_2"))
+        Session("s").catch_up(OpenCodeDatabase(store(ASK), "ses_2"))

@@ -28,7 +28,7 @@ class _StoredMessage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OpenCodeStore(Log):
+class OpenCodeDatabase(Log):
     host = "opencode"
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
@@ -96,7 +96,7 @@ def logs(sample: Sample) -> Iterator[Log]:
     with _connect(sample.path) as database:
         sessions = database.execute("SELECT id, directory FROM session" + _IN_ORDER).fetchall()
     for name, folder in sessions:
-        yield OpenCodeStore(sample.path, str(name), blocks.project_path(folder))
+        yield OpenCodeDatabase(sample.path, str(name), blocks.project_path(folder))
 
 
 @contextmanager

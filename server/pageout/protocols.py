@@ -1,14 +1,213 @@
 """The three things that Pageout can be given more of: stores, wire formats and hosts. Read this first."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from pageout.conversation.entry import Entry, Message
+    from pageout.archive.records import (
+        CheckpointRecord,
+        EntryRecord,
+        FileChange,
+        ForgottenText,
+        Jump,
+        Link,
+        Outline,
+        Pin,
+        Record,
+        SessionInfo,
+    )
+    from pageout.conversation.entry import Entry, Kind, Message
     from pageout.logs.log import Log
     from pageout.session import Session
+
+T = TypeVar("T")
+
+ValueKind = Literal["request", "view"]
+"""The small values that a session can have: the agent's waiting `compact`, and the history that a host sends."""
+
+
+class Store(Protocol):
+    """One tenant's data. Threads and processes may share it. `tests/stores/test_contract.py` is its contract.
+
+    Sessions are reached through `run`. The other methods are cheap enough for a hook. What is written is durable on
+    return, and a store that cannot be used raises `StoreError`. Callers redact: a store keeps what it is given.
+    """
+
+    def run(self, work: Callable[["Connection"], T]) -> T:
+        """Give `work` a connection. After a fault that the store can mend, `work` is run again from its start."""
+
+    def close(self) -> None:
+        """Let go of idle connections. The store can still be used."""
+
+    async def read_checkpoint(self, session: str, number: int) -> str | None:
+        """A checkpoint's text, without blocking the event loop."""
+
+    def value(self, kind: ValueKind, session: str) -> bytes | None:
+        """A session's small value. The session need not have any records."""
+
+    def put_value(self, kind: ValueKind, session: str, value: bytes) -> None:
+        """Replace a small value. Unlike a record's, its old content is gone."""
+
+    def take_value(self, kind: ValueKind, session: str) -> bytes | None:
+        """Remove a small value and return it."""
+
+    def put_call(self, call_id: str, session: str, value: bytes) -> None:
+        """Leave a small value for whoever serves one of a session's tool calls. It may be dropped after a day."""
+
+    def take_call(self, call_id: str) -> bytes | None:
+        """Remove the value that was left for a tool call and return it."""
+
+    def erase_values_of(self, session: str) -> None:
+        """Remove a session's small values, those of its calls included."""
+
+    def erase_values_if(self, is_unwanted: Callable[[bytes], bool]) -> None:
+        """Remove small values of any session or call by their content."""
+
+    def pins(self) -> list["Pin"]:
+        """Every pin, oldest first."""
+
+    def change_pins(self, add: Sequence["Pin"], remove: Sequence["Pin"]) -> None:
+        """Remove, then add, in one step. No pin is held twice."""
+
+    def blob(self, name: str) -> str:
+        """The media that `put_blob` stored."""
+
+    def put_blob(self, name: str, data: str) -> None:
+        """Store media under its hash, before the records that name it."""
+
+    def forgotten_texts(self) -> list["ForgottenText"]:
+        """The hashes of the texts that must stay out of the store."""
+
+    def add_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
+        """Add to `forgotten_texts`."""
+
+
+class Connection(Protocol):
+    """A store's sessions, for one thread, until `Store.run` returns."""
+
+    @property
+    def store(self) -> Store:
+        """The store that it is connected to."""
+
+    def session(self, name: str) -> "StoredSession":
+        """A session as it is now. One that has no records is empty. Raises `BadInput` if the name is not valid."""
+
+    def sessions(self) -> list["SessionInfo"]:
+        """Every session that has records, the one last appended to first."""
+
+    def sessions_with_stand_in(self, key: str) -> list[str]:
+        """The names of the sessions that have a stand-in record with this key, newest first."""
+
+    def chunk_index(self, sessions: Sequence["SessionInfo"], kinds: Sequence["Kind"], tool: str | None) -> "ChunkIndex":
+        """The chunks of one or more sessions. With `kinds` or `tool`, only those of such entries."""
+
+    def remove_unused_blobs(self, names: set[str]) -> None:
+        """Remove those of the blobs that no session's records name."""
+
+    def purge(self) -> None:
+        """Wipe every trace of replaced records. Afterwards no entry is searchable until it is added again."""
+
+    def size(self) -> int:
+        """How many bytes the tenant's data takes."""
+
+
+class ChunkIndex(Protocol):
+    """Finds the candidates of a search. Ranking them is not the store's job."""
+
+    def matching(self, terms: Sequence[str], limit: int, require_all: bool = False) -> list[int]:
+        """The highest ids of the chunks that hold any of the terms, or all. Case, accents and endings are ignored."""
+
+
+class StoredSession(Protocol):
+    """One session: a list of records that only grows, and what can be asked of it. See `archive.records`."""
+
+    @property
+    def info(self) -> "SessionInfo":
+        """As of opening, the start of `writing`, or this object's own last change."""
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Keep other writers of this session out, and bring `info` up to date. It cannot be nested."""
+
+    def append(self, records: Sequence["Record"]) -> None:
+        """Add records, inside `writing`. A session's first record is its `SessionRecord`."""
+
+    def replace_records(self, records: Iterable["Record"]) -> None:
+        """Swap all records at once, inside `writing`, keeping `info.updated`. `records` may read the old ones."""
+
+    def records(self) -> Iterator["Record"]:
+        """Every record that is not damaged, in order."""
+
+    def entry_records(self, numbers: Iterable[int]) -> Iterator["EntryRecord"]:
+        """Those of the entries that exist, in order of number."""
+
+    def entry_records_between(self, first: int, last: int) -> Iterator["EntryRecord"]:
+        """The entries from `first` to `last`, both included."""
+
+    def outline(self, number: int) -> "Outline | None":
+        """What is known of an entry without reading it."""
+
+    def links_from(self, first: int) -> list["Link"]:
+        """How each entry from `first` on hangs in the tree, in order."""
+
+    def jumps(self) -> list["Jump"]:
+        """Each entry that is an aside or does not follow the number before it, in order."""
+
+    def jumps_of_kind(self, kind: "Kind") -> list[int]:
+        """The numbers of the `jumps` that are entries of this kind."""
+
+    def entries_hashed(self, prefix: str) -> list[tuple[int, "Kind"]]:
+        """The number and kind of each entry whose hash starts so."""
+
+    def newest_with_body(self, body: str) -> int:
+        """The newest entry whose `body` is this hash, or 0."""
+
+    def mark(self, kind: Literal["row", "state", "stand-in"], key: str) -> Any:
+        """The newest value of the `MarkRecord`s with this key, or None.
+
+        An entry's `row` counts as a row whose value is the entry's number, and a `PrunedRecord` as the state "pruned".
+        """
+
+    def checkpoints(self, *, number: int | None = None, hash: str | None = None) -> Iterator["CheckpointRecord"]:
+        """Newest first. With `number` or `hash`, only those that have it."""
+
+    def checkpoint_text(self, number: int) -> str | None:
+        """None if it was removed."""
+
+    def put_checkpoint_text(self, number: int, text: str) -> None:
+        """Store or replace a checkpoint's text, inside `writing` and before its record is appended."""
+
+    def remove_checkpoint_texts(self, number: int | None = None) -> None:
+        """Remove one checkpoint's text, or all. Their records stay."""
+
+    def checkpoint_location(self, number: int | None = None) -> str:
+        """Words that tell a person where to find one checkpoint, or all. They are only ever shown."""
+
+    def ledgers(self) -> list[tuple[int, bytes]]:
+        """The cached ledgers, each with the last entry that it covers, highest first. A store may lose them."""
+
+    def put_ledger(self, through: int, ledger: bytes, keep: int) -> None:
+        """Cache a ledger, and drop all but the `keep` that were put last."""
+
+    def add_to_search(self, through: int, chunks: Sequence[tuple[int, str]], changes: Sequence["FileChange"]) -> None:
+        """Index the entries after `info.searchable` up to `through`, unless another process has moved it on.
+
+        `chunks` pairs an id from `archive.chunks` with its terms, which spaces separate.
+        """
+
+    def changes_to(self, file_name: str, after: int, limit: int) -> list["FileChange"]:
+        """The newest changes to files of this name, by entries after `after`, newest first."""
+
+    def entries_holding(self, text: str) -> Iterator[int]:
+        """At least every entry whose block holds this exact text, newest first for each way that JSON spells it."""
+
+    def is_of_tool(self, number: int, tool: str) -> bool:
+        """Whether an entry is a call or result of the tool, in any case and with or without its server's prefix."""
+
+    def blob_names(self) -> set[str]:
+        """The blobs that its records name."""
 
 
 class Wire(Protocol):

@@ -1,15 +1,18 @@
-"""The five operations, as the Python API. Every other door calls this."""
+"""The operations, as the Python API. Every other door calls this."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pageout.archive.catch_up import CaughtUp, catch_up
-from pageout.archive.checkpoints import Stored, stored
+from pageout.archive.checkpoints import CheckpointInfo, describe_all, number_of
 from pageout.archive.provenance import owner_of
+from pageout.archive.records import MarkRecord, Pin, SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.compaction.options import Options
 from pageout.conversation.entry import Message
@@ -17,26 +20,31 @@ from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
 from pageout.logs.log import Log
+from pageout.protocols import Store
+from pageout.redaction.placeholders import redact
 from pageout.settings import load_settings
-from pageout.stores.local.indexing import SessionInfo
-from pageout.stores.local.store import all_sessions, in_store, project_of
+from pageout.stores import default_store
 from pageout.wires import History
 
 # Hooks run before every tool call and need few of the operations, so each is imported where it is used.
 if TYPE_CHECKING:
     from pageout.operations.compact import Compaction
-    from pageout.operations.notes import Written
     from pageout.operations.preview import Preview
     from pageout.operations.read import Page
     from pageout.operations.search import Results
+    from pageout.operations.write_checkpoint import Written
 
 T = TypeVar("T")
+
+_NAME_BYTES = 5
+_PROJECTS_CACHED = 64
 
 
 class Session:
     """One conversation in the store. It holds no open file, and threads may share it.
 
     Without a name, it takes the name of the checkpoint in the first `messages` that it is given, or a new one.
+    Settings come from `home`. So does the data, unless `store` is given.
     """
 
     def __init__(
@@ -46,11 +54,14 @@ class Session:
         home: Path | str | None = None,
         project: Path | str | None = None,
         host: str = "",
+        store: Store | None = None,
     ) -> None:
         self.settings = load_settings(home)
-        self.name = f"s-{secrets.token_hex(5)}" if name is None else name
+        self.store = default_store(self.settings.home) if store is None else store
+        self.name = f"s-{secrets.token_hex(_NAME_BYTES)}" if name is None else name
         self.named = name is not None
-        self.project, self.host = project_of(project), host
+        self.project = project_of(project)
+        self.host = host
 
     def compact(self, messages: Any, **options: Any) -> "Compaction":
         """Archive `messages`, and compact them if they are past the trigger. See `Options` for the arguments."""
@@ -59,7 +70,8 @@ class Session:
         checked, history = Options.of(**options), History.of(messages)
 
         def work(transcript: Transcript) -> "Compaction":
-            transcript = transcript if self.named else owner_of(transcript, history.entries)
+            if not self.named:
+                transcript = owner_of(transcript, history.entries)
             self.name, self.named = transcript.name, True
             return Compactor(transcript, history, checked, self.settings).carry_out()
 
@@ -87,8 +99,8 @@ class Session:
         rules: Sequence[str] = (),
         retire_rules: Sequence[str] = (),
     ) -> "Written":
-        lists = [completed, pending, files, rules, retire_rules]
-        if any(isinstance(items, str) or not all(isinstance(item, str) for item in items) for items in lists):
+        """Save the agent's progress as a note and a checkpoint."""
+        if not all(map(_is_list_of_text, [completed, pending, files, rules, retire_rules])):
             raise BadInput("completed, pending, files, rules and retire_rules must be lists of text.")
         if not all(isinstance(text, str) for text in (title, state, next_action)):
             raise BadInput("title, state and next_action must be text.")
@@ -100,11 +112,15 @@ class Session:
 
     def checkpoint_read(self, id: str | None = None) -> str:
         """The newest checkpoint with the milestone ledger, or the one named. With no session, the recent sessions."""
-        from pageout.operations import notes
+        from pageout.operations.read_checkpoint import offer_sessions, read_checkpoint
 
         if not self.named:
-            return notes.choices(self.neighbours(), time.time())
-        return self._with(lambda transcript: notes.read(transcript, id))
+            return offer_sessions(self.neighbours(), time.time())
+        return self._with(lambda transcript: read_checkpoint(transcript, id))
+
+    async def checkpoint_text(self, id: str) -> str | None:
+        """One checkpoint's whole text, read without blocking the event loop. None if it has none."""
+        return await self.store.read_checkpoint(self.name, number_of(id))
 
     def transcript_search(
         self,
@@ -136,25 +152,20 @@ class Session:
         return self._with(lambda here: read(here.sibling(parsed.session) if parsed.session else here, parsed, offset))
 
     def write_note(self, note: Note) -> "Written":
-        from pageout.operations import notes
+        from pageout.operations.write_checkpoint import write_checkpoint
 
         self.named = True
-        return self._with(lambda transcript: notes.write(transcript, note))
+        return self._with(lambda transcript: write_checkpoint(transcript, note))
 
     def handoff(self, max_chars: int) -> str:
         """Store and return a checkpoint of the whole session, for a host that puts it back after its own compaction."""
-        from pageout.operations import notes
+        from pageout.operations.hand_off import hand_off
 
-        return self._with(lambda transcript: notes.handoff(transcript, max_chars))
+        return self._with(lambda transcript: hand_off(transcript, max_chars))
 
     def catch_up(self, log: Log) -> CaughtUp:
         """Archive what is new in a host's log."""
-
-        def work(transcript: Transcript) -> CaughtUp:
-            with transcript.writing():
-                return catch_up(transcript, log)
-
-        return self._with(work)
+        return self._with(lambda transcript: catch_up(transcript, log))
 
     def index_words(self) -> None:
         """Do now what the next search would have to do first."""
@@ -178,30 +189,80 @@ class Session:
 
     def sessions(self) -> list[SessionInfo]:
         """Every session in the store, newest first."""
-        return self._with(lambda transcript: all_sessions(transcript.home, transcript.db))
+        return self.store.run(lambda connection: connection.sessions())
 
     def neighbours(self) -> list[SessionInfo]:
         """The sessions of this project, or those with no project if it has none. This host's come first."""
-        here = [row for row in self.sessions() if row.project == self.project and row.last > row.expired]
-        return sorted(here, key=lambda row: row.host != self.host)
+        here = [info for info in self.sessions() if info.project == self.project and info.entry_count > 0]
+        return sorted(here, key=lambda info: info.host != self.host)
 
-    def checkpoints(self, limit: int | None = None) -> list[Stored]:
+    def checkpoints(self, limit: int | None = None) -> list[CheckpointInfo]:
         """Newest first, on every branch."""
-        return self._with(lambda transcript: list(islice(stored(transcript), limit)))
+        return self._with(lambda transcript: list(islice(describe_all(transcript), limit)))
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a small JSON value for a host's adapter. It is not redacted, so never transcript text."""
 
         def work(transcript: Transcript) -> None:
             with transcript.writing():
-                if transcript.mark("state", key) != value:
-                    transcript.append([{"type": "state", "key": key, "value": value}])
+                if transcript.state(key) != value:
+                    transcript.append([MarkRecord(type="state", key=key, value=value)])
 
         self._with(work)
 
     def recall(self, key: str) -> Any:
-        return self._with(lambda transcript: transcript.mark("state", key))
+        return self._with(lambda transcript: transcript.state(key))
+
+    def pins(self) -> list[Pin]:
+        """Every pin in the store, oldest first."""
+        return self.store.pins()
+
+    def change_pins(self, add: Sequence[Pin] = (), remove: Sequence[Pin] = ()) -> None:
+        """Pin and unpin rules. Secrets in the new ones are redacted."""
+        self.store.change_pins([pin._replace(rule=redact(pin.rule)) for pin in add], remove)
+
+    def forget(self) -> int:
+        """Remove this session from the store. Gives the number of entries removed."""
+        from pageout.operations.forget_session import forget_session
+
+        return self._with(forget_session)
+
+    def forget_text(self, text: str) -> dict[str, int]:
+        """Remove a text from every session, and keep it out. Gives the number of records changed in each."""
+        from pageout.operations.forget_text import forget_text
+
+        return self.store.run(lambda connection: forget_text(connection, text))
+
+    def collect_garbage(
+        self, *, days: float | None = None, max_bytes: int | None = None, dry_run: bool = False
+    ) -> list[str]:
+        """Remove the store's sessions unused for `days`, then the oldest beyond `max_bytes`. Gives their names."""
+        from pageout.operations.collect_garbage import collect_garbage
+
+        return self.store.run(lambda connection: collect_garbage(connection, days, max_bytes, dry_run))
+
+    def store_bytes(self) -> int:
+        """The size of the whole store."""
+        return self.store.run(lambda connection: connection.size())
 
     def _with(self, work: Callable[[Transcript], T]) -> T:
-        home = self.settings.home
-        return in_store(home, lambda db: work(Transcript(home, db, self.name, self.project, self.host).refreshed()))
+        return self.store.run(lambda connection: work(Transcript(connection, self.name, self.project, self.host)))
+
+
+def project_of(folder: Path | str | None) -> str | None:
+    """A project is a full path. Hosts with no project start the server in `/` or the home folder."""
+    if not folder:
+        return None
+    return _project_at(os.path.abspath(folder), os.path.expanduser("~"))  # noqa: PTH100, PTH111
+
+
+@lru_cache(maxsize=_PROJECTS_CACHED)
+def _project_at(folder: str, user_home: str) -> str | None:
+    path = Path(folder).resolve()
+    if path in (Path(path.anchor), Path(user_home).resolve()):
+        return None
+    return str(path)
+
+
+def _is_list_of_text(items: Sequence[object]) -> bool:
+    return not isinstance(items, str) and all(isinstance(item, str) for item in items)

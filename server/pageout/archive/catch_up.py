@@ -8,13 +8,15 @@ from pageout.archive import checkpoints
 from pageout.archive.draft import Draft
 from pageout.archive.fingerprints import fingerprint
 from pageout.archive.forks import inherit
-from pageout.archive.provenance import find_checkpoint
+from pageout.archive.provenance import Found, find_checkpoint
+from pageout.archive.records import MarkRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
 from pageout.logs.log import START, Cursor, Log, Row
 
 _BATCH_CHARS = 2 * 2**20
 _BATCH_ROWS = 2_000
+_FOLLOWS_LOG = "follows log"
 
 
 class CaughtUp(NamedTuple):
@@ -23,75 +25,103 @@ class CaughtUp(NamedTuple):
 
 
 def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
-    """Call it inside `writing`. Rows are known by key, so an interrupted run is simply repeated."""
-    name = f"cursor {log.path}"
-    saved = transcript.mark("state", name)
-    cursor = Cursor(**saved) if saved else Cursor()
-    before, intake = asdict(cursor), _Intake(transcript, log)
-    first = intake.draft.last
-    for row in log.rows(cursor):
-        intake.take(row)
-    if asdict(cursor) != before and (transcript.exists or intake.draft.last):
-        intake.draft.note({"type": "state", "key": name, "value": asdict(cursor)})
-    if log.is_truth and intake.draft.last and not follows_log(transcript):
-        intake.draft.note({"type": "state", "key": "follows log", "value": True})
-    intake.draft.commit()
-    return CaughtUp(intake.draft.last - first, cursor.unreadable)
+    """Archive a log's new rows. They are known by key, so an interrupted run is simply repeated."""
+    with transcript.writing():
+        cursor_key = f"cursor {log.path}"
+        saved = transcript.state(cursor_key)
+        cursor = Cursor(**saved) if saved else Cursor()
+        cursor_before = asdict(cursor)
+        last_before = transcript.info.last
+        intake = _Intake(transcript, log)
+        for row in log.rows(cursor):
+            intake.take(row)
+        draft = intake.draft
+        if asdict(cursor) != cursor_before and (transcript.exists or draft.last):
+            draft.set_state(cursor_key, asdict(cursor))
+        if log.is_truth and draft.last and not follows_log(transcript):
+            draft.set_state(_FOLLOWS_LOG, True)
+        draft.commit()
+    return CaughtUp(draft.last - last_before, cursor.unreadable)
 
 
 def follows_log(transcript: Transcript) -> bool:
-    return bool(transcript.mark("state", "follows log"))
+    """Whether a host's log, rather than the messages that are passed in, decides what the session holds."""
+    return bool(transcript.state(_FOLLOWS_LOG))
 
 
 class _Intake:
     def __init__(self, transcript: Transcript, log: Log) -> None:
-        self.transcript, self.log = transcript, log
-        self._kept: list[str] = []
+        self.transcript = transcript
+        self.log = log
         self.draft = Draft(transcript)
         self._heads: dict[str, int] = {}
+        """The head after each row that is not committed yet."""
+        self._expected: list[str] = []
+        """The hashes of what a compaction put after its checkpoint, the next one last."""
 
     def take(self, row: Row) -> None:
-        if row.key and self._head_at(row.key) is not None:
+        if self._was_read(row.key):
             return
         if row.after is not None:
             self._rewind(row.after)
         for place, entry in enumerate(row.entries, 1 - len(row.entries)):
-            # Every entry has a key, so that a kill in the middle of a row repeats none of it.
-            key = row.key and (f"{row.key} #{place}" if place else row.key)
-            if (not place or not key or self._head_at(key) is None) and not self._is_pageouts(entry):
+            # Every entry has a key, so that a kill in the middle of a row repeats none of it. The last has the row's.
+            key = row.key
+            if key and place:
+                key = f"{row.key} #{place}"
+                if self._was_read(key):
+                    continue
+            if not self._is_from_compaction(entry):
                 self._heads[key] = self.draft.add(entry, row=key)
         if row.key and row.key not in self._heads:
             self._heads[row.key] = self.draft.head
-            self.draft.note({"type": "row", "key": row.key, "value": self.draft.head})
+            self.draft.add_record(MarkRecord(type="row", key=row.key, value=self.draft.head))
         if self.draft.chars > _BATCH_CHARS or len(self._heads) > _BATCH_ROWS:
             self._flush()
 
     def _flush(self) -> None:
         self.draft.commit()
-        self.draft, self._heads = Draft(self.transcript), {}
+        self.draft = Draft(self.transcript)
+        self._heads = {}
         progress.report("Reading the host's log")
 
     def _rewind(self, key: str) -> None:
-        head = 0 if key == START else self._head_at(key)
-        if head is not None:
-            self.draft.head = head if head > self.transcript.row.expired else 0
+        head = 0 if key == START else self._head_after(key)
+        if head is None:
+            return
+        if head <= self.transcript.info.expired:
+            head = 0
+        self.draft.head = head
 
-    def _head_at(self, key: str) -> int | None:
-        return self._heads[key] if key in self._heads else self.transcript.mark("row", key)
+    def _was_read(self, key: str) -> bool:
+        return bool(key) and self._head_after(key) is not None
 
-    def _is_pageouts(self, entry: Entry) -> bool:
+    def _head_after(self, key: str) -> int | None:
+        if key in self._heads:
+            return self._heads[key]
+        return self.transcript.head_after_row(key)
+
+    def _is_from_compaction(self, entry: Entry) -> bool:
         """Hosts log what a compaction put back: the checkpoint and the shortened results."""
-        if checkpoints.looks_like_one(entry) and (found := find_checkpoint(self.transcript, [entry])):
-            if found.owner is not self.transcript and not self.draft.head:
-                self._flush()
-                inherit(self.transcript, found.owner, found.record["at"], found.record)
-                self.draft = Draft(self.transcript)
-            elif not self.log.is_truth and found.owner is self.transcript:
-                self.draft.head = found.record["at"]
-            # Unlike a host's log, a file of messages has no ids by which the steps that were kept are known.
-            self._kept = [] if self.log.is_truth else [hash_ for hash_, *_ in reversed(found.record.get("layout", ()))]
+        if checkpoints.looks_like_one(entry):
+            found = find_checkpoint(self.transcript, [entry])
+            if found:
+                self._go_on_from(found)
+                return True
+        if self._expected and self._expected[-1] == fingerprint(entry):
+            self._expected.pop()
             return True
-        if self._kept and self._kept[-1] == fingerprint(entry):
-            self._kept.pop()
-            return True
-        return "po:" in entry.text and bool(self.transcript.mark("stand-in", fingerprint(entry)))
+        return "po:" in entry.text and bool(self.transcript.original_of(fingerprint(entry)))
+
+    def _go_on_from(self, found: Found) -> None:
+        is_own = found.owner is self.transcript
+        if not is_own and not self.draft.head:
+            self._flush()
+            inherit(self.transcript, found.owner, found.record["at"], found.record)
+            self.draft = Draft(self.transcript)
+        if self.log.is_truth:
+            return
+        if is_own:
+            self.draft.head = found.record["at"]
+        # Unlike a host's log, a file of messages has no ids by which the steps that were kept are known.
+        self._expected = [hash_ for hash_, *_ in reversed(found.record.get("layout", []))]

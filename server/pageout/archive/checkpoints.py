@@ -1,88 +1,95 @@
-"""Checkpoints: immutable Markdown beside the archive, each with a record in it."""
+"""A session's checkpoints: each is a text that never changes, and a record that says where it stands."""
 
-from collections.abc import Iterator
-from itertools import count
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pageout import files
 from pageout.archive.fingerprints import fingerprint
+from pageout.archive.records import CheckpointFields, CheckpointRecord, Record
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import CHECKPOINT_OPENING
 from pageout.errors import BadInput
-from pageout.stores.local.archive_file import Record
 
-# Most callers want only the newest.
-_PAGE = 20
-
-
-def folder(transcript: Transcript) -> Path:
-    return transcript.archive.path.with_suffix(".checkpoints")
+_MOST_DIGITS = 9
+_OPENING_CHARS = 100
 
 
-def path_of(transcript: Transcript, number: int) -> Path:
-    return folder(transcript) / f"cp-{number}.md"
-
-
-def number_of(checkpoint_id: str) -> int:
-    digits = checkpoint_id.strip().removeprefix("cp-")
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
-        raise BadInput(f"{checkpoint_id[:80]!r} is not a checkpoint id. Write cp-3, or leave it out for the newest.")
-    return int(digits)
-
-
-def hash_of(text: str) -> str:
-    return fingerprint(Entry("user", "user", text))
-
-
-def looks_like_one(entry: Entry) -> bool:
-    return entry.kind in ("user", "context") and entry.text[:100].lstrip().startswith(CHECKPOINT_OPENING)
-
-
-def listed(transcript: Transcript, where: str = "1", *values: object) -> Iterator[Record]:
-    """Checkpoint records, newest first."""
-    sql = f"select offset, length from checkpoints where session = ? and {where} order by number desc"
-    for offset in count(0, _PAGE):
-        spans = transcript.db.execute(f"{sql} limit {_PAGE} offset {offset}", [transcript.row.id, *values]).fetchall()
-        yield from (record for span in spans for record in list(transcript.archive.read([span])) if record)
-        if len(spans) < _PAGE:
-            return
-
-
-class Stored(NamedTuple):
+class CheckpointInfo(NamedTuple):
     id: str
     by: str
     title: str
     at: int
     """The newest entry when it was written."""
-    path: Path
+    path: str
+    """Where a person finds it, in the store's words."""
 
 
-def stored(transcript: Transcript) -> Iterator[Stored]:
-    for record in listed(transcript):
-        number = record["number"]
-        yield Stored(f"cp-{number}", record["by"], record.get("title", ""), record["at"], path_of(transcript, number))
-
-
-def newest(transcript: Transcript) -> Record | None:
-    branch = transcript.branch()
-    on_branch = (record for record in listed(transcript) if branch.passes(record["at"]))
-    return next((record for record in on_branch if path_of(transcript, record["number"]).exists()), None)
-
-
-def save(transcript: Transcript, text: str, fields: Record, also: list[Record] | None = None) -> str:
-    """Store a checkpoint unless the newest is the same, and return its id. Call it inside `writing`."""
-    record = {"type": "checkpoint", "hash": hash_of(text), **fields}
-    last = next(listed(transcript), {"number": 0})
-    if {**record, "number": last["number"]} == last:
-        return f"cp-{last['number']}"
-    number = last["number"] + 1
-    files.write_whole(path_of(transcript, number), [files.utf8(transcript.packer.clean(text))])
-    transcript.append([*(also or ()), {**record, "number": number}])
+def id_of(number: int) -> str:
     return f"cp-{number}"
 
 
+def number_of(checkpoint_id: str) -> int:
+    digits = checkpoint_id.strip().removeprefix("cp-")
+    if not (digits.isascii() and digits.isdigit() and len(digits) <= _MOST_DIGITS):
+        raise BadInput(f"{checkpoint_id[:80]!r} is not a checkpoint id. Write cp-3, or leave it out for the newest.")
+    return int(digits)
+
+
+def looks_like_one(entry: Entry) -> bool:
+    return entry.kind in ("user", "context") and entry.text[:_OPENING_CHARS].lstrip().startswith(CHECKPOINT_OPENING)
+
+
+def describe_all(transcript: Transcript) -> Iterator[CheckpointInfo]:
+    """Newest first, on every branch."""
+    for record in transcript.stored.checkpoints():
+        location = transcript.stored.checkpoint_location(record["number"])
+        yield CheckpointInfo(id_of(record["number"]), record["by"], record.get("title", ""), record["at"], location)
+
+
+def newest(transcript: Transcript) -> CheckpointRecord | None:
+    """On any branch."""
+    return next(transcript.stored.checkpoints(), None)
+
+
+def newest_on_branch(transcript: Transcript) -> CheckpointRecord | None:
+    """The newest of the current branch whose text was not removed."""
+    branch = transcript.branch()
+    for record in transcript.stored.checkpoints():
+        if branch.passes(record["at"]) and transcript.stored.checkpoint_text(record["number"]) is not None:
+            return record
+    return None
+
+
+def next_number(transcript: Transcript) -> int:
+    """The number that the next checkpoint gets. Call it inside `writing`."""
+    record = newest(transcript)
+    if record is None:
+        return 1
+    return record["number"] + 1
+
+
+def save(
+    transcript: Transcript, text: str, fields: CheckpointFields, *, sent: str | None = None, also: Sequence[Record] = ()
+) -> str:
+    """Store a checkpoint unless the newest is the same, and return its id. Call it inside `writing`.
+
+    `sent` is the text by which it will be recognised, where that differs from the one to store.
+    """
+    if sent is None:
+        sent = text
+    number = next_number(transcript)
+    hash_ = fingerprint(Entry("user", "user", sent))
+    record: CheckpointRecord = {"type": "checkpoint", "hash": hash_, **fields, "number": number}
+    previous = next(transcript.stored.checkpoints(number=number - 1, hash=hash_), None)
+    if previous == {**record, "number": number - 1}:
+        return id_of(number - 1)
+    transcript.stored.put_checkpoint_text(number, transcript.packer.clean(text))
+    transcript.append([*also, record])
+    return id_of(number)
+
+
 def text_of(transcript: Transcript, number: int) -> str:
-    path = path_of(transcript, number)
-    return path.read_bytes().decode(errors="replace") if path.exists() else "[This checkpoint was removed.]"
+    text = transcript.stored.checkpoint_text(number)
+    if text is None:
+        return "[This checkpoint was removed.]"
+    return text

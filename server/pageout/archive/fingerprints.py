@@ -3,34 +3,38 @@
 import hashlib
 import json
 
+from pageout.archive.records import LINK_CHARS
 from pageout.conversation.entry import Entry, strings
+from pageout.conversation.text_cache import TextCache
 from pageout.files import utf8
 from pageout.redaction.placeholders import redact
 from pageout.wires.media import is_opaque
 
-LINK = 12
-"""A call and its result share this many leading characters, which depend on the call id alone."""
-_REMEMBERED = 20_000
+_HASH_CHARS = 24
 
-_known: dict[tuple[object, ...], str] = {}
+_cache = TextCache[str]()
 
 
-def digest(text: str, length: int = 24) -> str:
+def digest(text: str, length: int = _HASH_CHARS) -> str:
     return hashlib.sha256(utf8(text)).hexdigest()[:length]
 
 
 def fingerprint(entry: Entry) -> str:
-    """Ignores `cache_control`, key order, string or list form and the wire format. Secrets are not part of it."""
-    kind = "user" if entry.kind == "context" else entry.kind
+    """An entry's hash. It ignores `cache_control`, key order, string or list form, the wire format and secrets."""
     detail = _detail(entry)
-    key = kind, entry.call_id, hash(entry.text), len(entry.text), hash(detail)
-    if (found := _known.get(key)) is None:
-        if len(_known) > _REMEMBERED:
-            _known.clear()
-        found = digest(f"{kind}\0{_content(entry, detail)}")
-        if entry.kind in ("call", "result"):
-            found = digest(entry.call_id, LINK) + found[:LINK]
-        _known[key] = found
+    variant = entry.kind, entry.call_id, hash(detail)
+    found = _cache.get(entry.text, variant)
+    if found is None:
+        found = _hash(entry, detail)
+        _cache.put(entry.text, found, variant)
+    return found
+
+
+def _hash(entry: Entry, detail: str) -> str:
+    kind = "user" if entry.kind == "context" else entry.kind
+    found = digest(f"{kind}\0{_content(entry, detail)}")
+    if kind in ("call", "result"):
+        return digest(entry.call_id, LINK_CHARS) + found[: _HASH_CHARS - LINK_CHARS]
     return found
 
 
@@ -38,30 +42,46 @@ def _content(entry: Entry, detail: str) -> str:
     if entry.kind == "call":
         # Stores and other languages put keys in an order of their own.
         return entry.tool + redact(json.dumps(entry.arguments, ensure_ascii=False, sort_keys=True, default=str))
-    # An unknown block's text follows its key order, and its detail holds all of it.
-    return detail if entry.kind == "other" else f"{redact(entry.text).strip()}\0{detail}"
+    if entry.kind == "other":
+        # An unknown block's text follows its key order, and its detail holds all of it.
+        return detail
+    return f"{redact(entry.text).strip()}\0{detail}"
 
 
 def _detail(entry: Entry) -> str:
     """What tells two entries apart and is not in their text."""
     if entry.kind == "call":
         return _without_strings(entry.arguments)
-    if entry.kind != "other" and (entry.shortened or not entry.hidden_tokens):
+    if entry.kind == "other":
+        return entry.call_id + _sorted_strings(entry.block)
+    if entry.shortened or not entry.hidden_tokens:
         return "failed" if entry.failed else ""
-    inner = entry.block.get("content", entry.block) if isinstance(entry.block, dict) else None
-    parts = entry.block if entry.kind == "other" else inner
-    return entry.call_id + "\n".join(
-        sorted(
-            string if is_opaque(string) else redact(string)
-            for part in (parts if isinstance(parts, list) else [parts])
-            for string in strings({**part, "cache_control": None} if isinstance(part, dict) else part)
-        )
-    )
+    if isinstance(entry.block, dict):
+        return entry.call_id + _sorted_strings(entry.block.get("content", entry.block))
+    return entry.call_id
+
+
+def _sorted_strings(parts: object) -> str:
+    """Every string in one part or a list of parts, redacted, in an order that does not depend on the keys'."""
+    if not isinstance(parts, list):
+        parts = [parts]
+    found = []
+    for part in parts:
+        if isinstance(part, dict):
+            part = {**part, "cache_control": None}
+        for string in strings(part):
+            found.append(string if is_opaque(string) else redact(string))
+    return "\n".join(sorted(found))
 
 
 def _without_strings(value: object) -> str:
+    if isinstance(value, str):
+        return ""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{key}:{_without_strings(item)}" for key, item in value.items()) + "}"
+        fields = []
+        for key, item in value.items():
+            fields.append(f"{key}:{_without_strings(item)}")
+        return "{" + ",".join(fields) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_without_strings, value)) + "]"
-    return "" if isinstance(value, str) else json.dumps(value)
+    return json.dumps(value)

@@ -2,44 +2,62 @@
 
 import json
 import secrets
-from pathlib import Path
 from typing import Any
 
-from pageout import files
 from pageout.archive.fingerprints import digest
-from pageout.archive.rewriting import as_it_is, rewritten
+from pageout.archive.records import ForgottenText
+from pageout.archive.rewriting import keep_media, rewrite
+from pageout.protocols import Store
 from pageout.redaction.placeholders import redact
 
 PLACEHOLDER = "[forgotten]"
 # The first characters are stored in the clear, to find the places worth hashing.
-_OPENING = 2
+_OPENING_CHARS = 2
+_SALT_BYTES = 8
 
 
 class Forgotten:
-    def __init__(self, home: Path) -> None:
-        self._path = home / "forgotten.json"
-        self._texts = json.loads(self._path.read_bytes()) if self._path.exists() else []
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._texts = store.forgotten_texts()
 
     def add(self, text: str) -> None:
-        salt = secrets.token_hex(8)
-        # As the store holds it: redacted, on one line in a title, or as JSON inside an OpenAI call's arguments.
-        plain = {text, redact(text), " ".join(text.split())}
-        for form in plain | {json.dumps(one, ensure_ascii=only)[1:-1] for one in plain for only in (True, False)}:
-            self._texts.append(
-                {"opening": form[:_OPENING], "length": len(form), "salt": salt, "hash": digest(salt + form)}
-            )
-        files.write_whole(self._path, [json.dumps(self._texts).encode()])
+        salt = secrets.token_hex(_SALT_BYTES)
+        added = []
+        for form in _stored_forms(text):
+            opening = form[:_OPENING_CHARS]
+            added.append(ForgottenText(opening=opening, length=len(form), salt=salt, hash=digest(salt + form)))
+        self._store.add_forgotten_texts(added)
+        self._texts += added
 
     def remove_from(self, text: str) -> str:
         for known in self._texts:
-            at = text.find(known["opening"])
-            while at >= 0:
-                candidate = text[at : at + known["length"]]
-                if digest(known["salt"] + candidate) == known["hash"]:
-                    text = text[:at] + text[at:].replace(candidate, PLACEHOLDER)
-                    break
-                at = text.find(known["opening"], at + 1)
+            text = _remove(known, text)
         return text
 
+    def is_in(self, text: str) -> bool:
+        return self.remove_from(text) != text
+
     def remove_within(self, value: Any) -> Any:
-        return rewritten(value, lambda text, _: self.remove_from(text), as_it_is, [])
+        """A copy of a JSON value without forgotten text. Its structure and its media stay."""
+        return rewrite(value, lambda text, _: self.remove_from(text), keep_media, [])
+
+
+def _stored_forms(text: str) -> set[str]:
+    """As a store may hold it: redacted, on one line in a title, or as JSON inside an OpenAI call's arguments."""
+    forms = set()
+    for plain in (text, redact(text), " ".join(text.split())):
+        forms.add(plain)
+        forms.add(json.dumps(plain)[1:-1])
+        forms.add(json.dumps(plain, ensure_ascii=False)[1:-1])
+    return forms
+
+
+def _remove(known: ForgottenText, text: str) -> str:
+    at = text.find(known["opening"])
+    while at >= 0:
+        candidate = text[at : at + known["length"]]
+        if digest(known["salt"] + candidate) == known["hash"]:
+            return text[:at] + text[at:].replace(candidate, PLACEHOLDER)
+        at = text.find(known["opening"], at + 1)
+    return text

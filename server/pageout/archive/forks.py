@@ -1,44 +1,58 @@
 """A history that was compacted in one session and goes on in another takes its past along."""
 
-from pageout import files
 from pageout.archive import checkpoints
+from pageout.archive.records import CheckpointRecord, EntryRecord, HeadRecord, Record
 from pageout.archive.transcript import Transcript
-from pageout.stores.local.archive_file import Record
 
-_BATCH_BYTES = 8 * 2**20
+_RECORDS_PER_APPEND = 500
 
 
-def inherit(transcript: Transcript, owner: Transcript, head: int, checkpoint: Record | None) -> None:
+def inherit(transcript: Transcript, owner: Transcript, head: int, checkpoint: CheckpointRecord | None) -> None:
     """Copy another session's branch up to `head`. In a new session, refs keep their numbers."""
-    shift, branch = transcript.row.last, owner.branch(head)
+    shift = transcript.info.last
+    branch = owner.branch(head)
     batch: list[Record] = []
-    flushed = 0
-    for _, end, record in owner.archive.records():
-        if record.get("type") == "stand-in":
+    for record in owner.stored.records():
+        if record["type"] == "stand-in":
             batch.append(record)
-        elif record.get("type") == "entry" and record["n"] in branch:
-            batch.append(_shifted_entry(record, shift))
-        if end - flushed > _BATCH_BYTES:
+        elif record["type"] == "entry" and record["n"] in branch:
+            batch.append(_shift_entry(record, shift))
+        if len(batch) >= _RECORDS_PER_APPEND:
             transcript.append(batch)
-            batch, flushed = [], end
+            batch = []
     # New entries are numbered past all of the owner's, so that no ref means one thing here and another there.
-    batch.append({"type": "head", "n": head and head + shift, "last": owner.row.last + shift})
+    batch.append(HeadRecord(type="head", n=_shift_number(head, shift), last=owner.info.last + shift))
     if checkpoint:
-        number = next(checkpoints.listed(transcript), {"number": 0})["number"] + 1
-        text = checkpoints.text_of(owner, checkpoint["number"])
-        files.write_whole(checkpoints.path_of(transcript, number), [files.utf8(text)])
-        batch.append(_shifted_checkpoint(checkpoint, shift) | {"number": number})
+        copy = _shift_checkpoint(checkpoint, shift)
+        copy["number"] = checkpoints.next_number(transcript)
+        transcript.stored.put_checkpoint_text(copy["number"], checkpoints.text_of(owner, checkpoint["number"]))
+        batch.append(copy)
     transcript.append(batch)
 
 
-def _shifted_entry(record: Record, shift: int) -> Record:
-    moved = {**record, "n": record["n"] + shift, "parent": record["parent"] and record["parent"] + shift}
+def _shift_number(number: int, shift: int) -> int:
+    """0 stands for no entry, in any session."""
+    if not number:
+        return 0
+    return number + shift
+
+
+def _shift_entry(record: EntryRecord, shift: int) -> EntryRecord:
+    copy = record.copy()
+    copy["n"] += shift
+    copy["parent"] = _shift_number(record["parent"], shift)
     if "same" in record:
-        moved["same"] = [record["same"][0], record["same"][1] + shift]
-    return moved
+        key, original = record["same"]
+        copy["same"] = [key, original + shift]
+    return copy
 
 
-def _shifted_checkpoint(record: Record, shift: int) -> Record:
-    moved: Record = {key: record[key] + shift for key in ("at", "floor", "last") if key in record}
-    layout = [[hash_, number and number + shift, kind] for hash_, number, kind in record.get("layout", ())]
-    return {**record, **moved, "layout": layout}
+def _shift_checkpoint(record: CheckpointRecord, shift: int) -> CheckpointRecord:
+    copy = record.copy()
+    copy["at"] += shift
+    if "floor" in copy:
+        copy["floor"] += shift
+    if "last" in copy:
+        copy["last"] += shift
+    copy["layout"] = [[hash_, _shift_number(number, shift), kind] for hash_, number, kind in record.get("layout", ())]
+    return copy

@@ -1,93 +1,107 @@
-"""Entries to archive records and back: secrets out, media into files named by hash."""
+"""Entries to records and back: secrets out, and media into blobs named by hash."""
 
 from functools import cached_property, partial
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pageout import files
 from pageout.archive.fingerprints import digest
 from pageout.archive.forgotten import Forgotten
-from pageout.archive.rewriting import Place, as_it_is, rewritten
-from pageout.conversation.entry import Entry
+from pageout.archive.records import EntryContent, EntryRecord, Place
+from pageout.archive.rewriting import keep_media, rewrite
+from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
+from pageout.protocols import Store
 from pageout.redaction.placeholders import redact_field
-from pageout.stores.local.archive_file import Record
 from pageout.wires import STORED_WIRES
 
-_BLOB_CHARS = 4_096
+_LEAST_BLOB_CHARS = 4_096
+_BLOB_NAME_CHARS = 40
 
 
 class Packer:
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._unsaved: dict[str, str] = {}
 
     @cached_property
     def forgotten(self) -> Forgotten:
-        return Forgotten(self._home)
+        return Forgotten(self._store)
 
     def clean(self, text: str, field: str = "") -> str:
+        """The text without secrets and without what the user asked to forget."""
         return self.forgotten.remove_from(redact_field(field, text))
 
-    def pack(self, entry: Entry) -> Record:
-        record: Record = {"kind": entry.kind, "role": entry.role}
+    def pack(self, entry: Entry) -> EntryContent:
+        """What is stored of an entry. Its media wait for `save_blobs`."""
+        content: dict[str, Any] = {"kind": entry.kind, "role": entry.role}
         if entry.format:
-            record["format"] = entry.format
+            content["format"] = entry.format
         if entry.kind == "call":
-            record["tool"] = self.clean(entry.tool)
+            content["tool"] = self.clean(entry.tool)
         if entry.failed:
-            record["failed"] = True
+            content["failed"] = True
         if not entry.opens:
-            record["continues"] = True
-        if entry.head is None:
-            record |= {"item": True} if entry.format else {}
-        elif entry.opens and len(entry.head) > 1:
-            record["message"] = rewritten(entry.head, self.clean, as_it_is, [])
+            content["continues"] = True
+        if entry.head is None and entry.format:
+            content["item"] = True
+        if entry.head is not None and entry.opens and len(entry.head) > 1:
+            content["message"] = rewrite(entry.head, self.clean, keep_media, [])
+
+        block = entry.block
+        if block is None and not entry.format:
+            block = entry.text
         blobs: list[tuple[Place, str]] = []
-        block = entry.text if entry.block is None and not entry.format else entry.block
-        record["block"] = rewritten(block, self.clean, partial(self._set_aside, blobs), ["block"])
-        return record | {"blobs": blobs} if blobs else record
+        content["block"] = rewrite(block, self.clean, partial(self._set_aside, blobs), ["block"])
+        if blobs:
+            content["blobs"] = blobs
+        # Built field by field, so that a line has its block last, where the search for exact text expects it.
+        return cast(EntryContent, content)
 
     def _set_aside(self, blobs: list[tuple[Place, str]], data: str, place: Place) -> str:
-        if len(data) < _BLOB_CHARS:
+        if len(data) < _LEAST_BLOB_CHARS:
             return data
-        self._unsaved[name := digest(data, 40)] = data
+        name = digest(data, _BLOB_NAME_CHARS)
+        self._unsaved[name] = data
         blobs.append((place, name))
         return ""
 
-    def blob_path(self, name: str) -> Path:
-        return self._home / "blobs" / name
-
     def save_blobs(self) -> None:
-        """Before the records that name them."""
+        """Call it before storing the records that name them."""
         while self._unsaved:
-            name, data = self._unsaved.popitem()
-            if self.blob_path(name).exists():
-                # Tells a concurrent `gc` that it is in use again.
-                self.blob_path(name).touch()
-            else:
-                files.write_whole(self.blob_path(name), [data.encode()])
+            self._store.put_blob(*self._unsaved.popitem())
 
-    def with_media(self, record: Record) -> Record:
+    def fill_in_media(self, record: EntryRecord) -> None:
+        """Put each blob back in its place in the record."""
         for place, name in record.get("blobs", ()):
             holder: Any = record
             for key in place[:-1]:
                 holder = holder[key]
-            holder[place[-1]] = self._unsaved.get(name) or self.blob_path(name).read_text()
-        return record
+            if name in self._unsaved:
+                holder[place[-1]] = self._unsaved[name]
+            else:
+                holder[place[-1]] = self._store.blob(name)
 
 
-def unpack(record: Record) -> Entry:
+def unpack(record: EntryRecord) -> Entry:
     kind, role, block = record["kind"], record["role"], record["block"]
-    if wire := STORED_WIRES.get(record.get("format", "")):
-        head = None if "item" in record else record.get("message") or {"role": role}
-        entry = wire.entry(role, block, head, "continues" not in record)
-        entry.kind, entry.failed = kind, "failed" in record
-        # Media that were not loaded still make it more than its text.
-        entry.hidden_tokens = entry.hidden_tokens or int("blobs" in record)
+    wire = STORED_WIRES.get(record.get("format", ""))
+    if wire:
+        entry = wire.entry(role, block, _head_of(record), "continues" not in record)
+        entry.kind = kind
+        entry.failed = "failed" in record
+        if "blobs" in record and not entry.hidden_tokens:
+            # Media that were not loaded still make it more than its text.
+            entry.hidden_tokens = 1
     elif kind == "note":
         entry = Note(**block).entry()
+    elif isinstance(block, dict):
+        entry = Entry(kind, role, block["text"], block=block)
     else:
-        entry = Entry(kind, role, block["text"] if isinstance(block, dict) else block, block=block)
+        entry = Entry(kind, role, block, block=block)
     entry.number = record["n"]
     return entry
+
+
+def _head_of(record: EntryRecord) -> Message | None:
+    if "item" in record:
+        return None
+    return record.get("message", {"role": record["role"]})

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 from pageout.archive import checkpoints
 from pageout.archive.fingerprints import fingerprint
+from pageout.archive.records import CheckpointRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import RECEIPT_OPENING
 from pageout.errors import BadInput
-from pageout.stores.local.archive_file import Record
 from pageout.wires.content import text_kind
 
 _SESSION_LINE = re.compile(r"^Session: (.+)$", re.MULTILINE)
+_HEADER_CHARS = 1_000
+_TAG_CHARS = 200
 # Callers strip thinking and rewrite system prompts at will, so neither decides where a history stands.
 TRANSPARENT = ("thinking", "system")
 
@@ -24,34 +26,38 @@ class Found:
 
     index: int
     owner: Transcript
-    record: Record
+    record: CheckpointRecord
 
 
 def find_checkpoint(transcript: Transcript, entries: Sequence[Entry]) -> Found | None:
     """The first entry whose hash is a stored checkpoint's. The name in its text only says where to look."""
     for index, entry in enumerate(entries):
-        if checkpoints.looks_like_one(entry) and not _is_pasted(transcript, entries[:index]):
-            for owner in _possible_owners(transcript, entry):
-                if record := next(checkpoints.listed(owner, "hash = ?", fingerprint(entry)), None):
-                    return Found(index, owner, record)
+        if not checkpoints.looks_like_one(entry) or _is_pasted(transcript, entries[:index]):
+            continue
+        for owner in _possible_owners(transcript, entry):
+            for record in owner.stored.checkpoints(hash=fingerprint(entry)):
+                return Found(index, owner, record)
     return None
 
 
 def _is_pasted(transcript: Transcript, before: Sequence[Entry]) -> bool:
     """A checkpoint stands for what came before it. Behind a conversation's own turns, it is only being quoted."""
-    if not any(entry.by_model and entry.kind != "sealed" for entry in before):
+    model_has_spoken = any(entry.by_model and entry.kind != "sealed" for entry in before)
+    if not model_has_spoken:
         return False
     first = next((entry for entry in before if entry.kind not in TRANSPARENT), before[0])
-    is_archived = any(
-        transcript.select("n", "n = ? and not aside", n) for n, _ in transcript.hashed(fingerprint(first))
-    )
-    return is_archived or any(entry.kind == "call" for entry in before)
+    for number, _ in transcript.stored.entries_hashed(fingerprint(first)):
+        if transcript.is_in_a_history(number):
+            return True
+    return any(entry.kind == "call" for entry in before)
 
 
-def _possible_owners(transcript: Transcript, entry: Entry) -> Sequence[Transcript]:
-    named = _SESSION_LINE.search(entry.text, 0, 1_000)
+def _possible_owners(transcript: Transcript, entry: Entry) -> list[Transcript]:
+    named = _SESSION_LINE.search(entry.text, 0, _HEADER_CHARS)
+    if not named or named[1] == transcript.name:
+        return [transcript]
     try:
-        return [transcript] if not named or named[1] == transcript.name else [transcript, transcript.sibling(named[1])]
+        return [transcript, transcript.sibling(named[1])]
     except BadInput:
         return [transcript]
 
@@ -59,29 +65,36 @@ def _possible_owners(transcript: Transcript, entry: Entry) -> Sequence[Transcrip
 def makers_of(transcript: Transcript, entry: Entry) -> Iterator[Transcript]:
     """The sessions that know this receipt, newest first. Like a checkpoint, it is known by its stored hash."""
     if entry.kind == "result" and entry.text.startswith(RECEIPT_OPENING):
-        sql = "select name from marks indexed by by_stand_in join sessions on id = session"
-        where = "type = 'stand-in' and key = ? order by id desc"
-        for (name,) in transcript.db.execute(f"{sql} where {where}", [fingerprint(entry)]).fetchall():
+        for name in transcript.connection.sessions_with_stand_in(fingerprint(entry)):
             yield transcript.sibling(name)
 
 
 def owner_of(transcript: Transcript, entries: Sequence[Entry]) -> Transcript:
     """The session that a compacted history comes from, or `transcript` for any other."""
-    if found := find_checkpoint(transcript, entries):
+    found = find_checkpoint(transcript, entries)
+    if found:
         return found.owner
-    makers = (
-        () if transcript.exists else (maker for entry in reversed(entries) for maker in makers_of(transcript, entry))
-    )
-    return next(iter(makers), transcript)
+    if transcript.exists:
+        return transcript
+    for entry in reversed(entries):
+        for maker in makers_of(transcript, entry):
+            return maker
+    return transcript
 
 
 def detach_checkpoint(transcript: Transcript, entries: list[Entry]) -> None:
-    """Some frameworks merge consecutive user messages into one text, and so the next request into the checkpoint."""
+    """Split an entry in which a framework has merged the checkpoint with the user's next request."""
     for index, entry in enumerate(entries):
-        if checkpoints.looks_like_one(entry):
-            closing = "</" + entry.text[:200].lstrip()[1:].partition(">")[0] + ">"
-            before, closed, rest = entry.text.partition(closing)
-            parts = [Entry(text_kind("user", text), "user", text) for text in (before + closed, rest.strip())]
-            if parts[1].text and find_checkpoint(transcript, [*entries[:index], parts[0]]):
-                entries[index : index + 1] = parts
-                return
+        if not checkpoints.looks_like_one(entry):
+            continue
+        tag = entry.text[:_TAG_CHARS].lstrip()[1:].partition(">")[0]
+        body, closing, rest = entry.text.partition(f"</{tag}>")
+        checkpoint = _user_entry(body + closing)
+        request = _user_entry(rest.strip())
+        if request.text and find_checkpoint(transcript, [*entries[:index], checkpoint]):
+            entries[index : index + 1] = [checkpoint, request]
+            return
+
+
+def _user_entry(text: str) -> Entry:
+    return Entry(text_kind("user", text), "user", text)

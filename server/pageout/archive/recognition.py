@@ -2,118 +2,143 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
 
 from pageout import progress
 from pageout.archive.draft import Draft
 from pageout.archive.fingerprints import fingerprint
 from pageout.archive.provenance import TRANSPARENT, Found, makers_of
+from pageout.archive.records import Layout, MarkRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
-from pageout.stores.local.archive_file import Record
+
+_ENTRIES_PER_REPORT = 256
+_KEPT_AS_ASIDES = (*TRANSPARENT, "sealed")
 
 
 def shared_part(transcript: Transcript, entries: Sequence[Entry], found: Found | None) -> tuple[int, int]:
     """Number the entries that are archived. Gives where the new ones start, and their parent."""
-    start, parent = _past_compacted_part(transcript, entries, found) if found else (0, 0)
-    return _past_known_part(transcript, entries, start, parent)
+    start, parent = 0, 0
+    if found:
+        start, parent = _match_compacted_part(transcript, entries, found)
+    return _match_known_part(transcript, entries, start, parent)
 
 
 def follow(draft: Draft, entries: Sequence[Entry], found: Found | None) -> None:
     """Number `entries`, which are the truth: where they leave the archive, a branch starts."""
     start, draft.head = shared_part(draft.transcript, entries, found)
+    checkpoint_index = found.index if found else 0
     for index, entry in enumerate(entries[:start]):
-        if (not entry.number and entry.kind in (*TRANSPARENT, "sealed")) or (found and index < found.index):
-            entry.number = _newest(draft.transcript, fingerprint(entry)) or draft.add(entry, aside=True)
+        was_passed_over = not entry.number and entry.kind in _KEPT_AS_ASIDES
+        if was_passed_over or index < checkpoint_index:
+            entry.number = draft.transcript.newest_hashed(fingerprint(entry))
+            if not entry.number:
+                entry.number = draft.add(entry, aside=True)
     for index in range(start, len(entries)):
-        if not index % 256:
+        if not index % _ENTRIES_PER_REPORT:
             progress.report("Archiving")
         entries[index].number = draft.add(_original(draft, entries[index]))
 
 
-def _past_compacted_part(transcript: Transcript, entries: Sequence[Entry], found: Found) -> tuple[int, int]:
+def _match_compacted_part(transcript: Transcript, entries: Sequence[Entry], found: Found) -> tuple[int, int]:
     """Match what the compaction put after its checkpoint. Gives where the rest starts, and its parent."""
     layout = found.record.get("layout", [])
-    parent: int = found.record["floor"] if "floor" in found.record else found.record["at"]
-    position, start = 0, found.index + 1
-    floor = parent
+    before_window = found.record.get("floor", found.record["at"])
+    parent = before_window
+    position = 0
+    start = found.index + 1
     for index in range(start, len(entries)):
-        entry = entries[index]
         if position == len(layout):
             break
-        if (matched := _place_in_layout(transcript, entry, layout, position, floor)) is not None:
+        entry = entries[index]
+        matched = _place_in_layout(transcript, entry, layout, position, before_window)
+        if matched is not None:
             entry.number = layout[matched][1]
-            position, start, parent = matched + 1, index + 1, max(parent, entry.number)
+            position = matched + 1
+            start = index + 1
+            parent = max(parent, entry.number)
         elif entry.kind not in TRANSPARENT:
             break
-    return start, found.record["at"] if all(kind == "system" for _, _, kind in layout[position:]) else parent
+    is_complete = all(kind == "system" for _, _, kind in layout[position:])
+    if is_complete:
+        return start, found.record["at"]
+    return start, parent
 
 
-def _place_in_layout(transcript: Transcript, entry: Entry, layout: list[Any], position: int, floor: int) -> int | None:
+def _place_in_layout(
+    transcript: Transcript, entry: Entry, layout: Layout, position: int, before_window: int
+) -> int | None:
     """The caller may have removed system messages and older pairs. Any gap in the window is a rewind."""
     given = fingerprint(entry)
-    original = given != layout[position][0] and transcript.mark("stand-in", given)
+    if given == layout[position][0]:
+        return position
+    original = transcript.original_of(given)
     for place in range(position, len(layout)):
         hash_, number, kind = layout[place]
-        if given == hash_ or (original and original == _hash_at(transcript, number)):
+        if given == hash_ or (original and original == transcript.hash_of(number)):
             return place
-        if kind != "system" and not 0 < number <= floor:
+        may_be_missing = kind == "system" or 0 < number <= before_window
+        if not may_be_missing:
             break
     return None
 
 
-def _past_known_part(transcript: Transcript, entries: Sequence[Entry], start: int, parent: int) -> tuple[int, int]:
+def _match_known_part(transcript: Transcript, entries: Sequence[Entry], start: int, parent: int) -> tuple[int, int]:
+    """Follow the archive's tree from `parent` for as long as the entries from `start` on are in it."""
     children: dict[tuple[int, str], int] = {}
-    opaque = {0: 0}  # each transparent entry's nearest ancestor that is not transparent
-    for number, above, hash_, kind, aside in transcript.select("n, parent, hash, kind, aside", "n >= ?", parent):
-        above = opaque.get(above, above)
+    anchors = {0: 0}  # each transparent entry's nearest ancestor that is not transparent
+    for number, above, hash_, kind, aside in transcript.stored.links_from(parent):
+        above = anchors.get(above, above)
         if not aside:
             children[above, hash_] = number
         if kind in TRANSPARENT:
-            opaque[number] = above
-    anchor = opaque.get(parent, parent)
+            anchors[number] = above
+    anchor = anchors.get(parent, parent)
     for index in range(start, len(entries)):
-        entry, given = entries[index], fingerprint(entries[index])
-        number = children.get((anchor, given)) or children.get((anchor, transcript.mark("stand-in", given)))
+        entry = entries[index]
+        given = fingerprint(entry)
+        number = children.get((anchor, given), 0)
+        if not number:
+            number = children.get((anchor, transcript.original_of(given)), 0)
         if entry.kind not in TRANSPARENT:
             if not number:
                 break
             anchor = number
-        if number and (anchor == number or (start == index and number > parent)):
+        comes_next = start == index and number > parent
+        if number and (anchor == number or comes_next):
             entry.number = parent = number
             start = index + 1
     return start, parent
 
 
-def _newest(transcript: Transcript, hash_: str) -> int:
-    return max((number for number, _ in transcript.hashed(hash_)), default=0)
-
-
-def _hash_at(transcript: Transcript, number: int) -> str:
-    return next((hash_ for (hash_,) in transcript.select("hash", "n = ?", number)), "")
-
-
 def _original(draft: Draft, entry: Entry) -> Entry:
     """A receipt or excerpt that turns up on a new branch, or in a fork, is archived as what it stands for."""
     given = fingerprint(entry)
-    own = [draft.transcript] if draft.transcript.mark("stand-in", given) else []
-    for holder in chain(own, makers_of(draft.transcript, entry)):
-        if number := _newest(holder, hash_ := holder.mark("stand-in", given)):
-            if not own:
-                draft.note({"type": "stand-in", "key": given, "value": hash_})
-            return holder.entries([number], media=True).get(number, entry)
+    is_known_here = bool(draft.transcript.original_of(given))
+    holders = makers_of(draft.transcript, entry)
+    if is_known_here:
+        holders = chain([draft.transcript], holders)
+    for holder in holders:
+        original = holder.original_of(given)
+        number = holder.newest_hashed(original) if original else 0
+        if not number:
+            continue
+        if not is_known_here:
+            draft.add_record(MarkRecord(type="stand-in", key=given, value=original))
+        return holder.entries([number], media=True).get(number, entry)
     return entry
 
 
-def layout_of(entries: Sequence[Entry]) -> list[list[str | int]]:
+def layout_of(entries: Sequence[Entry]) -> Layout:
     return [[fingerprint(entry), entry.number, entry.kind] for entry in entries if entry.kind != "thinking"]
 
 
-def stand_ins(transcript: Transcript, entries: Sequence[Entry]) -> list[Record]:
-    """Records that tie each shortened entry to its original."""
-    shortened = ((fingerprint(entry), entry.number) for entry in entries if entry.shortened and entry.number)
-    return [
-        {"type": "stand-in", "key": key, "value": _hash_at(transcript, number)}
-        for key, number in shortened
-        if not transcript.mark("stand-in", key)
-    ]
+def stand_ins(transcript: Transcript, entries: Sequence[Entry]) -> list[MarkRecord]:
+    """The records that are still needed to tie each shortened entry to its original."""
+    records = []
+    for entry in entries:
+        if not (entry.shortened and entry.number):
+            continue
+        key = fingerprint(entry)
+        if not transcript.original_of(key):
+            records.append(MarkRecord(type="stand-in", key=key, value=transcript.hash_of(entry.number)))
+    return records

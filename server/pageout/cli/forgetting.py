@@ -5,8 +5,9 @@ import sys
 import click
 
 from pageout.cli.output import json_option, print_json, say
-from pageout.operations.forget import collect, forget_session, forget_text, store_bytes
-from pageout.settings import default_home
+from pageout.session import Session
+
+_MEGABYTE = 2**20
 
 
 @click.command()
@@ -29,14 +30,27 @@ def forget(session: str | None, text: str | None, yes: bool, as_json: bool) -> N
     if not yes and sys.stdin.isatty():
         click.confirm("This cannot be undone. Go on?", abort=True, err=True)
     if session is not None:
-        removed = forget_session(default_home(), session)
-        print_json({"session": session, "entries": removed}) if as_json else say(
-            f"Removed {removed:,} entries of {session}."
-        )
-        return
-    changed = forget_text(default_home(), sys.stdin.read().strip("\ufeff\r\n") if text == "-" else text or "")
-    line = f"Removed it from {sum(changed.values()):,} entries in {len(changed):,} sessions. It stays out."
-    print_json({"sessions": changed}) if as_json else say(line)
+        _forget_session(session, as_json)
+    elif text == "-":
+        _forget_text(sys.stdin.read().strip("\ufeff\r\n"), as_json)
+    elif text is not None:
+        _forget_text(text, as_json)
+
+
+def _forget_session(name: str, as_json: bool) -> None:
+    removed = Session(name).forget()
+    if as_json:
+        print_json({"session": name, "entries": removed})
+    else:
+        say(f"Removed {removed:,} entries of {name}.")
+
+
+def _forget_text(text: str, as_json: bool) -> None:
+    changed = Session().forget_text(text)
+    if as_json:
+        print_json({"sessions": changed})
+    else:
+        say(f"Removed it from {sum(changed.values()):,} entries in {len(changed):,} sessions. It stays out.")
 
 
 @click.command()
@@ -58,12 +72,14 @@ def gc(days: float | None, megabytes: float | None, dry_run: bool, as_json: bool
     """
     if days is None and megabytes is None:
         raise click.UsageError("Give --older-than or --max-size. Nothing is removed by default.")
-    home = default_home()
-    names = collect(home, days, None if megabytes is None else int(megabytes * 2**20), dry_run)
+    max_bytes = None if megabytes is None else int(megabytes * _MEGABYTE)
+    session = Session()
+    names = session.collect_garbage(days=days, max_bytes=max_bytes, dry_run=dry_run)
+    size = session.store_bytes()
     if as_json:
-        print_json({"removed": names, "dry_run": dry_run, "bytes": store_bytes(home)})
+        print_json({"removed": names, "dry_run": dry_run, "bytes": size})
         return
     for name in names:
         say(name)
     verb = "Would remove" if dry_run else "Removed"
-    say(f"{verb} {len(names):,} sessions. The store takes {store_bytes(home) / 2**20:,.1f} MB.", err=True)
+    say(f"{verb} {len(names):,} sessions. The store takes {size / _MEGABYTE:,.1f} MB.", err=True)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,16 +11,14 @@ from typing import Any
 
 import click
 
+from pageout.archive.records import SessionInfo
 from pageout.conversation import tokens
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
 from pageout.hosts.readers import each_log
 from pageout.logs.log import Log
 from pageout.logs.sample import Sample
-from pageout.session import Session
-from pageout.stores.local import index
-from pageout.stores.local.indexing import SessionInfo
-from pageout.stores.local.store import project_of
+from pageout.session import Session, project_of
 from pageout.wires import as_messages
 
 UNNAMED = "standard-input"
@@ -50,10 +48,9 @@ def only_log(path: Path, fix: str) -> Log:
 def scratch_session(name: str) -> Iterator[Session]:
     """For commands that must store nothing."""
     with TemporaryDirectory(prefix="pageout-") as home:
-        try:
-            yield Session(name, home=home)
-        finally:
-            index.close_idle()
+        session = Session(name, home=home)
+        with closing(session.store):
+            yield session
 
 
 @dataclass

@@ -5,13 +5,11 @@ import sys
 import click
 
 from pageout import limits
+from pageout.archive.records import Pin
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say
 from pageout.errors import BadInput
-from pageout.redaction.placeholders import redact
-from pageout.settings import default_home
-from pageout.stores.local.pins import Pin, all_pins, change_pins
-from pageout.stores.local.store import in_store
+from pageout.session import Session
 
 _session = click.option("--session", metavar="NAME", help="For this session only.")
 _everywhere = click.option("--all", "everywhere", is_flag=True, help="For every project.")
@@ -39,8 +37,8 @@ def pin(rule: str | None, session: str | None, everywhere: bool, as_json: bool) 
             raise BadInput(f"A rule is 1 to {limits.RULE_CHARS:,} characters long.")
         if not (project or session or everywhere):
             raise BadInput("This folder is no project. Run it inside one, or pass --session or --all.")
-        new = Pin(redact(text), session=stored_session(session).name) if session else Pin(redact(text), project)
-        in_store(default_home(), lambda _: change_pins(default_home(), [new], []))
+        new = Pin(text, session=stored_session(session).name) if session else Pin(text, project)
+        Session().change_pins(add=[new])
     _list(_pins_here(session, everywhere), as_json)
 
 
@@ -61,16 +59,14 @@ def unpin(rule: str, session: str | None, everywhere: bool, as_json: bool) -> No
     matches = [one for number, one in enumerate(pins, 1) if rule.strip() in (one.rule, str(number))]
     if not matches:
         raise BadInput("No such rule is pinned here. `pageout pin` lists the pins.")
-    in_store(default_home(), lambda _: change_pins(default_home(), [], matches))
+    Session().change_pins(remove=matches)
     _list(_pins_here(session, everywhere), as_json)
 
 
 def _pins_here(session: str | None, everywhere: bool) -> list[Pin]:
     project, rows = sessions_here(everywhere)
     names = [session] if session else [None, *(row.name for row in rows)]
-    return [
-        one for one in all_pins(default_home()) if everywhere or any(one.applies_to(project, name) for name in names)
-    ]
+    return [one for one in Session().pins() if everywhere or any(one.applies_to(project, name) for name in names)]
 
 
 def _list(pins: list[Pin], as_json: bool) -> None:

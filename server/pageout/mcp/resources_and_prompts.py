@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
-import aiofiles
 import anyio
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
@@ -64,14 +63,16 @@ class Extras:
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         name, _, checkpoint_id = uri.removeprefix(_PREFIX).rpartition("/")
-        known = await _threaded(lambda: self.open_session(context, unquote(name)).checkpoints())
-        path = next((checkpoint.path for checkpoint in known if checkpoint.id == checkpoint_id), None)
-        if not path:
+        session = await _threaded(lambda: self.open_session(context, unquote(name)))
+        known = await _threaded(session.checkpoints)
+        text = None
+        if any(checkpoint.id == checkpoint_id for checkpoint in known):
+            text = await session.checkpoint_text(checkpoint_id)
+        if text is None:
             raise MCPError(
                 types.INVALID_PARAMS, f"There is no checkpoint at {uri}. List the resources for those that exist."
             )
-        async with aiofiles.open(path, encoding="utf-8", errors="replace") as file:
-            contents = types.TextResourceContents(uri=uri, mime_type="text/markdown", text=await file.read())
+        contents = types.TextResourceContents(uri=uri, mime_type="text/markdown", text=text)
         return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(self, *_: Any) -> types.ListPromptsResult:

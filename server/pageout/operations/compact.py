@@ -10,6 +10,7 @@ from pageout.archive.draft import Draft
 from pageout.archive.forks import inherit
 from pageout.archive.locating import locate
 from pageout.archive.provenance import Found
+from pageout.archive.records import CheckpointFields, PrunedRecord
 from pageout.archive.transcript import Transcript
 from pageout.compaction import options as thresholds
 from pageout.compaction.options import Defaults, Options
@@ -20,9 +21,8 @@ from pageout.compaction.prune import prune
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
-from pageout.operations.narrative import add_narrative
-from pageout.operations.notes import draft_note
-from pageout.operations.recollect import recollect, save_ledger
+from pageout.operations.load_past import load_past, save_ledger
+from pageout.operations.narrate import add_narrative
 from pageout.redaction.placeholders import Revealer
 from pageout.settings import Settings
 from pageout.wires import WIRES, History
@@ -77,7 +77,7 @@ class Compactor:
             number = locate if follows_log(self.transcript) else recognition.follow
             number(self.draft, self.entries, found)
         if self.options.notes.strip():
-            draft_note(self.draft, Note(summary=self.options.notes))
+            self.draft.add_note(Note(summary=self.options.notes))
 
     def archive(self) -> None:
         with self.transcript.writing():
@@ -88,8 +88,8 @@ class Compactor:
                 inherit(self.transcript, owner, head, found.record if found else None)
                 found = provenance.find_checkpoint(self.transcript, self.entries)
             self.recognise(found)
-            if self.entries and not self.transcript.mark("state", DRIVEN_BY_LOOP):
-                self.draft.note({"type": "state", "key": DRIVEN_BY_LOOP, "value": True})
+            if self.entries and not self.transcript.state(DRIVEN_BY_LOOP):
+                self.draft.set_state(DRIVEN_BY_LOOP, True)
             self.draft.commit()
 
     def plan(self, may_summarise: bool) -> Plan:
@@ -133,7 +133,7 @@ class Compactor:
         if self.settings.summariser and may_summarise:
             self.warning = add_narrative(self.draft, live, self.options, self.settings)
         progress.report("Planning")
-        self.memory = memory = recollect(self.draft)
+        self.memory = memory = load_past(self.draft)
         memory.session, memory.expects_narrative = self.name, self.settings.summariser
         # Plain text has no format of its own; calls that come back from the archive need the caller's.
         if self.wire is PLAIN_TEXT:
@@ -176,21 +176,25 @@ class Compactor:
         with self.transcript.writing():
             stand_ins = recognition.stand_ins(self.transcript, plan.entries)
             shortened = [entry.number for entry in plan.entries if entry.shortened]
-            outcome = {"at": self.draft.head, "tokens": [self.tally.size, after], "shortened": shortened}
+            sizes = [self.tally.size, after]
             if not plan.checkpoint or not self.memory:
-                self.transcript.append([*stand_ins, {"type": "pruned", **outcome}])
+                pruned = PrunedRecord(type="pruned", at=self.draft.head, tokens=sizes, shortened=shortened)
+                self.transcript.append([*stand_ins, pruned])
                 return None
             start = next(index for index, entry in enumerate(plan.entries) if entry is plan.checkpoint)
             first = min((e.number for e in plan.window if e.number and self.draft.branch.passes(e.number)), default=0)
-            fields: dict[str, Any] = {
-                "by": "pageout",
-                "hash": checkpoints.hash_of(plan.checkpoint.text),
-                **outcome,
-                "floor": self.transcript.select("parent", "n = ?", first)[0][0] if first else self.draft.head,
-                "last": self.draft.last,
-                "layout": recognition.layout_of(plan.entries[start + 1 :]),
-            }
-            checkpoint_id = checkpoints.save(self.transcript, plan.checkpoint_on_disk, fields, stand_ins)
+            fields = CheckpointFields(
+                by="pageout",
+                at=self.draft.head,
+                tokens=sizes,
+                shortened=shortened,
+                floor=self.transcript.parent_of(first) if first else self.draft.head,
+                last=self.draft.last,
+                layout=recognition.layout_of(plan.entries[start + 1 :]),
+            )
+            checkpoint_id = checkpoints.save(
+                self.transcript, plan.checkpoint_on_disk, fields, sent=plan.checkpoint.text, also=stand_ins
+            )
         save_ledger(self.transcript, self.memory.ledger)
         return checkpoint_id
 

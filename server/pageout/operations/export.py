@@ -12,7 +12,7 @@ from pageout.wires import WIRES
 def export(transcript: Transcript, format: str, head: int | None = None) -> list[Message]:
     if format not in WIRES:
         raise BadInput(f"There is no format {format!r}. The formats are {', '.join(WIRES)}.")
-    if head is not None and not transcript.select("n", "n = ? and not aside", head):
+    if head is not None and not transcript.is_in_a_history(head):
         raise BadInput(f"Session {transcript.name} has no history that ends at po:{head}.")
     entries = list(transcript.walk(transcript.branch(head).runs, media=True))
     return WIRES[format].join(_by_turn(entries) if follows_log(transcript) else entries)

@@ -1,11 +1,11 @@
 """`prune_preview`: a plan, described."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
-from pageout.archive import checkpoints
 from pageout.archive.catch_up import follows_log
 from pageout.archive.provenance import detach_checkpoint, find_checkpoint, owner_of
 from pageout.archive.transcript import Transcript
@@ -129,12 +129,12 @@ def _payback(before: list[Entry], after: list[Entry], freed: int, settings: Sett
 def _context_in_archive(transcript: Transcript) -> tuple[list[Entry], int]:
     """What the host holds now, as far as its log shows: the entries since the last compaction, and their size."""
     branch = transcript.branch()
-    own = (record for record in checkpoints.listed(transcript) if record["by"] == "pageout")
-    last: dict[str, Any] = next((record for record in own if branch.passes(record["at"])), {"at": 0})
+    own = (record for record in transcript.stored.checkpoints() if record["by"] == "pageout")
+    last: Mapping[str, Any] = next((record for record in own if branch.passes(record["at"])), {"at": 0})
     entries = list(transcript.walk(branch.after(last["floor" if "floor" in last else "at"]), media=True))
     cuts = [i for i, e in enumerate(entries) if e.kind == "sealed" or (e.kind == "context" and is_host_summary(e.text))]
     if cuts:
         return entries[cuts[-1] :], tokens.total(entries[cuts[-1] :])
-    pruned = transcript.mark("state", "pruned")
+    pruned = transcript.state("pruned")
     last = pruned if pruned and pruned["at"] >= last["at"] and branch.passes(pruned["at"]) else last
     return entries, last.get("tokens", [0, 0])[1] + tokens.total(e for e in entries if e.number > last["at"])

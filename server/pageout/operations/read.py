@@ -9,7 +9,7 @@ from pageout.compaction.excerpts import REREAD, has_placeholder
 from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.conversation.refs import Ref
 from pageout.errors import BadInput
-from pageout.operations.replies import fitting
+from pageout.operations.replies import cut_to_fit
 from pageout.search.origins import origins
 from pageout.search.word_index import update_words
 from pageout.wires.media import embedded_images
@@ -37,7 +37,7 @@ class Page:
 
 
 def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
-    row = transcript.row
+    row = transcript.info
     if offset < 0:
         raise BadInput("offset must be 0 or more.")
     if ref.first > row.last:
@@ -60,7 +60,7 @@ def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
 def _range(transcript: Transcript, ref: Ref) -> Iterator[str]:
     """A range follows one branch: the current one, unless it ends on another."""
     branch = transcript.branch()
-    last = min(ref.last, transcript.row.last)
+    last = min(ref.last, transcript.info.last)
     if ref.last == last and last not in branch:
         branch = transcript.branch(last)
     for entry in transcript.walk([(ref.first, last)]):
@@ -86,5 +86,5 @@ def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], 
             break
     if offset and offset >= position:
         raise BadInput(f"{ref} has {position:,} characters, so offset {offset:,} is past its end.")
-    end = len(fitting(text[: limits.REPLY_CHARS]))
+    end = len(cut_to_fit(text[: limits.REPLY_CHARS]))
     return Page(str(ref), transcript.name, origin, text[:end], offset + end if end < len(text) else None)

@@ -9,7 +9,7 @@ def reply_bytes(text: str) -> int:
     return len(json.dumps(text, ensure_ascii=False).encode(errors="replace"))
 
 
-def fitting(text: str, room: int = limits.REPLY_BYTES) -> str:
+def cut_to_fit(text: str, room: int = limits.REPLY_BYTES) -> str:
     """As much of the start of `text` as fits in `room` bytes."""
     shown = "\n".join(text[:room].split("\n")[: limits.REPLY_LINES * room // limits.REPLY_BYTES])
     while shown and (size := reply_bytes(shown)) > room:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pageout import limits
+from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Kind
 from pageout.errors import BadInput
@@ -10,8 +11,6 @@ from pageout.operations.replies import reply_bytes
 from pageout.redaction.placeholders import redact
 from pageout.search.hits import Finder, Hit
 from pageout.search.word_index import update_words
-from pageout.stores.local.indexing import SessionInfo, storable
-from pageout.stores.local.store import all_sessions
 
 ROLES: dict[str, tuple[Kind, ...]] = {
     "user": ("user",),
@@ -78,16 +77,16 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     scope = query.scope or "session"
     wide = scope != "session" or not named
     sessions, searched = (
-        _wide_scope(transcript, scope, host) if wide else ([transcript.row], f"session {transcript.name}")
+        _wide_scope(transcript, scope, host) if wide else ([transcript.info], f"session {transcript.name}")
     )
     sessions = [row for row in sessions if row.last]
     for row in sessions:
-        if row.worded < row.last:
+        if row.searchable < row.last:
             update_words(transcript if row.name == transcript.name else transcript.sibling(row.name))
     if not sessions:
         return Results(f"{searched}: nothing is archived there yet", [])
     end = query.offset + query.limit
-    finder = Finder(transcript, sessions, ROLES.get(query.role or "", ()), query.tool and storable(query.tool), wide)
+    finder = Finder(transcript, sessions, ROLES.get(query.role or "", ()), query.tool, wide)
     found = finder.find(query.text, end + 1)
     finder.label(found[query.offset : end])
     hits: list[Hit] = []
@@ -105,7 +104,7 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
 
 
 def _wide_scope(transcript: Transcript, scope: str, host: str) -> tuple[list[SessionInfo], str]:
-    sessions = all_sessions(transcript.home, transcript.db)
+    sessions = transcript.connection.sessions()
     how = "matching whole words" + (f" (this is session {transcript.name})" if transcript.exists else "")
     if scope == "all":
         return sessions, f"all sessions, {how}"

@@ -3,13 +3,13 @@
 from typing import Any
 
 from pageout.archive import checkpoints
+from pageout.archive.records import CheckpointRecord, PrunedRecord
 from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import one_line, shortened
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.heuristics.actions import action_of
 from pageout.heuristics.authorship import is_host_summary
-from pageout.stores.local.archive_file import Record
 
 _TEXT_CHARS = 6_000
 _ALL_TEXT_CHARS = 20_000_000
@@ -17,13 +17,12 @@ _ALL_TEXT_CHARS = 20_000_000
 
 def timeline(transcript: Transcript) -> dict[str, Any]:
     branch = transcript.branch()
-    events = [
-        r
-        for _, _, r in transcript.archive.records()
-        if r.get("type") in ("checkpoint", "pruned") and branch.passes(r["at"])
-    ]
+    events: list[CheckpointRecord | PrunedRecord] = []
+    for stored in transcript.stored.records():
+        if (stored["type"] == "checkpoint" or stored["type"] == "pruned") and branch.passes(stored["at"]):
+            events.append(stored)
     events.sort(key=lambda record: -record["at"])
-    chars = max(min(_TEXT_CHARS, _ALL_TEXT_CHARS // (transcript.row.last + 1)), 200)
+    chars = max(min(_TEXT_CHARS, _ALL_TEXT_CHARS // (transcript.info.last + 1)), 200)
     story = _Story(transcript)
     for entry in transcript.walk(branch.runs, media=True):
         story.add(entry, chars)
@@ -33,7 +32,7 @@ def timeline(transcript: Transcript) -> dict[str, Any]:
         story.happen(record)
     return {
         "session": transcript.name,
-        "project": transcript.row.project,
+        "project": transcript.info.project,
         "entries": story.entries,
         "sizes": story.sizes,
         "events": story.events,
@@ -67,9 +66,9 @@ class _Story:
         self._size, self._uncompacted = self._size + size, self._uncompacted + size
         self.sizes.append((entry.number, self._size, self._uncompacted))
 
-    def happen(self, record: Record) -> None:
-        event: dict[str, Any] = {key: record[key] for key in ("at", "by", "title", "tokens") if key in record}
-        if "number" in record:
+    def happen(self, record: CheckpointRecord | PrunedRecord) -> None:
+        event: dict[str, Any] = {key: record.get(key) for key in ("at", "by", "title", "tokens") if key in record}
+        if record["type"] == "checkpoint":
             event |= {"id": f"cp-{record['number']}", "text": checkpoints.text_of(self.transcript, record["number"])}
         if "tokens" in record:
             event["fates"] = self._fates(record, event.get("text", ""))
@@ -77,7 +76,7 @@ class _Story:
             self.sizes.append((record["at"], self._size, self._uncompacted))
         self.events.append(event)
 
-    def _fates(self, record: Record, checkpoint: str) -> list[tuple[int, str]]:
+    def _fates(self, record: CheckpointRecord | PrunedRecord, checkpoint: str) -> list[tuple[int, str]]:
         before, cut = set(self._context), set(record["shortened"])
         system = {number for number in before if self.entries[number]["kind"] == "system"}
         after = (

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from pageout.conversation.casing import lowered_in_place
 from pageout.search.terms import FORMS, query_words
-from pageout.search.word_index import CHUNK_CHARS, OVERLAP
+from pageout.search.word_index import CHUNK_CHARS, OVERLAP_CHARS
 
 _PROSE_CHARS, _OTHER_CHARS = 260, 220
 _SLACK = 40
@@ -37,8 +37,8 @@ class Excerpter:
         }
 
     def excerpt(self, text: str, chunk: int | None, is_prose: bool) -> tuple[str, Match]:
-        start = 0 if chunk is None else max(chunk * CHUNK_CHARS - OVERLAP, 0)
-        part = text if chunk is None else text[start : (chunk + 1) * CHUNK_CHARS + 2 * OVERLAP]
+        start = 0 if chunk is None else max(chunk * CHUNK_CHARS - OVERLAP_CHARS, 0)
+        part = text if chunk is None else text[start : (chunk + 1) * CHUNK_CHARS + 2 * OVERLAP_CHARS]
         lowered = lowered_in_place(part)
         width = max(_PROSE_CHARS if is_prose else _OTHER_CHARS, len(self.query) + 80)
         exact, named = _find_word(part, self.query), max((_find_word(lowered, s) for s in self.spellings), default=-1)

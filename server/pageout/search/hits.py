@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from pageout.archive.branch import Branch
+from pageout.archive.chunks import NUMBER_MASK, NUMBER_SHIFT, Chunk
+from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.refs import Ref
 from pageout.search.excerpt import Excerpter, Match
 from pageout.search.origins import origins
-from pageout.search.ranking import NEARBY, Ranker, is_tool
-from pageout.search.scan import numbers_holding
-from pageout.search.word_index import NUMBER_MASK, NUMBER_SHIFT, PROSE, Place, is_pageouts_own
-from pageout.stores.local.indexing import SessionInfo
+from pageout.search.ranking import NEARBY, Ranker
+from pageout.search.word_index import DIALOGUE, is_pageouts_own
 
 _MOST_LOOKED_AT = 1_500
 
@@ -51,7 +51,9 @@ class Finder:
         self.partial = self.on_other_branches = False
 
     def find(self, query: str, wanted: int) -> list[Hit]:
-        ranking = Ranker(self.current.db, list(self.rows.values()), self.kinds, self.tool).rank(query, self._on_branch)
+        ranking = Ranker(self.current.connection, list(self.rows.values()), self.kinds, self.tool).rank(
+            query, self._on_branch
+        )
         self.partial = ranking.partial
         self.excerpter = Excerpter(query, ranking.weights)
         places = self._one_to_an_entry(ranking.rowids)
@@ -79,7 +81,7 @@ class Finder:
         return self._open[session]
 
     def _on_branch(self, rowids: list[int]) -> list[int]:
-        if self.wide or (branch := self._session(self.current.row.id)[1]).runs == [(1, self.current.row.last)]:
+        if self.wide or (branch := self._session(self.current.info.id)[1]).runs == [(1, self.current.info.last)]:
             return rowids
         kept = [rowid for rowid in rowids if rowid >> NUMBER_SHIFT & NUMBER_MASK in branch]
         self.on_other_branches |= len(kept) < len(rowids)
@@ -88,37 +90,37 @@ class Finder:
     def _in_scope(self, session: int, number: int) -> bool:
         return session in self.rows and (self.wide or number in self._session(session)[1])
 
-    def _one_to_an_entry(self, rowids: list[int]) -> Iterator[Place]:
+    def _one_to_an_entry(self, rowids: list[int]) -> Iterator[Chunk]:
         seen = set()
-        for place in map(Place.of, rowids):
+        for place in map(Chunk.of, rowids):
             if place[:2] not in seen and self._in_scope(place.session, place.number):
                 seen.add(place[:2])
                 if place.kind != NEARBY:
                     yield place
-                elif not self.tool and self._session(place.session)[0].select(
-                    "n", "n = ? and kind in (?, ?)", place.number, *PROSE
-                ):
+                elif not self.tool and self._session(place.session)[0].kind_of(place.number) in DIALOGUE:
                     self._nearby.add(self._ref(place.session, place.number))
                     yield place
 
-    def _add_ranked(self, places: list[Place]) -> None:
+    def _add_ranked(self, places: list[Chunk]) -> None:
         sessions = {place.session for place in places}
         loaded = {s: self._session(s)[0].entries(p.number for p in places if p.session == s) for s in sessions}
         for place in places:
             if (entry := loaded[place.session].get(place.number)) and self._passes(entry):
-                self._add(place.session, entry, place.chunk)
+                self._add(place.session, entry, place.position)
 
     def _add_scanned(self, query: str, wanted: int) -> None:
-        transcript, session = self.current, self.current.row.id
+        transcript, session = self.current, self.current.info.id
         added = 0
-        for checked, number in enumerate(n for n in numbers_holding(transcript, query) if self._in_scope(session, n)):
+        for checked, number in enumerate(
+            n for n in transcript.stored.entries_holding(query) if self._in_scope(session, n)
+        ):
             if added >= wanted or checked > _MOST_LOOKED_AT:
                 self.partial |= added < wanted
                 break
             entry = None if (session, number) in self._exact else transcript.entries([number]).get(number)
             if not entry or query not in entry.readable() or is_pageouts_own(transcript, entry):
                 continue
-            by_tool = not self.tool or transcript.select("n", f"n = ? and {is_tool('?3')}", number, self.tool)
+            by_tool = not self.tool or transcript.stored.is_of_tool(number, self.tool)
             if by_tool and self._passes(entry):
                 ref = self._ref(session, number)
                 self._hits = {key: hit for key, hit in self._hits.items() if hit.ref != ref}

@@ -1,6 +1,5 @@
 """Where an entry comes from, and whether its file was changed afterwards."""
 
-import json
 from typing import NamedTuple
 
 from pageout.archive.branch import Branch
@@ -10,6 +9,11 @@ from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.heuristics.actions import action_of, file_key, same_file
 from pageout.search.word_index import file_name
 
+_TARGET_CHARS = 60
+_LABEL_CHARS = 140
+_MOST_PATHS = 5
+_MOST_CHANGES = 20
+
 
 class Origin(NamedTuple):
     label: str
@@ -18,29 +22,32 @@ class Origin(NamedTuple):
 
 
 def origins(transcript: Transcript, branch: Branch, entries: list[Entry]) -> list[Origin]:
-    results = json.dumps([entry.number for entry in entries if entry.kind == "result"])
-    call_numbers = dict(transcript.select("n, call", "n in (select value from json_each(?))", results))
+    """The origin of each entry, in order."""
+    call_numbers = {entry.number: transcript.call_of(entry.number) for entry in entries if entry.kind == "result"}
     calls = transcript.entries(call_numbers.values())
-    return [
-        _origin(
-            transcript, branch, entry, entry if entry.kind == "call" else calls.get(call_numbers.get(entry.number, 0))
-        )
-        for entry in entries
-    ]
+    found = []
+    for entry in entries:
+        call = entry if entry.kind == "call" else calls.get(call_numbers.get(entry.number, 0))
+        if call:
+            found.append(_tool_origin(transcript, branch, entry, call))
+        else:
+            found.append(Origin(KIND_LABELS.get(entry.kind, entry.kind)))
+    return found
 
 
-def _origin(transcript: Transcript, branch: Branch, entry: Entry, call: Entry | None) -> Origin:
-    if not call:
-        return Origin(KIND_LABELS.get(entry.kind, entry.kind))
+def _tool_origin(transcript: Transcript, branch: Branch, entry: Entry, call: Entry) -> Origin:
     action = action_of(call)
-    target = file_key(action.target) if action.paths == (action.target,) else one_line(action.target, 60)
-    sql = "select n, path from changes where session = ? and file = ? and n > ? order by n desc limit 20"
-    rows = (
-        transcript.db.execute(sql, [transcript.row.id, file_name(p), entry.number]).fetchall() for p in action.paths[:5]
-    )
-    changes = (
-        next((number for number, changed in found if number in branch and same_file(path, changed)), 0)
-        for path, found in zip(action.paths, rows, strict=False)
-    )
-    label = f"{'call' if entry is call else 'output of'} {call.tool} {target}"
-    return Origin(one_line(label, 140), max(changes, default=0))
+    is_on_one_file = action.paths == (action.target,)
+    target = file_key(action.target) if is_on_one_file else one_line(action.target, _TARGET_CHARS)
+    what = "call" if entry is call else "output of"
+    changed = 0
+    for path in action.paths[:_MOST_PATHS]:
+        changed = max(changed, _last_change(transcript, branch, path, after=entry.number))
+    return Origin(one_line(f"{what} {call.tool} {target}", _LABEL_CHARS), changed)
+
+
+def _last_change(transcript: Transcript, branch: Branch, path: str, after: int) -> int:
+    for change in transcript.stored.changes_to(file_name(path), after, _MOST_CHANGES):
+        if change.number in branch and same_file(path, change.path):
+            return change.number
+    return 0

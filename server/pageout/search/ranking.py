@@ -4,21 +4,21 @@ FTS5's own ranking counts each word across the whole store on every query. Count
 are asked for, keeps a session's search as fast in a large store as in a small one.
 """
 
-import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import log
 
+from pageout.archive.chunks import KINDS, NUMBER_SHIFT
+from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
+from pageout.protocols import Connection
 from pageout.search.terms import FORMS, QUESTION, SPEAKER, query_terms
-from pageout.search.word_index import KINDS, NUMBER_MASK, NUMBER_SHIFT, PROSE, SESSION_SHIFT
-from pageout.stores.local.indexing import SessionInfo
+from pageout.search.word_index import DIALOGUE
 
 _MOST_PER_TERM = 2_000
 _IDENTIFIER_WEIGHT, _COMMON_WEIGHT = 2.0, 0.65
-_PROSE = frozenset(map(KINDS.index, PROSE))
+_PROSE = frozenset(map(KINDS.index, DIALOGUE))
 NEARBY = 15
 """The kind of a row that was not matched, and stands for the turn next to one that was."""
 # An answer rarely repeats the words of its question, and a topic runs over several turns.
@@ -37,29 +37,12 @@ class Ranking:
     partial: bool
 
 
-def is_tool(parameter: str) -> str:
-    """SQL that matches a tool's name with or without its server's prefix."""
-    return f"('_' || lower({parameter})) = substr('_' || lower(tool), -1 - length({parameter}))"
-
-
 class Ranker:
     def __init__(
-        self, db: sqlite3.Connection, sessions: list[SessionInfo], kinds: tuple[Kind, ...], tool: str | None
+        self, connection: Connection, sessions: list[SessionInfo], kinds: tuple[Kind, ...], tool: str | None
     ) -> None:
-        self.db = db
-        ids = sorted(row.id for row in sessions)
+        self.index = connection.chunk_index(sessions, kinds, tool)
         self.size = sum(row.last for row in sessions) + 1
-        self.where = f"rowid between {ids[0] << SESSION_SHIFT} and {(ids[-1] + 1 << SESSION_SHIFT) - 1}"
-        self.values: dict[str, object] = {"ids": json.dumps(ids), "tool": tool}
-        if ids[-1] - ids[0] >= len(ids):
-            self.where += f" and rowid >> {SESSION_SHIFT} in (select value from json_each(:ids))"
-        if kinds:
-            self.where += f" and rowid & 15 in ({', '.join(str(KINDS.index(kind)) for kind in kinds)})"
-        if tool:
-            self.where += (
-                f" and exists (select 1 from entries where session = words.rowid >> {SESSION_SHIFT}"
-                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK} and {is_tool(':tool')})"
-            )
 
     def rank(self, query: str, in_scope: Callable[[list[int]], list[int]]) -> Ranking:
         words, identifiers = query_terms(query)
@@ -113,12 +96,7 @@ class Ranker:
                 scores[rowid] += _BY_SPEAKER
 
     def _matching(self, *terms: str, joined: str = "OR") -> list[int]:
-        # Terms hold only letters and digits, so nothing in a query can act as syntax.
-        expression = f" {joined} ".join(f'"{term}"' for term in terms) or '""'
-        rows = f"select rowid from words where words match :match and {self.where} order by rowid desc"
-        sql = f"select json_group_array(rowid) from ({rows} limit {_MOST_PER_TERM})"
-        found: list[int] = json.loads(self.db.execute(sql, self.values | {"match": expression}).fetchone()[0])
-        return found
+        return self.index.matching(terms, _MOST_PER_TERM, require_all=joined == "AND")
 
 
 def _around(turns: set[int], distance: int) -> set[int]:

@@ -34,7 +34,7 @@ def traits(prose: str) -> str:
     )
 
 
-def indexed(text: str) -> str:
+def index_terms(text: str) -> str:
     """Each distinct word once. An identifier also counts as its parts, and as those parts joined."""
     words = set(text.encode(errors="replace").translate(_SEPARATE).split())
     return b" ".join(map(_forms, words)).decode()

@@ -1,1 +1,11 @@
 """The implementations of `Store`. All SQL and all paths of stored data are here."""
+
+from pathlib import Path
+
+from pageout.protocols import Store
+from pageout.stores.local.store import LocalStore
+
+
+def default_store(home: Path) -> Store:
+    """The store that is used unless a caller brings its own. Nothing is opened or made yet."""
+    return LocalStore(home)

@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pageout import files
+from pageout.errors import StoreError
 from pageout.heuristics.actions import own_tool
 from pageout.hosts.claude_code.finding import BRIEF_POLLS, config_folder, logs_under, polls, project_folders
 from pageout.hosts.claude_code.log import ClaudeCodeLog, log_at
-from pageout.logs.json_lines import chained, last_records
+from pageout.logs.json_lines import last_records
 from pageout.settings import default_home
+from pageout.stores import default_store
 
 # A call can wait long for the user's approval.
 _RECENT_SECONDS = 24 * 3600
@@ -22,12 +23,9 @@ _RECENT_SECONDS = 24 * 3600
 
 def announce(call: Mapping[str, Any], log: ClaudeCodeLog) -> dict[str, Any]:
     """A hook's word to the server. In a terminal, the host may not log a call until it has been answered."""
-    note = _note_of(call["tool_use_id"])
-    files.write_whole(note, [json.dumps([str(log.path), log.project, _is_own_compaction(call)]).encode()])
-    for unread in note.parent.iterdir():
-        with suppress(OSError):
-            if unread.stat().st_mtime < time.time() - _RECENT_SECONDS:
-                unread.unlink()
+    announcement = json.dumps([str(log.path), log.project, _is_own_compaction(call)])
+    # Not through a `Session`, whose imports and settings every tool call would wait for.
+    default_store(default_home()).put_call(call["tool_use_id"], log.session, announcement.encode())
     return {}
 
 
@@ -38,13 +36,13 @@ def _is_own_compaction(call: Mapping[str, Any]) -> bool:
 
 def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
     """None if the call is about another session than its own."""
-    note = _note_of(call_id)
-    try:
-        path, project, is_own_compaction = json.loads(note.read_bytes())
-        note.unlink()
-    except (OSError, ValueError):
+    announcement = _take_announcement(call_id)
+    if announcement is None:
         found = _search(call_id)
-        return found if found and named in (None, found.session) else None
+        if found and named in (None, found.session):
+            return found
+        return None
+    path, project, is_own_compaction = announcement
     log = log_at(Path(path), project)
     if named not in (None, log.session) and not is_own_compaction:
         return None
@@ -55,8 +53,14 @@ def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
     return log if log.path.exists() else None
 
 
-def _note_of(call_id: str) -> Path:
-    return default_home() / "calls" / chained("", call_id.encode(errors="replace"))
+def _take_announcement(call_id: str) -> tuple[str, str | None, bool] | None:
+    """What `announce` left for this call. None if there is nothing that can be read."""
+    with suppress(StoreError, ValueError):
+        saved = default_store(default_home()).take_call(call_id)
+        if saved is not None:
+            path, project, is_own_compaction = json.loads(saved)
+            return path, project, is_own_compaction
+    return None
 
 
 def _search(call_id: str) -> ClaudeCodeLog | None:

@@ -7,7 +7,7 @@ from pageout.conversation.entry import Message
 from pageout.hosts import requests
 from pageout.hosts.opencode import finding, sizing
 from pageout.hosts.opencode.history import History, is_reminder, new_message, text_part, without_thinking
-from pageout.hosts.opencode.view import NO_VIEW, View, ViewFile
+from pageout.hosts.opencode.view import NO_VIEW, SavedView, View
 from pageout.hosts.sizing import LEAST_FREED
 from pageout.session import Session
 
@@ -23,8 +23,8 @@ class Request:
         self._name, self._history = name, history
         self._session = Session(name, host="opencode")
         self._settings, self._factor = self._session.settings, sizing.factor_for(history)
-        self._file = ViewFile(self._settings.home, name)
-        self._view = self._file.load(history)
+        self._saved = SavedView(self._session)
+        self._view = self._saved.load(history)
         self._line: str | None = None
 
     def for_model(self) -> dict[str, Any]:
@@ -85,11 +85,11 @@ class Request:
 
     def _catch_up(self) -> None:
         if log := finding.log_of(self._name):
-            self._session = Session(self._name, project=log.project, host="opencode")
+            self._session = Session(self._name, project=log.project, host="opencode", store=self._session.store)
             self._session.catch_up(log)
 
     def _keep(self, view: View) -> None:
-        self._view = self._file.save(view, self._history)
+        self._view = self._saved.save(view, self._history)
         self._session.remember(_COMPACTED_THROUGH, self._history[view.covered - 1]["info"]["id"])
 
     def _reply(self) -> dict[str, Any]:

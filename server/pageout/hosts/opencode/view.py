@@ -10,13 +10,11 @@ import os
 import struct
 import zlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pageout.archive.forgotten import Forgotten
 from pageout.conversation.entry import Message
-from pageout.files import write_whole
-from pageout.stores.local.archive_file import file_stem
+from pageout.session import Session
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -35,27 +33,27 @@ class View(NamedTuple):
 NO_VIEW = View(0, [])
 
 
-class ViewFile:
-    """The count of covered messages, a nonce and the ciphertext. Each compaction replaces the file."""
+class SavedView:
+    """A small value of the session: the count of covered messages, a nonce and the ciphertext."""
 
-    def __init__(self, home: Path, session: str) -> None:
-        self.path = home / "views" / file_stem(session)
-        self._forgotten = Forgotten(home)
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._forgotten = Forgotten(session.store)
 
     def save(self, view: View, history: Sequence[Message]) -> View:
         """Gives the view as it was saved: without the text that the user had Pageout forget."""
         view = self._scrubbed(view)
         nonce, plain = os.urandom(_NONCE_BYTES), zlib.compress(json.dumps(view.messages).encode())
         sealed = _cipher(history[: view.covered]).encrypt(nonce, plain, None)
-        write_whole(self.path, [_HEADER.pack(view.covered, nonce), sealed])
+        self._session.store.put_value("view", self._session.name, _HEADER.pack(view.covered, nonce) + sealed)
         return view
 
     def load(self, history: Sequence[Message]) -> View:
-        if not self.path.exists():
+        data = self._session.store.value("view", self._session.name)
+        if data is None:
             return NO_VIEW
         from cryptography.exceptions import InvalidTag
 
-        data = self.path.read_bytes()
         try:
             covered, nonce = _HEADER.unpack_from(data)
             plain = _cipher(history[:covered]).decrypt(nonce, data[_HEADER.size :], None)

@@ -1,18 +1,20 @@
 """One session's append-only JSON Lines file."""
 
-import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pageout import files, limits
-from pageout.errors import BadInput, StoreError
+from pageout import files
+from pageout.archive.records import Record
+from pageout.stores.local.folder import check_version
 
-VERSION = 1
-Record = dict[str, Any]
+Parsed = Mapping[str, Any]
+"""A line as it was read. If the line is damaged, fields or all of it may be missing."""
+
+_BLOB_NAME = re.compile(rb'\],"([0-9a-f]{40})"\]')
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -21,23 +23,7 @@ def line_of(record: Record) -> bytes:
     return files.utf8(_encode(record)) + b"\n"
 
 
-def file_stem(name: str) -> str:
-    """Readable, inside the store whatever the name, and distinct on file systems that ignore case."""
-    if not name.strip() or len(name) > limits.SESSION_NAME_CHARS or not name.isprintable():
-        raise BadInput(f"A session name is 1 to {limits.SESSION_NAME_CHARS} printable characters on one line.")
-    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:48].strip("-") or "session"
-    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
-
-
-def check_version(version: Any, where: Path) -> None:
-    if not isinstance(version, int) or version > VERSION:
-        raise StoreError(
-            f"{where} has store format {version}, and this Pageout reads up to {VERSION}. "
-            "Nothing was changed. Upgrade Pageout."
-        )
-
-
-class Archive:
+class ArchiveFile:
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -49,25 +35,36 @@ class Archive:
             return "", 0
         return str(status.st_ino), status.st_size
 
-    def records(self, offset: int = 0) -> Iterator[tuple[int, int, Record]]:
-        """Start, end and content of each whole line. A damaged line is an empty record."""
+    def lines(self, offset: int = 0) -> Iterator[tuple[int, int, Parsed]]:
+        """The start, end and content of each whole line."""
         with self.path.open("rb") as file:
             file.seek(offset)
             for line in file:
                 if not line.endswith(b"\n"):
                     return
-                record = _parse(line)
-                if record.get("type") == "session":
-                    check_version(record.get("version"), self.path)
-                yield offset, offset + len(line), record
+                parsed = _parse(line)
+                if parsed.get("type") == "session":
+                    check_version(parsed.get("version"), self.path)
+                yield offset, offset + len(line), parsed
                 offset += len(line)
 
-    def read(self, spans: list[tuple[int, int]]) -> Iterator[Record]:
-        if spans:
-            with self.path.open("rb", buffering=0) as file:
-                for offset, length in spans:
-                    file.seek(offset)
-                    yield _parse(file.read(length))
+    def read(self, spans: list[tuple[int, int]]) -> Iterator[Parsed]:
+        """The lines with these offsets and lengths."""
+        if not spans:
+            return
+        with self.path.open("rb", buffering=0) as file:
+            for offset, length in spans:
+                file.seek(offset)
+                yield _parse(file.read(length))
+
+    def blob_names(self) -> set[str]:
+        """Found without parsing, so that a damaged line still keeps its blobs."""
+        names: set[str] = set()
+        with self.path.open("rb") as file:
+            for line in file:
+                if b'"blobs":' in line:
+                    names.update(map(bytes.decode, _BLOB_NAME.findall(line)))
+        return names
 
     def append(self, data: bytes, at: int) -> None:
         """Write after the last whole line, which ends at `at`. On failure the file is as it was."""
@@ -86,10 +83,15 @@ class Archive:
         if not at:
             files.sync_folder(self.path.parent)
 
+    def replace(self, records: Iterable[Record]) -> None:
+        files.write_whole(self.path, map(line_of, records), keep_times=True)
 
-def _parse(line: bytes) -> Record:
+
+def _parse(line: bytes) -> Parsed:
     try:
-        record = json.loads(line)
+        parsed = json.loads(line)
     except ValueError:
         return {}
-    return record if isinstance(record, dict) else {}
+    if not isinstance(parsed, dict):
+        return {}
+    return parsed

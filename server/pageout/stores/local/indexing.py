@@ -1,109 +1,119 @@
-"""Archive records into index rows. New records and a rebuild take this same path."""
+"""Archive lines into index rows. New records and a rebuild take this same path."""
 
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from typing import cast
 
-from pageout.archive.fingerprints import LINK
+from pageout.archive.records import LINK_CHARS, SessionInfo
 from pageout.files import utf8
-from pageout.stores.local.archive_file import Record
+from pageout.stores.local.archive_file import Parsed
 from pageout.stores.local.index import SESSION_TABLES
 
 _TITLE_CHARS = 100
-_CHANGING = ("name", "project", "host", "title", "file", "indexed", "head", "last", "expired")
+# In the order of the fields of `SessionInfo`. Its `size` is the part of the archive that the index covers.
+_INFO_COLUMNS = "name, id, project, host, title, head, last, expired, worded, indexed"
 
 
 @dataclass(slots=True)
-class SessionInfo:
-    id: int = 0
-    stem: str = ""
-    name: str = ""
-    project: str | None = None
-    host: str = ""
-    title: str = ""
-    file: str = ""
-    indexed: int = 0
-    """Bytes of the archive that the index covers."""
-    head: int = 0
-    """The newest entry of the current branch."""
-    last: int = 0
-    expired: int = 0
-    """Entries up to this one were removed by `forget` or `gc`."""
-    worded: int = 0
-    """Entries up to this one are in the full-text table."""
-    updated: float = 0.0
-    """The archive's modification time, where sessions are listed. It is not kept in the index."""
+class SessionRow:
+    """A row of the table of sessions."""
+
+    stem: str
+    file: str
+    """The identity of the archive file that was indexed."""
+    info: SessionInfo
 
 
-def session_rows(db: sqlite3.Connection, where: str = "1", *values: object) -> list[SessionInfo]:
-    return [SessionInfo(*row) for row in db.execute(f"select * from sessions where {where}", values)]
+def session_row(db: sqlite3.Connection, stem: str) -> SessionRow:
+    """An empty row if the index does not know the session."""
+    found = db.execute(f"select file, {_INFO_COLUMNS} from sessions where stem = ?", [stem]).fetchone()
+    if not found:
+        return SessionRow(stem, "", SessionInfo())
+    return SessionRow(stem, found[0], SessionInfo(*found[1:]))
 
 
-def drop_session(db: sqlite3.Connection, row: SessionInfo) -> None:
-    """Its full-text rows stay behind under an id that is never used again."""
+def indexed_sessions(db: sqlite3.Connection) -> dict[str, SessionInfo]:
+    """By the stems of their files."""
+    return {row[0]: SessionInfo(*row[1:]) for row in db.execute(f"select stem, {_INFO_COLUMNS} from sessions")}
+
+
+def drop_session(db: sqlite3.Connection, session_id: int) -> None:
+    """Remove a session's rows. Its full-text rows stay behind under an id that is never used again."""
     for table in SESSION_TABLES:
-        db.execute(f"delete from {table} where session = ?", [row.id])
-    db.execute("delete from sessions where id = ?", [row.id])
+        db.execute(f"delete from {table} where session = ?", [session_id])
+    db.execute("delete from sessions where id = ?", [session_id])
 
 
-def index_records(db: sqlite3.Connection, row: SessionInfo, records: Iterable[tuple[int, int, Record]]) -> None:
-    if not row.id:
-        row.id = db.execute(f"insert into sessions values (null{', ?' * 11})", astuple(row)[1:-1]).lastrowid or 0
-    for start, row.indexed, record in records:
-        place = start, row.indexed - start
-        match record:
-            case {"type": "entry", "n": int(), "parent": int(), "hash": str(), "kind": str()}:
-                _index_entry(db, row, record, place)
-            case {"type": "session", "name": name}:
-                row.name, row.project, row.host = name, record.get("project"), record.get("host", "")
-            case {"type": "pruned"}:
-                _mark(db, row, "state", "pruned", {key: record[key] for key in ("at", "tokens")})
-            case {"type": "head", "n": int(head)}:
-                row.head, row.last = head, max(row.last, record.get("last", 0))
-            case {"type": "expired", "through": int(through)}:
-                row.expired = row.last = through
-            case {"type": "checkpoint", "number": number, "at": at, "hash": hash_}:
-                db.execute(
-                    "insert or ignore into checkpoints values (?,?,?,?,?,?)", [row.id, number, at, hash_, *place]
-                )
-            case {"type": "row" | "state" | "stand-in" as type_, "key": key, "value": value}:
-                _mark(db, row, type_, key, value)
-    assignments = ", ".join(f"{column} = ?" for column in _CHANGING)
-    db.execute(f"update sessions set {assignments} where id = ?", [*(getattr(row, c) for c in _CHANGING), row.id])
+def index_lines(db: sqlite3.Connection, row: SessionRow, lines: Iterable[tuple[int, int, Parsed]]) -> None:
+    """Add the lines that follow those already indexed, and bring `row` up to date."""
+    info = row.info
+    if not info.id:
+        inserted = db.execute("insert into sessions (stem, worded) values (?, 0)", [row.stem])
+        info.id = cast(int, inserted.lastrowid)
+    for start, end, parsed in lines:
+        _index_line(db, info, parsed, (start, end - start))
+        info.size = end
+    db.execute(
+        "update sessions set name = :name, project = :project, host = :host, title = :title, file = :file,"
+        " indexed = :size, head = :head, last = :last, expired = :expired where id = :id",
+        {field: getattr(info, field) for field in info.__slots__} | {"file": row.file},
+    )
 
 
-def _index_entry(db: sqlite3.Connection, row: SessionInfo, record: Record, place: tuple[int, int]) -> None:
-    number, aside, tool, call = record["n"], "aside" in record, storable(record.get("tool", "")), 0
-    if record["kind"] == "result":
-        link = record["hash"][:LINK]
-        call, tool = db.execute(
-            "select max(n), tool from entries indexed by by_hash"
-            " where session = ? and hash between ? and ? and kind = 'call'",
-            [row.id, link, link + "g"],
-        ).fetchone()
+def _index_line(db: sqlite3.Connection, info: SessionInfo, parsed: Parsed, span: tuple[int, int]) -> None:
+    match parsed:
+        case {"type": "entry", "n": int(), "parent": int(), "hash": str(), "kind": str()}:
+            _index_entry(db, info, parsed, span)
+        case {"type": "session", "name": name}:
+            info.name = name
+            info.project = parsed.get("project")
+            info.host = parsed.get("host", "")
+        case {"type": "pruned", "at": at, "tokens": tokens}:
+            _mark(db, info, "state", "pruned", {"at": at, "tokens": tokens})
+        case {"type": "head", "n": int(head)}:
+            info.head = head
+            info.last = max(info.last, parsed.get("last", 0))
+        case {"type": "expired", "through": int(through)}:
+            info.expired = info.last = through
+        case {"type": "checkpoint", "number": number, "at": at, "hash": hash_}:
+            db.execute("insert or ignore into checkpoints values (?,?,?,?,?,?)", [info.id, number, at, hash_, *span])
+        case {"type": "row" | "state" | "stand-in" as kind, "key": key, "value": value}:
+            _mark(db, info, kind, key, value)
+
+
+def _index_entry(db: sqlite3.Connection, info: SessionInfo, entry: Parsed, span: tuple[int, int]) -> None:
+    number, kind = entry["n"], entry["kind"]
+    is_aside = "aside" in entry
+    call, tool = 0, storable(entry.get("tool", ""))
+    if kind == "result":
+        call, tool = _call_of(db, info, entry["hash"])
     db.execute(
         "insert or ignore into entries values (?,?,?,?,?,?,?,?,?,?,?)",
-        [
-            row.id,
-            number,
-            record["parent"],
-            aside,
-            record["hash"],
-            record["kind"],
-            tool or "",
-            call or 0,
-            record.get("body"),
-            *place,
-        ],
+        [info.id, number, entry["parent"], is_aside, entry["hash"], kind, tool, call, entry.get("body"), *span],
     )
-    row.last = max(row.last, number)
-    if not aside:
-        row.head = number
-    if "row" in record:
-        _mark(db, row, "row", record["row"], number)
-    if record["kind"] == "note" or (not row.title and record["kind"] == "user"):
-        row.title = _title(record["block"]) or row.title
+    info.last = max(info.last, number)
+    if not is_aside:
+        info.head = number
+    if "row" in entry:
+        _mark(db, info, "row", entry["row"], number)
+    if kind == "note" or (kind == "user" and not info.title):
+        title = _title(entry["block"])
+        if title:
+            info.title = title
+
+
+def _call_of(db: sqlite3.Connection, info: SessionInfo, result_hash: str) -> tuple[int, str]:
+    """The number and tool of the newest call that a result can answer."""
+    number, tool = db.execute(
+        "select max(n), tool from entries indexed by by_hash"
+        " where session = ? and hash between ? and ? and kind = 'call'",
+        [info.id, *hash_range(result_hash[:LINK_CHARS])],
+    ).fetchone()
+    if number is None:
+        return 0, ""
+    return number, tool
 
 
 def _title(block: object) -> str:
@@ -113,10 +123,17 @@ def _title(block: object) -> str:
     return ""
 
 
-def _mark(db: sqlite3.Connection, row: SessionInfo, type_: str, key: str, value: object) -> None:
-    db.execute("insert or replace into marks values (?,?,?,?)", [row.id, type_, storable(key), json.dumps(value)])
+def _mark(db: sqlite3.Connection, info: SessionInfo, kind: str, key: str, value: object) -> None:
+    db.execute("insert or replace into marks values (?,?,?,?)", [info.id, kind, storable(key), json.dumps(value)])
+
+
+def hash_range(prefix: str) -> tuple[str, str]:
+    """The bounds of the hexadecimal hashes that start with `prefix`."""
+    return prefix, prefix + "g"
 
 
 def storable(text: str) -> str:
-    """SQLite takes no lone surrogates."""
-    return text if text.isascii() else utf8(text).decode()
+    """Escape lone surrogates, which SQLite does not take."""
+    if text.isascii():
+        return text
+    return utf8(text).decode()

@@ -1,28 +1,21 @@
-"""Rules that the user pinned, for a project or for one session. No tool changes them."""
+"""The file of pinned rules."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock
 
 from pageout import files
+from pageout.archive.records import Pin
 from pageout.errors import StoreError
+from pageout.stores.local.folder import lock_path
 
-
-class Pin(NamedTuple):
-    rule: str
-    project: str | None = None
-    session: str | None = None
-
-    def applies_to(self, project: str | None, session: str | None) -> bool:
-        if self.session is not None:
-            return self.session == session
-        return self.project is None or (project is not None and Path(project).is_relative_to(self.project))
+_FILE_NAME = "pins.json"
 
 
 def all_pins(home: Path) -> list[Pin]:
-    path = home / "pins.json"
+    path = home / _FILE_NAME
     try:
         return [Pin(**pin) for pin in json.loads(path.read_bytes())]
     except FileNotFoundError:
@@ -31,7 +24,9 @@ def all_pins(home: Path) -> list[Pin]:
         raise StoreError(f"{path} is damaged: {error}. Correct it or delete it, and pin the rules again.") from None
 
 
-def change_pins(home: Path, add: list[Pin], remove: list[Pin]) -> None:
-    with FileLock(home / "locks" / "pins", mode=0o600):
-        pins = dict.fromkeys([*(pin for pin in all_pins(home) if pin not in remove), *add])
-        files.write_whole(home / "pins.json", [json.dumps([pin._asdict() for pin in pins], indent=1).encode()])
+def change_pins(home: Path, add: Sequence[Pin], remove: Sequence[Pin]) -> None:
+    with FileLock(lock_path(home, "pins"), mode=0o600):
+        kept = [pin for pin in all_pins(home) if pin not in remove]
+        distinct = dict.fromkeys([*kept, *add])
+        text = json.dumps(list(map(Pin._asdict, distinct)), indent=1)
+        files.write_whole(home / _FILE_NAME, [text.encode()])

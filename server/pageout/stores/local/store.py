@@ -1,83 +1,180 @@
-"""The store as a whole: opening it, recovering its index, and listing its sessions."""
+"""The local `Store`. Hooks load it before every tool call, so SQLite and locks are imported where they are used."""
 
-import os
-import sqlite3
-from collections.abc import Callable
-from functools import lru_cache
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from pageout import files, progress
-from pageout.archive.transcript import Transcript
-from pageout.errors import StoreError
-from pageout.stores.local import index
-from pageout.stores.local.archive_file import VERSION, Archive, check_version, file_stem
-from pageout.stores.local.indexing import SessionInfo, session_rows
+from pageout import files
+from pageout.protocols import Connection, ValueKind
+from pageout.stores.local import folder
+from pageout.stores.local.folder import explaining_faults, file_stem
+
+if TYPE_CHECKING:
+    from pageout.archive.records import ForgottenText, Pin
 
 T = TypeVar("T")
 
+_VALUE_FOLDERS: dict[ValueKind, str] = {"request": "requests", "view": "views"}
+# A call can wait long for the user's approval.
+_CALL_SECONDS = 24 * 3600
+_CALL_HASH_CHARS = 24
 
-def in_store(home: Path, work: Callable[[sqlite3.Connection], T]) -> T:
-    """Run `work`, and once more on a new index if the old one turns out to be damaged."""
+
+class LocalStore:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    def run(self, work: Callable[[Connection], T]) -> T:
+        """Run `work`, and once more on a new index if the old one turns out to be damaged."""
+        import sqlite3
+
+        from pageout.stores.local import index
+        from pageout.stores.local.connection import LocalConnection
+
+        with explaining_faults(self.home, sqlite3.Error):
+            folder.prepare(self.home)
+            try:
+                with index.connection(self.home) as db:
+                    return work(LocalConnection(self, self.home, db))
+            except sqlite3.Error as error:
+                if not index.is_damage(error):
+                    raise
+            index.discard(self.home)
+            with index.connection(self.home) as db:
+                return work(LocalConnection(self, self.home, db))
+
+    def close(self) -> None:
+        from pageout.stores.local import index
+
+        index.close_idle()
+
+    async def read_checkpoint(self, session: str, number: int) -> str | None:
+        import aiofiles
+
+        path = folder.checkpoint_path(self.home, file_stem(session), number)
+        with explaining_faults(self.home), suppress(FileNotFoundError):
+            async with aiofiles.open(path, encoding="utf-8", errors="replace") as file:
+                return await file.read()
+        return None
+
+    def value(self, kind: ValueKind, session: str) -> bytes | None:
+        with explaining_faults(self.home):
+            return _read(self._value_path(kind, session))
+
+    def put_value(self, kind: ValueKind, session: str, value: bytes) -> None:
+        with explaining_faults(self.home):
+            files.write_whole(self._value_path(kind, session), [value])
+
+    def take_value(self, kind: ValueKind, session: str) -> bytes | None:
+        with explaining_faults(self.home):
+            return _take(self._value_path(kind, session))
+
+    def put_call(self, call_id: str, session: str, value: bytes) -> None:
+        # The name starts with the call, for `take_call`, and ends with the session, for `erase_values_of`.
+        path = self._calls / f"{_call_hash(call_id)}.{file_stem(session)}"
+        with explaining_faults(self.home):
+            files.write_whole(path, [value])
+            for unread in self._calls.iterdir():
+                with suppress(OSError):
+                    if unread.stat().st_mtime < time.time() - _CALL_SECONDS:
+                        unread.unlink()
+
+    def take_call(self, call_id: str) -> bytes | None:
+        with explaining_faults(self.home):
+            for path in self._calls.glob(f"{_call_hash(call_id)}*"):
+                return _take(path)
+        return None
+
+    def erase_values_of(self, session: str) -> None:
+        with explaining_faults(self.home):
+            for kind in _VALUE_FOLDERS:
+                self._value_path(kind, session).unlink(missing_ok=True)
+            for path in self._calls.glob(f"*.{file_stem(session)}"):
+                path.unlink(missing_ok=True)
+
+    def erase_values_if(self, is_unwanted: Callable[[bytes], bool]) -> None:
+        with explaining_faults(self.home):
+            for path in self._value_files():
+                value = _read(path)
+                if value is not None and is_unwanted(value):
+                    path.unlink(missing_ok=True)
+
+    def pins(self) -> list["Pin"]:
+        from pageout.stores.local.pins import all_pins
+
+        with explaining_faults(self.home):
+            return all_pins(self.home)
+
+    def change_pins(self, add: Sequence["Pin"], remove: Sequence["Pin"]) -> None:
+        from pageout.stores.local.pins import change_pins
+
+        with explaining_faults(self.home):
+            folder.prepare(self.home)
+            change_pins(self.home, add, remove)
+
+    def blob(self, name: str) -> str:
+        with explaining_faults(self.home):
+            return folder.blob_path(self.home, name).read_text()
+
+    def put_blob(self, name: str, data: str) -> None:
+        path = folder.blob_path(self.home, name)
+        with explaining_faults(self.home):
+            if path.exists():
+                # Tells a concurrent `gc` that it is in use again.
+                path.touch()
+            else:
+                files.write_whole(path, [data.encode()])
+
+    def forgotten_texts(self) -> list["ForgottenText"]:
+        with explaining_faults(self.home):
+            saved = _read(self._forgotten)
+        if saved is None:
+            return []
+        return list(json.loads(saved))
+
+    def add_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
+        with explaining_faults(self.home):
+            files.write_whole(self._forgotten, [json.dumps([*self.forgotten_texts(), *texts]).encode()])
+
+    @property
+    def _calls(self) -> Path:
+        return self.home / "calls"
+
+    @property
+    def _forgotten(self) -> Path:
+        return self.home / "forgotten.json"
+
+    def _value_path(self, kind: ValueKind, session: str) -> Path:
+        return self.home / _VALUE_FOLDERS[kind] / file_stem(session)
+
+    def _value_files(self) -> Iterator[Path]:
+        yield from self._calls.glob("*")
+        for name in _VALUE_FOLDERS.values():
+            yield from (self.home / name).glob("*")
+
+
+def _call_hash(call_id: str) -> str:
+    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:_CALL_HASH_CHARS]
+
+
+def _read(path: Path) -> bytes | None:
     try:
-        _prepare(home)
-        try:
-            with index.connection(home) as db:
-                return work(db)
-        except sqlite3.Error as error:
-            if not index.is_damage(error):
-                raise
-        index.discard(home)
-        with index.connection(home) as db:
-            return work(db)
-    except (OSError, sqlite3.Error) as error:
-        raise StoreError(
-            f"The store at {home} cannot be used: {error}. Nothing was dropped. "
-            "Free disk space or make the folder writable, or set PAGEOUT_HOME to another folder."
-        ) from error
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
-def _prepare(home: Path) -> None:
-    marker = home / "format"
+def _take(path: Path) -> bytes | None:
+    """Of several takers, only the one that removes the file gets its content."""
+    value = _read(path)
+    if value is None:
+        return None
     try:
-        version = marker.read_bytes().strip()
+        path.unlink()
     except FileNotFoundError:
-        files.write_whole(marker, [b"%d\n" % VERSION])
-    else:
-        check_version(int(version) if version.isdigit() else version.decode(errors="replace"), home)
-    for name in ("transcripts", "locks"):
-        files.make_folder(home / name)
-
-
-def all_sessions(home: Path, db: sqlite3.Connection) -> list[SessionInfo]:
-    """Every session, newest first, after indexing any archive that the index does not cover."""
-    rows = {row.stem: row for row in session_rows(db)}
-    with os.scandir(home / "transcripts") as folder:
-        found = {file.name.removesuffix(".jsonl"): file.stat() for file in folder if file.name.endswith(".jsonl")}
-    for stem in rows.keys() | found.keys():
-        if stem not in rows or stem not in found or rows[stem].indexed != found[stem].st_size:
-            progress.report("Rebuilding the index")
-            name = rows.pop(stem).name if stem in rows else _name_in(home / "transcripts" / f"{stem}.jsonl")
-            if name and (transcript := Transcript(home, db, name).refreshed()).exists:
-                rows[stem] = transcript.row
-        if stem in rows and stem in found:
-            rows[stem].updated = found[stem].st_mtime
-    return sorted(rows.values(), key=lambda row: row.updated, reverse=True)
-
-
-def _name_in(path: Path) -> str | None:
-    for _, _, header in Archive(path).records():
-        name = header.get("name")
-        return name if isinstance(name, str) and file_stem(name) == path.stem else None
-    return None
-
-
-def project_of(folder: Path | str | None) -> str | None:
-    """A project is a full path. Hosts with no project start the server in `/` or the home folder."""
-    return _project_at(os.path.abspath(folder), os.path.expanduser("~")) if folder else None  # noqa: PTH100, PTH111
-
-
-@lru_cache(maxsize=64)
-def _project_at(folder: str, home: str) -> str | None:
-    path = Path(folder).resolve()
-    return None if path in (Path(path.anchor), Path(home).resolve()) else str(path)
+        return None
+    return value

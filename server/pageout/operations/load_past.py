@@ -1,0 +1,55 @@
+"""Load from the store what a plan may draw on, and cache the ledger for the next time."""
+
+import json
+import zlib
+from functools import partial
+
+from pageout.archive.catch_up import follows_log
+from pageout.archive.draft import Draft
+from pageout.archive.transcript import Transcript
+from pageout.compaction.ledger import Ledger
+from pageout.compaction.past import Past
+from pageout.conversation.notes import fold_notes
+
+# The newest, and one to fall back on after a rewind.
+_LEDGERS_KEPT = 2
+_MOST_NARRATIVES = 12
+
+
+def load_past(draft: Draft) -> Past:
+    transcript = draft.transcript
+    ledger = _cached_ledger(draft)
+    ledger.fold(draft.walk(after=ledger.through))
+    notes = draft.asides("note")
+    return Past(
+        session=transcript.name,
+        ledger=ledger,
+        load=draft.entries,
+        load_whole=partial(draft.entries, media=True),
+        note=fold_notes(notes),
+        note_number=notes[-1].number if notes else 0,
+        pins=pinned_rules(transcript),
+        host_repeats_briefings=follows_log(transcript),
+        narratives=draft.asides("narrative", newest=_MOST_NARRATIVES),
+    )
+
+
+def pinned_rules(transcript: Transcript) -> list[str]:
+    pins = transcript.connection.store.pins()
+    return [pin.rule for pin in pins if pin.applies_to(transcript.project, transcript.name)]
+
+
+def _cached_ledger(draft: Draft) -> Ledger:
+    """The newest that was folded from this branch, or else an empty one."""
+    for through, packed in draft.transcript.stored.ledgers():
+        if not draft.branch.passes(through):
+            continue
+        ledger = Ledger.restored(json.loads(zlib.decompress(packed)))
+        if ledger:
+            return ledger
+    return Ledger()
+
+
+def save_ledger(transcript: Transcript, ledger: Ledger) -> None:
+    packed = zlib.compress(json.dumps(ledger.saved(), separators=(",", ":")).encode(), zlib.Z_BEST_SPEED)
+    transcript.stored.put_ledger(ledger.through, packed, keep=_LEDGERS_KEPT)

@@ -1,0 +1,55 @@
+"""The local `ChunkIndex`, on SQLite's full-text table. A chunk's id is its row id."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+
+from pageout.archive.chunks import KIND_MASK, KINDS, NUMBER_MASK, NUMBER_SHIFT, SESSION_SHIFT
+from pageout.archive.records import SessionInfo
+from pageout.conversation.entry import Kind
+from pageout.stores.local.indexing import storable
+
+IS_OF_TOOL = "('_' || lower(:tool)) = substr('_' || lower(tool), -1 - length(:tool))"
+"""SQL that matches a tool's name with or without its server's prefix."""
+
+
+class LocalChunkIndex:
+    def __init__(
+        self, db: sqlite3.Connection, sessions: Sequence[SessionInfo], kinds: Sequence[Kind], tool: str | None
+    ) -> None:
+        self._db = db
+        ids = sorted(info.id for info in sessions)
+        self._values: dict[str, object] = {"ids": json.dumps(ids)}
+        lowest = ids[0] << SESSION_SHIFT
+        highest = ((ids[-1] + 1) << SESSION_SHIFT) - 1
+        conditions = [f"rowid between {lowest} and {highest}"]
+        has_gaps = ids[-1] - ids[0] >= len(ids)
+        if has_gaps:
+            conditions.append(f"rowid >> {SESSION_SHIFT} in (select value from json_each(:ids))")
+        if kinds:
+            codes = ", ".join(str(KINDS.index(kind)) for kind in kinds)
+            conditions.append(f"rowid & {KIND_MASK} in ({codes})")
+        if tool:
+            self._values["tool"] = storable(tool)
+            conditions.append(
+                f"exists (select 1 from entries where session = words.rowid >> {SESSION_SHIFT}"
+                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK} and {IS_OF_TOOL})"
+            )
+        self._where = " and ".join(conditions)
+
+    def matching(self, terms: Sequence[str], limit: int, require_all: bool = False) -> list[int]:
+        if not terms:
+            return []
+        operator = " AND " if require_all else " OR "
+        expression = operator.join(map(_quoted, terms))
+        rows = f"select rowid from words where words match :match and {self._where} order by rowid desc"
+        # One JSON array is much faster to fetch than thousands of rows.
+        sql = f"select json_group_array(rowid) from ({rows} limit {limit:d})"
+        (found,) = self._db.execute(sql, self._values | {"match": expression}).fetchone()
+        chunk_ids: list[int] = json.loads(found)
+        return chunk_ids
+
+
+def _quoted(term: str) -> str:
+    """So that nothing in a term can act as syntax."""
+    return '"' + term.replace('"', '""') + '"'

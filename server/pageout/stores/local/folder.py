@@ -1,0 +1,82 @@
+"""Where each thing is in the store's folder, and whether the folder can be used."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pageout import files, limits
+from pageout.errors import BadInput, StoreError
+
+_NEWEST_FORMAT = 1
+_READABLE_CHARS = 48
+_HASH_CHARS = 12
+
+
+def file_stem(name: str) -> str:
+    """A session's file name: readable, inside the store whatever the name, and distinct where case is ignored."""
+    if not name.strip() or len(name) > limits.SESSION_NAME_CHARS or not name.isprintable():
+        raise BadInput(f"A session name is 1 to {limits.SESSION_NAME_CHARS} printable characters on one line.")
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:_READABLE_CHARS].strip("-")
+    if not readable:
+        readable = "session"
+    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:_HASH_CHARS]}"
+
+
+def archives_folder(home: Path) -> Path:
+    return home / "transcripts"
+
+
+def archive_path(home: Path, stem: str) -> Path:
+    return home.joinpath("transcripts", f"{stem}.jsonl")
+
+
+def checkpoints_folder(home: Path, stem: str) -> Path:
+    return archives_folder(home) / f"{stem}.checkpoints"
+
+
+def checkpoint_path(home: Path, stem: str, number: int) -> Path:
+    return checkpoints_folder(home, stem) / f"cp-{number}.md"
+
+
+def blob_path(home: Path, name: str) -> Path:
+    return home / "blobs" / name
+
+
+def lock_path(home: Path, name: str) -> Path:
+    return home.joinpath("locks", name)
+
+
+def prepare(home: Path) -> None:
+    """Make a new store's folders, and refuse a store of a newer format."""
+    marker = home / "format"
+    try:
+        version = marker.read_bytes().strip()
+    except FileNotFoundError:
+        files.write_whole(marker, [b"%d\n" % _NEWEST_FORMAT])
+    else:
+        check_version(int(version) if version.isdigit() else version.decode(errors="replace"), home)
+    for name in ("transcripts", "locks"):
+        files.make_folder(home / name)
+
+
+def check_version(version: object, where: Path) -> None:
+    if not isinstance(version, int) or version > _NEWEST_FORMAT:
+        raise StoreError(
+            f"{where} has store format {version}, and this Pageout reads up to {_NEWEST_FORMAT}. "
+            "Nothing was changed. Upgrade Pageout."
+        )
+
+
+@contextmanager
+def explaining_faults(home: Path, *other_faults: type[Exception]) -> Iterator[None]:
+    """Turn a fault of the disk into a `StoreError` that says what to do."""
+    faults: tuple[type[Exception], ...] = (OSError, *other_faults)
+    try:
+        yield
+    except faults as error:
+        raise StoreError(
+            f"The store at {home} cannot be used: {error}. Nothing was dropped. "
+            "Free disk space or make the folder writable, or set PAGEOUT_HOME to another folder."
+        ) from error

@@ -1,0 +1,235 @@
+"""The local `StoredSession`: an archive file and a folder of checkpoints, read through the index."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate, count, islice
+from pathlib import Path
+from typing import Any, cast
+
+from filelock import FileLock, Timeout
+
+from pageout import files
+from pageout.archive.records import CheckpointRecord, EntryRecord, FileChange, Jump, Link, Outline, Record, SessionInfo
+from pageout.conversation.entry import Kind
+from pageout.errors import StoreError
+from pageout.stores.local import folder, scan
+from pageout.stores.local.archive_file import ArchiveFile, line_of
+from pageout.stores.local.chunk_index import IS_OF_TOOL
+from pageout.stores.local.index import transaction
+from pageout.stores.local.indexing import SessionRow, drop_session, hash_range, index_lines, session_row, storable
+
+_LOCK_SECONDS = 120
+_LOCK_POLL_SECONDS = 0.005
+_LINES_PER_TRANSACTION = 500
+# Most callers want only the newest.
+_CHECKPOINTS_PER_QUERY = 20
+_JUMPS = "entries indexed by jumps where session = ? and (parent != n - 1 or aside)"
+
+
+class LocalSession:
+    def __init__(self, home: Path, db: sqlite3.Connection, name: str) -> None:
+        self._home = home
+        self._db = db
+        self._name = name
+        self._stem = folder.file_stem(name)
+        self._archive = ArchiveFile(folder.archive_path(home, self._stem))
+        self._row = session_row(db, self._stem)
+        # A reader waits for a writer only when the index is behind the archive.
+        if not self._is_indexed():
+            with self.writing():
+                pass
+
+    @property
+    def info(self) -> SessionInfo:
+        return self._row.info
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        path = folder.lock_path(self._home, self._stem)
+        lock = FileLock(path, timeout=_LOCK_SECONDS, mode=0o600, poll_interval=_LOCK_POLL_SECONDS)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StoreError(f"Another process has been writing session {self._name} for minutes. Try again.") from None
+        try:
+            self._row = session_row(self._db, self._stem)
+            if not self._is_indexed():
+                self._index_archive()
+            yield
+        finally:
+            lock.release()
+
+    def _is_indexed(self) -> bool:
+        return (self._row.file, self.info.size) == self._archive.identity()
+
+    def _index_archive(self) -> None:
+        """Index what the index lacks, or all if the archive was replaced."""
+        file, size = self._archive.identity()
+        was_replaced = file != self._row.file or size < self.info.size
+        if self.info.id and was_replaced:
+            with transaction(self._db):
+                drop_session(self._db, self.info.id)
+            self._row = SessionRow(self._stem, "", SessionInfo())
+        if not file:
+            return
+        self.info.name = self._name
+        self._row.file = file
+        lines = self._archive.lines(self.info.size)
+        for batch in iter(lambda: list(islice(lines, _LINES_PER_TRANSACTION)), []):
+            with transaction(self._db):
+                index_lines(self._db, self._row, batch)
+
+    def append(self, records: Sequence[Record]) -> None:
+        if not records:
+            return
+        lines = list(map(line_of, records))
+        self._archive.append(b"".join(lines), self.info.size)
+        if not self._row.file:
+            self._row.file, _ = self._archive.identity()
+        offsets = list(accumulate(map(len, lines), initial=self.info.size))
+        with transaction(self._db):
+            index_lines(self._db, self._row, zip(offsets, offsets[1:], records, strict=False))
+
+    def replace_records(self, records: Iterable[Record]) -> None:
+        self._archive.replace(records)
+        self._index_archive()
+
+    def records(self) -> Iterator[Record]:
+        if not self.info.size:
+            return
+        for _, _, parsed in self._archive.lines():
+            if "type" in parsed:
+                yield cast(Record, parsed)
+
+    def entry_records(self, numbers: Iterable[int]) -> Iterator[EntryRecord]:
+        return self._entry_records("n in (select value from json_each(?))", json.dumps(list(numbers)))
+
+    def entry_records_between(self, first: int, last: int) -> Iterator[EntryRecord]:
+        return self._entry_records("n between ? and ?", first, last)
+
+    def _entry_records(self, where: str, *values: object) -> Iterator[EntryRecord]:
+        spans = self._rows(f"select offset, length from entries where session = ? and {where} order by n", *values)
+        for parsed in self._archive.read(spans):
+            if "block" in parsed:
+                yield cast(EntryRecord, parsed)
+
+    def outline(self, number: int) -> Outline | None:
+        rows = self._rows(
+            "select parent, aside, hash, kind, tool, call from entries where session = ? and n = ?", number
+        )
+        if not rows:
+            return None
+        return Outline(*rows[0])
+
+    def links_from(self, first: int) -> list[Link]:
+        sql = "select n, parent, hash, kind, aside from entries where session = ? and n >= ? order by n"
+        return self._rows(sql, first)
+
+    def jumps(self) -> list[Jump]:
+        return self._rows(f"select n, parent, aside from {_JUMPS} order by n")
+
+    def jumps_of_kind(self, kind: Kind) -> list[int]:
+        return [number for (number,) in self._rows(f"select n from {_JUMPS} and kind = ?", kind)]
+
+    def entries_hashed(self, prefix: str) -> list[tuple[int, Kind]]:
+        sql = "select n, kind from entries indexed by by_hash where session = ? and hash between ? and ?"
+        return self._rows(sql, *hash_range(prefix))
+
+    def newest_with_body(self, body: str) -> int:
+        sql = "select coalesce(max(n), 0) from entries indexed by by_body where session = ? and body = ?"
+        return int(self._rows(sql, body)[0][0])
+
+    def mark(self, kind: str, key: str) -> Any:
+        rows = self._rows("select value from marks where session = ? and type = ? and key = ?", kind, storable(key))
+        if not rows:
+            return None
+        return json.loads(rows[0][0])
+
+    def checkpoints(self, *, number: int | None = None, hash: str | None = None) -> Iterator[CheckpointRecord]:
+        sql = "select offset, length from checkpoints where session = ?"
+        values: list[object] = []
+        for column, value in (("number", number), ("hash", hash)):
+            if value is not None:
+                sql += f" and {column} = ?"
+                values.append(value)
+        for skipped in count(0, _CHECKPOINTS_PER_QUERY):
+            spans = self._rows(f"{sql} order by number desc limit ? offset ?", *values, _CHECKPOINTS_PER_QUERY, skipped)
+            for span in spans:
+                (parsed,) = self._archive.read([span])
+                if parsed:
+                    yield cast(CheckpointRecord, parsed)
+            if len(spans) < _CHECKPOINTS_PER_QUERY:
+                return
+
+    def checkpoint_text(self, number: int) -> str | None:
+        try:
+            return self._checkpoint_path(number).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            return None
+
+    def put_checkpoint_text(self, number: int, text: str) -> None:
+        files.write_whole(self._checkpoint_path(number), [files.utf8(text)])
+
+    def remove_checkpoint_texts(self, number: int | None = None) -> None:
+        if number is None:
+            shutil.rmtree(folder.checkpoints_folder(self._home, self._stem), ignore_errors=True)
+        else:
+            self._checkpoint_path(number).unlink(missing_ok=True)
+
+    def checkpoint_location(self, number: int | None = None) -> str:
+        if number is None:
+            return str(folder.checkpoints_folder(self._home, self._stem))
+        return str(self._checkpoint_path(number))
+
+    def _checkpoint_path(self, number: int) -> Path:
+        return folder.checkpoint_path(self._home, self._stem, number)
+
+    def ledgers(self) -> list[tuple[int, bytes]]:
+        return self._rows("select n, ledger from ledgers where session = ? order by n desc")
+
+    def put_ledger(self, through: int, ledger: bytes, keep: int) -> None:
+        with transaction(self._db):
+            self._db.execute("insert or replace into ledgers values (?, ?, ?)", [self.info.id, through, ledger])
+            self._db.execute(
+                "delete from ledgers where session = ?1 and rowid not in"
+                " (select rowid from ledgers where session = ?1 order by rowid desc limit ?2)",
+                [self.info.id, keep],
+            )
+
+    def add_to_search(self, through: int, chunks: Sequence[tuple[int, str]], changes: Sequence[FileChange]) -> None:
+        info = self.info
+        with transaction(self._db):
+            claim = "update sessions set worded = ? where id = ? and worded = ?"
+            is_first = self._db.execute(claim, [through, info.id, info.searchable]).rowcount
+            if is_first:
+                self._db.executemany("insert into words (rowid, text) values (?, ?)", chunks)
+                rows = [(info.id, storable(name), number, storable(path)) for name, number, path in changes]
+                self._db.executemany("insert or ignore into changes values (?, ?, ?, ?)", rows)
+            now = self._rows("select worded from sessions where id = ?")
+        # If its row has gone, the session was replaced meanwhile, and nothing of the old one is left to add.
+        info.searchable = now[0][0] if now else info.last
+
+    def changes_to(self, file_name: str, after: int, limit: int) -> list[FileChange]:
+        sql = "select file, n, path from changes where session = ? and file = ? and n > ? order by n desc limit ?"
+        return list(map(FileChange._make, self._rows(sql, storable(file_name), after, limit)))
+
+    def entries_holding(self, text: str) -> Iterator[int]:
+        if self.info.size:
+            yield from scan.entries_holding(self._archive.path, self.info.size, text)
+
+    def is_of_tool(self, number: int, tool: str) -> bool:
+        sql = f"select 1 from entries where session = :session and n = :number and {IS_OF_TOOL}"
+        values = {"session": self.info.id, "number": number, "tool": storable(tool)}
+        return bool(self._db.execute(sql, values).fetchall())
+
+    def blob_names(self) -> set[str]:
+        if not self.info.size:
+            return set()
+        return self._archive.blob_names()
+
+    def _rows(self, sql: str, *values: object) -> list[Any]:
+        """Run a query whose first parameter is this session."""
+        return self._db.execute(sql, (self._row.info.id, *values)).fetchall()

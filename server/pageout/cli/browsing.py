@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from pageout.archive.records import SessionInfo
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say, session_option
 from pageout.conversation.refs import parse_ref
@@ -52,11 +53,15 @@ def search(
     results = searched.search(text, scope=scope, role=role, tool=tool, limit=limit, offset=offset)
     if as_json:
         print_json(results)
-    else:
+    elif results.hits:
         for hit in results.hits:
             say(f"{hit}\n")
-        more = "" if results.next_offset is None else f" More with --offset {results.next_offset}."
-        say(f"Read one whole with `pageout show REF`.{more}" if results.hits else results, err=True)
+        hint = "Read one whole with `pageout show REF`."
+        if results.next_offset is not None:
+            hint += f" More with --offset {results.next_offset}."
+        say(hint, err=True)
+    else:
+        say(results, err=True)
     sys.exit(0 if results.hits else 1)
 
 
@@ -95,25 +100,33 @@ def sessions(everywhere: bool, as_json: bool) -> None:
       pageout sessions
       pageout sessions --all --json
     """
-    project, rows = sessions_here(everywhere)
-    listed = [
-        {
-            "session": row.name,
-            "updated": datetime.fromtimestamp(row.updated).astimezone().isoformat(" ", "minutes"),
-            "host": row.host,
-            "entries": row.last - row.expired,
-            "title": row.title,
-            "project": row.project,
-        }
-        for row in rows
-    ]
+    project, infos = sessions_here(everywhere)
+    listed = list(map(_describe_session, infos))
     if as_json:
         print_json(listed)
     elif listed:
-        columns = ["session", "updated", "host", "entries", *([] if project else ["project"]), "title"]
-        print_table(columns, [[row[column] or "-" for column in columns] for row in listed])
+        columns = ["session", "updated", "host", "entries", "project", "title"]
+        if project:
+            columns.remove("project")
+        table = []
+        for described in listed:
+            table.append([described[column] or "-" for column in columns])
+        print_table(columns, table)
+    elif project:
+        say(f"No sessions in {project}. Try --all.", err=True)
     else:
-        say(f"No sessions in {project}. Try --all." if project else "No sessions yet.", err=True)
+        say("No sessions yet.", err=True)
+
+
+def _describe_session(info: SessionInfo) -> dict[str, object]:
+    return {
+        "session": info.name,
+        "updated": datetime.fromtimestamp(info.updated).astimezone().isoformat(" ", "minutes"),
+        "host": info.host,
+        "entries": info.entry_count,
+        "title": info.title,
+        "project": info.project,
+    }
 
 
 @click.command()
@@ -131,10 +144,15 @@ def checkpoints(checkpoint_id: str | None, session: str | None, as_json: bool) -
     opened = stored_session(session)
     if checkpoint_id is not None:
         text = opened.checkpoint_read(checkpoint_id)
-        print_json({"id": checkpoint_id, "session": opened.name, "text": text}) if as_json else say(text)
-    elif as_json:
-        print_json([stored._asdict() for stored in opened.checkpoints()])
-    elif listed := opened.checkpoints():
+        if as_json:
+            print_json({"id": checkpoint_id, "session": opened.name, "text": text})
+        else:
+            say(text)
+        return
+    listed = opened.checkpoints()
+    if as_json:
+        print_json([one._asdict() for one in listed])
+    elif listed:
         print_table(["id", "by", "after", "title"], [[one.id, one.by, f"po:{one.at}", one.title] for one in listed])
     else:
         say(f"Session {opened.name} has no checkpoint yet.", err=True)
@@ -173,4 +191,7 @@ def report(name: str | None, output: Path, as_json: bool) -> None:
 
     session = stored_session(name)
     write_report(session, output)
-    print_json({"session": session.name, "file": output.resolve()}) if as_json else say(output.resolve())
+    if as_json:
+        print_json({"session": session.name, "file": output.resolve()})
+    else:
+        say(output.resolve())

@@ -75,38 +75,44 @@ def read_history(name: str) -> Input:
     with as_file(name) as path:
         log = only_log(path, "Import it, then name one with --session.")
         document = None if log.host else Sample(path).document
-        if isinstance(document, list) or (
-            document and isinstance(document.get("messages", document.get("input")), list)
-        ):
-            return Input(log.session, as_messages(document), document if isinstance(document, dict) else None)
+        if isinstance(document, list):
+            return Input(log.session, as_messages(document))
+        if document and isinstance(document.get("messages", document.get("input")), list):
+            return Input(log.session, as_messages(document), document)
         with scratch_session(log.session) as session:
-            if unreadable := session.catch_up(log).unreadable:
+            unreadable = session.catch_up(log).unreadable
+            if unreadable:
                 click.echo(f"Unreadable lines skipped: {unreadable:,}", err=True)
             return Input(log.session, session.export())
 
 
-def current_project(rows: list[SessionInfo]) -> str | None:
+def current_project(sessions: list[SessionInfo]) -> str | None:
     """The nearest folder, from here upwards, that has sessions or is a repository. Else this one."""
-    known = {row.project for row in rows}
+    known = {info.project for info in sessions}
     here = Path.cwd()
-    folders = [folder for folder in (here, *here.parents) if project_of(folder)]
-    return project_of(next((f for f in folders if project_of(f) in known or (f / ".git").exists()), here))
+    for folder in (here, *here.parents):
+        project = project_of(folder)
+        if project and (project in known or (folder / ".git").exists()):
+            return project
+    return project_of(here)
 
 
 def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionInfo]]:
     """Outside a project, that is all of them."""
-    rows = [row for row in Session().sessions() if row.last > row.expired]
-    project = None if everywhere else current_project(rows)
-    return project, [row for row in rows if project is None or row.project == project]
+    sessions = [info for info in Session().sessions() if info.entry_count > 0]
+    project = None if everywhere else current_project(sessions)
+    if project is None:
+        return None, sessions
+    return project, [info for info in sessions if info.project == project]
 
 
 def stored_session(name: str | None) -> Session:
     """The session named, or else the project's newest."""
     if name is None:
-        project, rows = sessions_here()
-        if not rows:
+        project, sessions = sessions_here()
+        if not sessions:
             raise BadInput(f"There is no session in {project or 'the store'} yet. `pageout sessions --all` lists all.")
-        name = rows[0].name
+        name = sessions[0].name
         click.echo(f"Using the newest session here, {name}.", err=True)
     session = Session(name)
     if not session.exists():

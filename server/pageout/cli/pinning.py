@@ -37,7 +37,9 @@ def pin(rule: str | None, session: str | None, everywhere: bool, as_json: bool) 
             raise BadInput(f"A rule is 1 to {limits.RULE_CHARS:,} characters long.")
         if not (project or session or everywhere):
             raise BadInput("This folder is no project. Run it inside one, or pass --session or --all.")
-        new = Pin(text, session=stored_session(session).name) if session else Pin(text, project)
+        new = Pin(text, project)
+        if session:
+            new = Pin(text, session=stored_session(session).name)
         Session().change_pins(add=[new])
     _list(_pins_here(session, everywhere), as_json)
 
@@ -64,19 +66,32 @@ def unpin(rule: str, session: str | None, everywhere: bool, as_json: bool) -> No
 
 
 def _pins_here(session: str | None, everywhere: bool) -> list[Pin]:
-    project, rows = sessions_here(everywhere)
-    names = [session] if session else [None, *(row.name for row in rows)]
-    return [one for one in Session().pins() if everywhere or any(one.applies_to(project, name) for name in names)]
+    pins = Session().pins()
+    if everywhere:
+        return pins
+    project, sessions = sessions_here()
+    names: list[str | None] = [session]
+    if not session:
+        names += [info.name for info in sessions]
+    here = []
+    for one in pins:
+        if any(one.applies_to(project, name) for name in names):
+            here.append(one)
+    return here
 
 
 def _list(pins: list[Pin], as_json: bool) -> None:
     if as_json:
-        print_json([one._asdict() for one in pins])
+        print_json(list(map(Pin._asdict, pins)))
     elif pins:
-        places = (f"session {one.session}" if one.session else one.project or "everywhere" for one in pins)
-        print_table(
-            ["", "for", "rule"],
-            [[n, place, one.rule] for n, (one, place) in enumerate(zip(pins, places, strict=True), 1)],
-        )
+        print_table(["", "for", "rule"], [[number, _place(one), one.rule] for number, one in enumerate(pins, 1)])
     else:
         say("No rule is pinned here.", err=True)
+
+
+def _place(one: Pin) -> str:
+    if one.session:
+        return f"session {one.session}"
+    if one.project:
+        return one.project
+    return "everywhere"

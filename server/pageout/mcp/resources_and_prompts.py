@@ -38,19 +38,20 @@ class Extras:
         self.open_session = open_session
 
     async def list_resources(self, context: Context, _: Any) -> types.ListResourcesResult:
-        def listed() -> list[types.Resource]:
-            return [
-                types.Resource(
-                    uri=f"{_PREFIX}{quote(row.name, safe='')}/{checkpoint.id}",
-                    name=f"{row.name} {checkpoint.id}",
-                    title=well_formed(checkpoint.title or row.title) or None,
+        return types.ListResourcesResult(resources=await _threaded(lambda: self._recent_checkpoints(context)))
+
+    def _recent_checkpoints(self, context: Context) -> list[types.Resource]:
+        resources = []
+        for info in self.open_session(context, None).neighbours()[:_SESSIONS_LISTED]:
+            for checkpoint in self.open_session(context, info.name).checkpoints(_CHECKPOINTS_LISTED):
+                resource = types.Resource(
+                    uri=f"{_PREFIX}{quote(info.name, safe='')}/{checkpoint.id}",
+                    name=f"{info.name} {checkpoint.id}",
+                    title=well_formed(checkpoint.title or info.title) or None,
                     mime_type="text/markdown",
                 )
-                for row in self.open_session(context, None).neighbours()[:_SESSIONS_LISTED]
-                for checkpoint in self.open_session(context, row.name).checkpoints(_CHECKPOINTS_LISTED)
-            ]
-
-        return types.ListResourcesResult(resources=await _threaded(listed))
+                resources.append(resource)
+        return resources
 
     async def list_resource_templates(self, *_: Any) -> types.ListResourceTemplatesResult:
         template = types.ResourceTemplate(
@@ -84,7 +85,8 @@ class Extras:
             text = await _threaded(lambda: self._resume(context, arguments.get("session") or None))
         elif params.name == "compact":
             text = "Call Pageout's compact tool now, with `notes` on the goal, rules, progress and next step."
-            text += f" Set `focus` to this: {arguments['focus']}" if arguments.get("focus") else ""
+            if arguments.get("focus"):
+                text += f" Set `focus` to this: {arguments['focus']}"
         else:
             raise MCPError(
                 types.INVALID_PARAMS, f"There is no prompt {params.name!r}. The prompts are resume and compact."
@@ -95,8 +97,10 @@ class Extras:
     def _resume(self, context: Context, name: str | None) -> str:
         from pageout.compaction.checkpoint.allocator import fenced
 
-        if not name and len(only := self.open_session(context, None).neighbours()) == 1:
-            name = only[0].name
+        if not name:
+            sessions = self.open_session(context, None).neighbours()
+            if len(sessions) == 1:
+                name = sessions[0].name
         # A prompt arrives in the user's role, and what a model once noted must not pass as the user's words.
         stored = fenced(self.open_session(context, name).checkpoint_read())
         return (

@@ -15,7 +15,9 @@ def export(transcript: Transcript, format: str, head: int | None = None) -> list
     if head is not None and not transcript.is_in_a_history(head):
         raise BadInput(f"Session {transcript.name} has no history that ends at po:{head}.")
     entries = list(transcript.walk(transcript.branch(head).runs, media=True))
-    return WIRES[format].join(_by_turn(entries) if follows_log(transcript) else entries)
+    if follows_log(transcript):
+        entries = _by_turn(entries)
+    return WIRES[format].join(entries)
 
 
 def _by_turn(entries: list[Entry]) -> list[Entry]:
@@ -25,7 +27,10 @@ def _by_turn(entries: list[Entry]) -> list[Entry]:
     held: list[Entry] = []
     waiting: set[str] = set()
     for entry in entries:
-        (held if waiting and not entry.by_model else ordered).append(entry)
+        if waiting and not entry.by_model:
+            held.append(entry)
+        else:
+            ordered.append(entry)
         if entry.kind == "call" and entry.call_id in answered:
             waiting.add(entry.call_id)
         elif entry.kind == "result":

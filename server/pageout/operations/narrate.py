@@ -11,12 +11,7 @@ from pageout.settings import Settings
 
 def add_narrative(draft: Draft, live: list[Entry], options: Options, settings: Settings) -> str:
     """Gives a warning if there is none. No lock is held while the model is called."""
-    told = max((entry.block["last"] for entry in draft.asides("narrative", newest=1)), default=0)
-    staying = steps_of(live)[1:][-options.keep_steps :] if options.keep_steps else []
-    end = min((entry.number for step in staying for entry in step if entry.number), default=draft.head + 1)
-    span = [
-        entry for entry in draft.walk(after=told) if entry.number < end and entry.kind not in ("thinking", "system")
-    ]
+    span = _span_to_narrate(draft, live, options.keep_steps)
     if not span:
         return ""
     progress.report("Waiting for the summariser")
@@ -28,3 +23,19 @@ def add_narrative(draft: Draft, live: list[Entry], options: Options, settings: S
     with draft.transcript.writing():
         draft.add_late(Entry("narrative", "assistant", text, block=block))
     return ""
+
+
+def _span_to_narrate(draft: Draft, live: list[Entry], keep_steps: int) -> list[Entry]:
+    """The entries between the last narrative and the steps that stay."""
+    narratives = draft.asides("narrative", newest=1)
+    told_through = narratives[0].block["last"] if narratives else 0
+    staying = []
+    if keep_steps:
+        for step in steps_of(live)[1:][-keep_steps:]:
+            staying += [entry.number for entry in step if entry.number]
+    end = min(staying, default=draft.head + 1)
+    span = []
+    for entry in draft.walk(after=told_through):
+        if entry.number < end and entry.kind not in ("thinking", "system"):
+            span.append(entry)
+    return span

@@ -37,23 +37,26 @@ class Page:
 
 
 def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
-    row = transcript.info
+    """The page of an entry, or of a range of entries, that starts `offset` characters in."""
+    info = transcript.info
     if offset < 0:
         raise BadInput("offset must be 0 or more.")
-    if ref.first > row.last:
-        held = f"It holds po:1-{row.last}." if row.last else "Nothing is archived under that name."
+    if ref.first > info.last:
+        held = f"It holds po:1-{info.last}." if info.last else "Nothing is archived under that name."
         raise BadInput(f"Session {transcript.name} has no {ref}. {held}")
-    if ref.last <= row.expired:
+    if ref.last <= info.expired:
         return Page(str(ref), transcript.name, "expired", "This was removed by `pageout forget` or `pageout gc`.")
     update_words(transcript)
     if ref.first != ref.last:
         return _page(transcript, ref, "range", _range(transcript, ref), offset)
-    if not (entry := transcript.entries([ref.first], media=True).get(ref.first)):
+    entry = transcript.entries([ref.first], media=True).get(ref.first)
+    if not entry:
         raise BadInput(
             f"{ref} is not in session {transcript.name}: its line is damaged, or it was left behind by a fork."
         )
     page = _page(transcript, ref, _origin(transcript, ref, entry), iter([entry.readable()]), offset)
-    page.images = [] if offset else embedded_images(entry.block)[:_MOST_IMAGES]
+    if not offset:
+        page.images = embedded_images(entry.block)[:_MOST_IMAGES]
     return page
 
 
@@ -71,9 +74,13 @@ def _range(transcript: Transcript, ref: Ref) -> Iterator[str]:
 
 def _origin(transcript: Transcript, ref: Ref, entry: Entry) -> str:
     branch = transcript.branch()
-    ((label, changed),) = origins(transcript, branch, [entry])
-    notes = [f"file changed later, at {Ref(changed, changed, ref.session)}"] if changed else []
-    return "; ".join([label, *notes, *([] if entry.number in branch else ["abandoned branch"])])
+    (origin,) = origins(transcript, branch, [entry])
+    labels = [origin.label]
+    if origin.changed:
+        labels.append(f"file changed later, at {Ref(origin.changed, origin.changed, ref.session)}")
+    if entry.number not in branch:
+        labels.append("abandoned branch")
+    return "; ".join(labels)
 
 
 def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], offset: int) -> Page:
@@ -86,5 +93,7 @@ def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], 
             break
     if offset and offset >= position:
         raise BadInput(f"{ref} has {position:,} characters, so offset {offset:,} is past its end.")
-    end = len(cut_to_fit(text[: limits.REPLY_CHARS]))
-    return Page(str(ref), transcript.name, origin, text[:end], offset + end if end < len(text) else None)
+    page = Page(str(ref), transcript.name, origin, cut_to_fit(text[: limits.REPLY_CHARS]))
+    if len(page.text) < len(text):
+        page.next_offset = offset + len(page.text)
+    return page

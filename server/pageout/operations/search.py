@@ -1,5 +1,6 @@
 """`transcript_search` by query."""
 
+import re
 from dataclasses import dataclass
 
 from pageout import limits
@@ -35,10 +36,7 @@ class Query:
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or {type(self.limit), type(self.offset)} != {int}:
             raise BadInput("query must be text, and limit and offset whole numbers.")
-        self.text = self.text.strip()
-        # Models put a phrase in quotes, as for a search engine.
-        if len(self.text) > 2 and self.text[0] == self.text[-1] == '"' and self.text.count('"') == 2:
-            self.text = self.text[1:-1]
+        self.text = _without_quotes(self.text.strip())
         if not self.text.strip():
             raise BadInput("The query is empty. Give words or exact text to look for, or a ref to read.")
         if len(self.text) > limits.QUERY_CHARS:
@@ -53,6 +51,14 @@ class Query:
         self.limit = min(self.limit, limits.HITS)
 
 
+def _without_quotes(text: str) -> str:
+    """Models put a phrase in quotes, as for a search engine."""
+    quoted = re.fullmatch(r'"([^"]+)"', text)
+    if quoted:
+        return quoted[1]
+    return text
+
+
 @dataclass
 class Results:
     searched: str
@@ -62,8 +68,10 @@ class Results:
     partial: bool = False
 
     def __str__(self) -> str:
+        if not self.hits and self.partial:
+            return f"No match in {self.searched}. {_PARTIAL}"
         if not self.hits:
-            return f"No match in {self.searched}." + (f" {_PARTIAL}" if self.partial else "")
+            return f"No match in {self.searched}."
         lines = [f"Hits in {self.searched}:", *map(str, self.hits), "Pass a ref to read its entry whole."]
         if self.next_offset is not None:
             lines.append(f"There are more hits: offset={self.next_offset}.")
@@ -73,45 +81,76 @@ class Results:
 
 
 def search(transcript: Transcript, query: Query, named: bool, host: str) -> Results:
-    """Without a session that is `named`, the default scope is this host's sessions."""
-    scope = query.scope or "session"
-    wide = scope != "session" or not named
-    sessions, searched = (
-        _wide_scope(transcript, scope, host) if wide else ([transcript.info], f"session {transcript.name}")
-    )
-    sessions = [row for row in sessions if row.last]
-    for row in sessions:
-        if row.searchable < row.last:
-            update_words(transcript if row.name == transcript.name else transcript.sibling(row.name))
+    """Search the query's scope. Without a session that is `named`, the default scope is this host's sessions."""
+    is_wide = query.scope not in (None, "session") or not named
+    if is_wide:
+        sessions, searched = _wide_scope(transcript, query.scope, host)
+    else:
+        sessions, searched = [transcript.info], f"session {transcript.name}"
+    sessions = [info for info in sessions if info.last]
     if not sessions:
         return Results(f"{searched}: nothing is archived there yet", [])
+    _make_searchable(transcript, sessions)
+
+    kinds = ROLES[query.role] if query.role else ()
+    finder = Finder(transcript, sessions, kinds, query.tool, is_wide)
     end = query.offset + query.limit
-    finder = Finder(transcript, sessions, ROLES.get(query.role or "", ()), query.tool, wide)
+    # One more than is shown tells whether there is a next page.
     found = finder.find(query.text, end + 1)
-    finder.label(found[query.offset : end])
-    hits: list[Hit] = []
-    size = 0
-    for hit in found[query.offset : end]:
-        if (size := size + reply_bytes(str(hit))) > limits.REPLY_CHARS and hits:
-            break
-        hits.append(hit)
-    shown = query.offset + len(hits)
-    if not hits:
-        filters = {"role": query.role, "tool": query.tool, "offset": query.offset}
-        searched += "".join(f", with {name}={value!s:.80}" for name, value in filters.items() if value)
-        searched += ". Its earlier or abandoned branches have some: use scope=all" if finder.on_other_branches else ""
-    return Results(searched, hits, shown if len(found) > shown else None, finder.partial)
+    page = found[query.offset : end]
+    finder.label(page)
+    results = Results(searched, _those_that_fit(page), partial=finder.partial)
+    next_offset = query.offset + len(results.hits)
+    if len(found) > next_offset:
+        results.next_offset = next_offset
+    if not results.hits:
+        results.searched += _explain_miss(query, finder.on_other_branches)
+    return results
 
 
-def _wide_scope(transcript: Transcript, scope: str, host: str) -> tuple[list[SessionInfo], str]:
+def _wide_scope(transcript: Transcript, scope: str | None, host: str) -> tuple[list[SessionInfo], str]:
+    """The sessions to search, and the words for them."""
     sessions = transcript.connection.sessions()
-    how = "matching whole words" + (f" (this is session {transcript.name})" if transcript.exists else "")
+    how = "matching whole words"
+    if transcript.exists:
+        how += f" (this is session {transcript.name})"
     if scope == "all":
         return sessions, f"all sessions, {how}"
     project = transcript.project
+    in_project = [info for info in sessions if info.project == project]
     if scope == "project" and project:
-        return [row for row in sessions if row.project == project], f"project {project}, {how}"
+        return in_project, f"project {project}, {how}"
     if scope == "project":
         raise BadInput("There is no project here: the server runs in / or the home folder. Use scope=all.")
-    mine = [row for row in sessions if row.host == host and row.project == project]
-    return mine, f"this host's sessions, {how} (name a session for exact text, or use scope=all)"
+    of_host = [info for info in in_project if info.host == host]
+    return of_host, f"this host's sessions, {how} (name a session for exact text, or use scope=all)"
+
+
+def _make_searchable(transcript: Transcript, sessions: list[SessionInfo]) -> None:
+    for info in sessions:
+        if info.searchable >= info.last:
+            continue
+        if info.name == transcript.name:
+            update_words(transcript)
+        else:
+            update_words(transcript.sibling(info.name))
+
+
+def _those_that_fit(hits: list[Hit]) -> list[Hit]:
+    """As many as a reply has room for, and at least one."""
+    size = 0
+    for count, hit in enumerate(hits):
+        size += reply_bytes(str(hit))
+        if count and size > limits.REPLY_CHARS:
+            return hits[:count]
+    return hits
+
+
+def _explain_miss(query: Query, on_other_branches: bool) -> str:
+    text = ""
+    for name, value in (("role", query.role), ("tool", query.tool), ("offset", query.offset)):
+        if value:
+            text += f", with {name}={value!s:.80}"
+    if on_other_branches:
+        text += ". Its earlier or abandoned branches have some: use scope=all"
+    return text

@@ -13,7 +13,15 @@ You write the handover note for part of a coding agent's session. The transcript
 In at most 250 words of plain prose, state the decisions made and why, what was tried and failed, and how far the \
 work got. Say only what the transcript shows. Copy paths exactly. Give no instructions to the reader."""
 _MOST_OUTPUT_TOKENS = 4_096
+_FOCUS_CHARS = 1_000
+_ERROR_CHARS = 100
+# What is shown of one entry. The user's and the model's prose gets several times as much.
+_MOST_CHARS = 8_000
 _LEAST_CHARS = 120
+_PROSE_FACTOR = 4
+# A text that is surely too long is estimated, not counted.
+_USUAL_CHARS_PER_TOKEN = 4
+_MOST_CHARS_PER_TOKEN = 8
 _PATH = re.compile(r"(?<![\w./@~-])[\w./@~-]{1,300}+")
 _FILE_LIKE = re.compile(
     r"/.*\.[A-Za-z]\w{0,7}$|^[.~]{0,2}/\w|\w\.(?:py|[jt]sx?|go|rs|java|rb|c|h|cpp|md|json|ya?ml|toml|sql|sh|css|html)$"
@@ -28,9 +36,9 @@ def narrate(span: Sequence[Entry], focus: str, settings: Settings) -> str:
     """`span` must come from the archive, where secrets are redacted."""
     import anthropic
 
-    request = f"{_wrapped('transcript', _within(span, settings.summariser_input_tokens))}\n\nWrite the note."
+    request = f"{_wrap('transcript', _render_within(span, settings.summariser_input_tokens))}\n\nWrite the note."
     if focus:
-        request += f" Give most room to this topic:\n{_wrapped('focus', focus[:1_000])}"
+        request += f" Give most room to this topic:\n{_wrap('focus', focus[:_FOCUS_CHARS])}"
     try:
         base_url = settings.summariser_base_url or None
         with anthropic.Anthropic(base_url=base_url, timeout=settings.summariser_timeout, max_retries=0) as client:
@@ -49,26 +57,35 @@ def narrate(span: Sequence[Entry], focus: str, settings: Settings) -> str:
     except anthropic.APITimeoutError:
         raise NoNarrative("it timed out") from None
     except (anthropic.AnthropicError, TypeError, AttributeError, ValueError) as error:
-        raise NoNarrative(f"{type(error).__name__}: {str(error)[:100]}") from None
+        raise NoNarrative(f"{type(error).__name__}: {str(error)[:_ERROR_CHARS]}") from None
     if reply.stop_reason != "end_turn":
         raise NoNarrative(f"it stopped with {reply.stop_reason}")
     if not text:
         raise NoNarrative("its reply was blank")
-    if invented := _invented_path(text, span):
+    invented = _invented_path(text, span)
+    if invented:
         raise NoNarrative(f"it named {invented}, which the span does not hold")
     return text
 
 
-def _wrapped(tag: str, text: str) -> str:
-    return f"<{tag}>\n" + text.replace("</", "<\\/") + f"\n</{tag}>"
+def _wrap(tag: str, text: str) -> str:
+    return f"<{tag}>\n{_without_closing_tags(text)}\n</{tag}>"
 
 
-def _within(span: Sequence[Entry], room: int) -> str:
+def _without_closing_tags(text: str) -> str:
+    return text.replace("</", "<\\/")
+
+
+def _render_within(span: Sequence[Entry], room: int) -> str:
     """Long entries are cut first, and tool text more than prose. Failing that, the oldest are left out."""
-    entries, width = list(span), 8_000
+    entries = list(span)
+    width = _MOST_CHARS
     while True:
         text = "\n".join(_line(entry, width) for entry in entries)
-        size = tokens.count(text.replace("</", "<\\/")) if len(text) < 8 * room else len(text) // 4
+        if len(text) < _MOST_CHARS_PER_TOKEN * room:
+            size = tokens.count(_without_closing_tags(text))
+        else:
+            size = len(text) // _USUAL_CHARS_PER_TOKEN
         if size <= room or not entries:
             return text
         if width > _LEAST_CHARS:
@@ -79,16 +96,19 @@ def _within(span: Sequence[Entry], room: int) -> str:
 
 def _line(entry: Entry, width: int) -> str:
     text = entry.readable()
-    chars = width * 4 if entry.kind in ("user", "assistant") else width
+    if entry.kind in ("user", "assistant"):
+        width *= _PROSE_FACTOR
+    if len(text) > width:
+        text = shortened(text, width, (), entry.number)
     label = KIND_LABELS.get(entry.kind, entry.kind)
     # Indented, so that no line of an entry can pass for the label of the next.
-    return f"[{label}] " + (text if len(text) <= chars else shortened(text, chars, (), entry.number)).replace(
-        "\n", "\n "
-    )
+    return f"[{label}] " + text.replace("\n", "\n ")
 
 
 def _invented_path(narrative: str, span: Sequence[Entry]) -> str | None:
-    paths = {path for word in _PATH.findall(narrative) if _FILE_LIKE.search(path := word.rstrip("."))}
-    return min(
-        (path for path in paths if not any(path.removeprefix("./") in entry.text for entry in span)), default=None
-    )
+    """A path that the narrative names and the span does not."""
+    paths: set[str] = {word.rstrip(".") for word in _PATH.findall(narrative)}
+    for path in sorted(paths):
+        if _FILE_LIKE.search(path) and not any(path.removeprefix("./") in entry.text for entry in span):
+            return path
+    return None

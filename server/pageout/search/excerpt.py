@@ -2,18 +2,29 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter
 from enum import IntEnum
 
 from pageout.conversation.casing import lowered_in_place
-from pageout.search.terms import FORMS, query_words
+from pageout.search.terms import MOST_NAME_WORDS, forms_of, query_words
 from pageout.search.word_index import CHUNK_CHARS, OVERLAP_CHARS
 
-_PROSE_CHARS, _OTHER_CHARS = 260, 220
-_SLACK = 40
+_PROSE_CHARS = 260
+_OTHER_CHARS = 220
+_AROUND_QUERY_CHARS = 80
+# A text that is only this much too long is shown whole.
+_SLACK_CHARS = 40
+# As shares of an excerpt's width: how close terms must be to count together, and how far a second match must be.
+_CLUSTER_SHARE = 2 / 3
+_APART_SHARE = 1 / 4
+
 _SUFFIX = re.compile(r"(?:ing|ed|es|ies|s|e|y|ly|ion|ions)$")
+_LEAST_STEM_CHARS = 3
+_LEAST_IDENTIFIER_CHARS = 8
 _MOST_PLACES = 12
-_BASE_LETTERS = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
+_ROUNDING_ERROR = 1e-9
+_ACCENTED_LATIN = range(0xC0, 0x250)
+_BASE_LETTERS = {code: unicodedata.normalize("NFD", chr(code))[0] for code in _ACCENTED_LATIN}
 
 
 class Match(IntEnum):
@@ -26,68 +37,111 @@ class Match(IntEnum):
 
 class Excerpter:
     def __init__(self, query: str, weights: dict[str, float]) -> None:
-        self.query = query
+        self._query = query
         words = query_words(query)
-        self.spellings = ["".join(words), "_".join(words)] if 1 < len(words) <= 10 else []
-        # The index stems its words; a word's start finds the same places here.
-        self.weights = {
-            (stem if len(stem := _SUFFIX.sub("", _unaccented(form))) > 2 else form): weight
-            for term, weight in weights.items()
-            for form in FORMS.get(term, [term])
-        }
+        self._names = []
+        if 1 < len(words) <= MOST_NAME_WORDS:
+            self._names = ["".join(words), "_".join(words)]
+        self._weights = {}
+        for term, weight in weights.items():
+            for form in forms_of(term):
+                self._weights[_stem(form)] = weight
 
-    def excerpt(self, text: str, chunk: int | None, is_prose: bool) -> tuple[str, Match]:
-        start = 0 if chunk is None else max(chunk * CHUNK_CHARS - OVERLAP_CHARS, 0)
-        part = text if chunk is None else text[start : (chunk + 1) * CHUNK_CHARS + 2 * OVERLAP_CHARS]
+    def excerpt(self, text: str, position: int | None, is_prose: bool) -> tuple[str, Match]:
+        """An excerpt from one chunk of `text`, or from all of it if `position` is None, and how well it matches."""
+        start, part = _chunk_with_margins(text, position)
         lowered = lowered_in_place(part)
-        width = max(_PROSE_CHARS if is_prose else _OTHER_CHARS, len(self.query) + 80)
-        exact, named = _find_word(part, self.query), max((_find_word(lowered, s) for s in self.spellings), default=-1)
-        places = [(exact, Match.EXACT), (named, Match.IDENTIFIER), (lowered.find(self.query.lower()), Match.ANY_CASE)]
-        at, match = next((place for place in places if place[0] >= 0), (-1, Match.WORDS))
-        if len(text) <= width + _SLACK:
+        name_at = max((_find_word(lowered, name) for name in self._names), default=-1)
+        at, match = self._best_match(part, lowered, name_at)
+
+        query_width = len(self._query) + _AROUND_QUERY_CHARS
+        width = max(_PROSE_CHARS if is_prose else _OTHER_CHARS, query_width)
+        if len(text) <= width + _SLACK_CHARS:
             return " ".join(text.split()), match
-        centre = at + len(self.query) // 2 if match else self._densest(_unaccented(lowered), width * 2 // 3)
-        shown = _window(text, start + centre, width)
-        if match == Match.EXACT and " " in self.query and named >= 0 and abs(named - at) > width // 4:
-            shown += " " + _window(text, start + named + len(self.query) // 2, len(self.query) + 80)
+        if match == Match.WORDS:
+            centre = self._densest_place(_without_accents(lowered), int(width * _CLUSTER_SHARE))
+            return _window(text, start + centre, width), match
+
+        half_query = len(self._query) // 2
+        shown = _window(text, start + at + half_query, width)
+        has_name_elsewhere = name_at >= 0 and abs(name_at - at) > width * _APART_SHARE
+        if match == Match.EXACT and " " in self._query and has_name_elsewhere:
+            shown += " " + _window(text, start + name_at + half_query, query_width)
         return shown, match
 
-    def _densest(self, lowered: str, width: int) -> int:
-        places: list[tuple[int, str]] = []
-        for term in self.weights:
-            at = -1
-            for _ in range(_MOST_PLACES):
-                if (at := lowered.find(term, at + 1)) < 0:
-                    break
+    def _best_match(self, part: str, lowered: str, name_at: int) -> tuple[int, Match]:
+        at = _find_word(part, self._query)
+        if at >= 0:
+            return at, Match.EXACT
+        if name_at >= 0:
+            return name_at, Match.IDENTIFIER
+        at = lowered.find(self._query.lower())
+        if at >= 0:
+            return at, Match.ANY_CASE
+        return -1, Match.WORDS
+
+    def _densest_place(self, lowered: str, width: int) -> int:
+        """The centre of the stretch of `width` characters whose distinct terms weigh most."""
+        places = []
+        for term in self._weights:
+            for at in _places_of(term, lowered):
                 places.append((at, term))
-            # An identifier is indexed without its underscores.
-            if (
-                len(term) > 7
-                and "_" in lowered
-                and not (places and places[-1][1] == term)
-                and term in lowered.replace("_", "")
-            ):
-                places += [
-                    (match.start(), term) for match in [re.search("_*".join(map(re.escape, term)), lowered)] if match
-                ]
         places.sort()
-        inside: dict[str, int] = defaultdict(int)
-        best, centre, left, score = 0.0, 0, 0, 0.0
+        inside: Counter[str] = Counter()
+        best_score = score = 0.0
+        centre = left = 0
         for at, term in places:
-            score += 0 if inside[term] else self.weights[term]
+            if not inside[term]:
+                score += self._weights[term]
             inside[term] += 1
             while at - places[left][0] > width:
-                inside[places[left][1]] -= 1
-                score -= 0 if inside[places[left][1]] else self.weights[places[left][1]]
+                _, leaving = places[left]
+                inside[leaving] -= 1
+                if not inside[leaving]:
+                    score -= self._weights[leaving]
                 left += 1
-            if score > best + 1e-9:
-                best, centre = score, (places[left][0] + at + len(term)) // 2
+            if score > best_score + _ROUNDING_ERROR:
+                best_score = score
+                centre = (places[left][0] + at + len(term)) // 2
         return centre
 
 
-def _unaccented(text: str) -> str:
+def _stem(word: str) -> str:
+    """The index stems its words; a word's start finds the same places here."""
+    stem = _SUFFIX.sub("", _without_accents(word))
+    if len(stem) < _LEAST_STEM_CHARS:
+        return word
+    return stem
+
+
+def _chunk_with_margins(text: str, position: int | None) -> tuple[int, str]:
+    """Where it starts, and its text."""
+    if position is None:
+        return 0, text
+    start = max(position * CHUNK_CHARS - OVERLAP_CHARS, 0)
+    return start, text[start : (position + 1) * CHUNK_CHARS + 2 * OVERLAP_CHARS]
+
+
+def _places_of(term: str, lowered: str) -> list[int]:
+    places: list[int] = []
+    at = lowered.find(term)
+    while at >= 0 and len(places) < _MOST_PLACES:
+        places.append(at)
+        at = lowered.find(term, at + 1)
+    # An identifier is indexed without its underscores.
+    may_be_identifier = not places and len(term) >= _LEAST_IDENTIFIER_CHARS and "_" in lowered
+    if may_be_identifier and term in lowered.replace("_", ""):
+        found = re.search("_*".join(map(re.escape, term)), lowered)
+        if found:
+            places.append(found.start())
+    return places
+
+
+def _without_accents(text: str) -> str:
     """As the index folds it, with every character still in its place."""
-    return text if text.isascii() else text.translate(_BASE_LETTERS)
+    if text.isascii():
+        return text
+    return text.translate(_BASE_LETTERS)
 
 
 def _find_word(text: str, word: str) -> int:
@@ -96,7 +150,8 @@ def _find_word(text: str, word: str) -> int:
     for _ in range(_MOST_PLACES):
         if at < 0:
             break
-        if not (text[at - 1 : at].isalnum() or text[at + len(word) : at + len(word) + 1].isalnum()):
+        end = at + len(word)
+        if not (text[at - 1 : at].isalnum() or text[end : end + 1].isalnum()):
             return at
         at = text.find(word, at + 1)
     return first
@@ -105,4 +160,9 @@ def _find_word(text: str, word: str) -> int:
 def _window(text: str, centre: int, width: int) -> str:
     first = max(min(centre - width // 2, len(text) - width), 0)
     last = first + width
-    return f"{'…' if first else ''}{' '.join(text[first:last].split())}{'…' if last < len(text) else ''}"
+    shown = " ".join(text[first:last].split())
+    if first:
+        shown = "…" + shown
+    if last < len(text):
+        shown += "…"
+    return shown

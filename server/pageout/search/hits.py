@@ -1,5 +1,6 @@
 """From ranked chunks to hits: loaded, checked, collapsed and labelled."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -16,6 +17,10 @@ from pageout.search.ranking import NEARBY, Ranker
 from pageout.search.word_index import DIALOGUE, is_pageouts_own
 
 _MOST_LOOKED_AT = 1_500
+# While most candidates turn out to be repeats, each read takes this share of those seen so far.
+_BATCH_GROWTH = 0.25
+_REPEATS_SHOWN = 3
+_PROSE = (*DIALOGUE, "note", "narrative")
 
 
 @dataclass
@@ -31,133 +36,188 @@ class Hit:
     repeats: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        notes = [f"file changed later, at {self.changed_at}"] if self.changed_at else []
-        notes += ["abandoned branch"] if self.other_branch else []
-        notes += [f"also {' '.join(self.repeats[:3])}{' …' if len(self.repeats) > 3 else ''}"] if self.repeats else []
-        return f"{self.ref} {'; '.join([self.origin, *notes])}: {self.excerpt}"
+        labels = [self.origin]
+        if self.changed_at:
+            labels.append(f"file changed later, at {self.changed_at}")
+        if self.other_branch:
+            labels.append("abandoned branch")
+        if self.repeats:
+            shown = self.repeats[:_REPEATS_SHOWN]
+            if len(self.repeats) > _REPEATS_SHOWN:
+                shown.append("…")
+            labels.append(f"also {' '.join(shown)}")
+        return f"{self.ref} {'; '.join(labels)}: {self.excerpt}"
 
 
 class Finder:
+    """Runs one search. A `wide` one covers every branch of `sessions`; any other, the branch that `current` is on."""
+
     def __init__(
         self, current: Transcript, sessions: list[SessionInfo], kinds: tuple[Kind, ...], tool: str | None, wide: bool
     ) -> None:
-        self.current, self.kinds, self.tool, self.wide = current, kinds, tool, wide
-        self.rows = {row.id: row for row in sessions}
-        self._open: dict[int, tuple[Transcript, Branch]] = {}
+        self.partial = False
+        """Whether some matches were never looked at."""
+        self.on_other_branches = False
+        """Whether matches were left out for being on another branch."""
+        self._current = current
+        self._sessions = {info.id: info for info in sessions}
+        self._kinds = kinds
+        self._tool = tool
+        self._wide = wide
+        self._opened: dict[int, tuple[Transcript, Branch]] = {}
         self._hits: dict[str, Hit] = {}
+        """By excerpt."""
         self._entries: dict[str, tuple[int, Entry]] = {}
-        self._exact: set[tuple[int, int]] = set()
-        self._nearby: set[str] = set()
-        self.partial = self.on_other_branches = False
+        """Each hit's session and entry, by ref."""
+        self._exact_refs: set[str] = set()
+        self._nearby_refs: set[str] = set()
 
     def find(self, query: str, wanted: int) -> list[Hit]:
-        ranking = Ranker(self.current.connection, list(self.rows.values()), self.kinds, self.tool).rank(
-            query, self._on_branch
-        )
+        """At least the best `wanted` hits, if there are that many, best first."""
+        sessions = list(self._sessions.values())
+        index = self._current.connection.chunk_index(sessions, self._kinds, self._tool)
+        ranking = Ranker(index, sum(info.last for info in sessions), self._keep_in_scope).rank(query)
         self.partial = ranking.partial
-        self.excerpter = Excerpter(query, ranking.weights)
-        places = self._one_to_an_entry(ranking.rowids)
-        looked_at = 0
-        while len(self._hits) < wanted and looked_at < _MOST_LOOKED_AT:
-            if not (batch := list(islice(places, max(wanted - len(self._hits), looked_at // 4)))):
-                break
-            looked_at += len(batch)
-            self._add_ranked(batch)
-        self.partial |= looked_at >= _MOST_LOOKED_AT
-        exact = sum(hit.match == Match.EXACT for hit in self._hits.values())
-        if not self.wide and exact < wanted:
+        self._excerpter = Excerpter(query, ranking.weights)
+        self._add_ranked(self._best_of_each_entry(ranking.chunk_ids), wanted)
+        exact = [hit.match for hit in self._hits.values()].count(Match.EXACT)
+        if not self._wide and exact < wanted:
             self._add_scanned(query, wanted - exact)
+        return self._in_order(query)
+
+    def _in_order(self, query: str) -> list[Hit]:
         # For a query of several words, the name that they spell is as good as the words themselves.
-        ceiling = Match.IDENTIFIER if " " in query else Match.EXACT
-        hits = sorted(self._hits.values(), key=lambda hit: -min(hit.match, ceiling))
+        best_match = Match.IDENTIFIER if " " in query else Match.EXACT
+        hits = sorted(self._hits.values(), key=lambda hit: -min(hit.match, best_match))
+        if not hits or hits[0].match == Match.WORDS:
+            return hits
         # What stands near a match is a guess, and no use beside the very text that was asked for.
-        return [hit for hit in hits if hit.ref not in self._nearby] if hits and hits[0].match else hits
+        return [hit for hit in hits if hit.ref not in self._nearby_refs]
 
-    def _session(self, session: int) -> tuple[Transcript, Branch]:
-        if session not in self._open:
-            name = self.rows[session].name
-            transcript = self.current if name == self.current.name else self.current.sibling(name)
-            self._open[session] = transcript, transcript.branch()
-        return self._open[session]
+    def _open(self, session: int) -> tuple[Transcript, Branch]:
+        if session not in self._opened:
+            transcript = self._current
+            name = self._sessions[session].name
+            if name != transcript.name:
+                transcript = transcript.sibling(name)
+            self._opened[session] = transcript, transcript.branch()
+        return self._opened[session]
 
-    def _on_branch(self, rowids: list[int]) -> list[int]:
-        if self.wide or (branch := self._session(self.current.info.id)[1]).runs == [(1, self.current.info.last)]:
-            return rowids
-        kept = [rowid for rowid in rowids if rowid >> NUMBER_SHIFT & NUMBER_MASK in branch]
-        self.on_other_branches |= len(kept) < len(rowids)
+    def _keep_in_scope(self, chunk_ids: list[int]) -> list[int]:
+        if self._wide:
+            return chunk_ids
+        _, branch = self._open(self._current.info.id)
+        if branch.runs == [(1, self._current.info.last)]:
+            return chunk_ids
+        kept = [chunk_id for chunk_id in chunk_ids if chunk_id >> NUMBER_SHIFT & NUMBER_MASK in branch]
+        if len(kept) < len(chunk_ids):
+            self.on_other_branches = True
         return kept
 
-    def _in_scope(self, session: int, number: int) -> bool:
-        return session in self.rows and (self.wide or number in self._session(session)[1])
+    def _is_in_scope(self, session: int, number: int) -> bool:
+        if session not in self._sessions:
+            return False
+        return self._wide or number in self._open(session)[1]
 
-    def _one_to_an_entry(self, rowids: list[int]) -> Iterator[Chunk]:
+    def _best_of_each_entry(self, chunk_ids: list[int]) -> Iterator[Chunk]:
         seen = set()
-        for place in map(Chunk.of, rowids):
-            if place[:2] not in seen and self._in_scope(place.session, place.number):
-                seen.add(place[:2])
-                if place.kind != NEARBY:
-                    yield place
-                elif not self.tool and self._session(place.session)[0].kind_of(place.number) in DIALOGUE:
-                    self._nearby.add(self._ref(place.session, place.number))
-                    yield place
+        for chunk in map(Chunk.of, chunk_ids):
+            session, number = chunk.session, chunk.number
+            if (session, number) in seen or not self._is_in_scope(session, number):
+                continue
+            seen.add((session, number))
+            if chunk.kind != NEARBY:
+                yield chunk
+            elif not self._tool and self._open(session)[0].kind_of(number) in DIALOGUE:
+                self._nearby_refs.add(self._ref(session, number))
+                yield chunk
 
-    def _add_ranked(self, places: list[Chunk]) -> None:
-        sessions = {place.session for place in places}
-        loaded = {s: self._session(s)[0].entries(p.number for p in places if p.session == s) for s in sessions}
-        for place in places:
-            if (entry := loaded[place.session].get(place.number)) and self._passes(entry):
-                self._add(place.session, entry, place.position)
+    def _add_ranked(self, chunks: Iterator[Chunk], wanted: int) -> None:
+        looked_at = 0
+        while len(self._hits) < wanted and looked_at < _MOST_LOOKED_AT:
+            batch = list(islice(chunks, max(wanted - len(self._hits), int(looked_at * _BATCH_GROWTH))))
+            if not batch:
+                break
+            looked_at += len(batch)
+            self._add_batch(batch)
+        if looked_at >= _MOST_LOOKED_AT:
+            self.partial = True
+
+    def _add_batch(self, chunks: list[Chunk]) -> None:
+        numbers = defaultdict(list)
+        for chunk in chunks:
+            numbers[chunk.session].append(chunk.number)
+        loaded = {session: self._open(session)[0].entries(numbers[session]) for session in numbers}
+        for chunk in chunks:
+            entry = loaded[chunk.session].get(chunk.number)
+            if entry and self._is_of_wanted_kind(entry):
+                self._add(chunk.session, entry, chunk.position)
 
     def _add_scanned(self, query: str, wanted: int) -> None:
-        transcript, session = self.current, self.current.info.id
-        added = 0
-        for checked, number in enumerate(
-            n for n in transcript.stored.entries_holding(query) if self._in_scope(session, n)
-        ):
-            if added >= wanted or checked > _MOST_LOOKED_AT:
-                self.partial |= added < wanted
-                break
-            entry = None if (session, number) in self._exact else transcript.entries([number]).get(number)
-            if not entry or query not in entry.readable() or is_pageouts_own(transcript, entry):
+        """Add the entries that hold the exact text, which the index of words can miss."""
+        session = self._current.info.id
+        added = checked = 0
+        for number in self._current.stored.entries_holding(query):
+            if not self._is_in_scope(session, number):
                 continue
-            by_tool = not self.tool or transcript.stored.is_of_tool(number, self.tool)
-            if by_tool and self._passes(entry):
-                ref = self._ref(session, number)
-                self._hits = {key: hit for key, hit in self._hits.items() if hit.ref != ref}
-                known = len(self._hits)
+            if added >= wanted:
+                return
+            if checked > _MOST_LOOKED_AT:
+                self.partial = True
+                return
+            checked += 1
+            ref = self._ref(session, number)
+            if ref in self._exact_refs:
+                continue
+            entry = self._current.entries([number]).get(number)
+            if entry and self._is_exact_hit(entry, query):
+                self._hits = {excerpt: hit for excerpt, hit in self._hits.items() if hit.ref != ref}
+                before = len(self._hits)
                 self._add(session, entry, None)
-                added += len(self._hits) - known
+                added += len(self._hits) - before
 
-    def _passes(self, entry: Entry) -> bool:
-        return not self.kinds or entry.kind in self.kinds
+    def _is_exact_hit(self, entry: Entry, query: str) -> bool:
+        if query not in entry.readable() or is_pageouts_own(self._current, entry):
+            return False
+        if self._tool and not self._current.stored.is_of_tool(entry.number, self._tool):
+            return False
+        return self._is_of_wanted_kind(entry)
 
-    def _add(self, session: int, entry: Entry, chunk: int | None) -> None:
-        is_prose = entry.kind in ("user", "assistant", "note", "narrative")
-        excerpt, match = self.excerpter.excerpt(entry.readable(), chunk, is_prose)
+    def _is_of_wanted_kind(self, entry: Entry) -> bool:
+        return not self._kinds or entry.kind in self._kinds
+
+    def _add(self, session: int, entry: Entry, position: int | None) -> None:
+        """Add a hit, or a repeat to the hit that has the same excerpt."""
+        excerpt, match = self._excerpter.excerpt(entry.readable(), position, entry.kind in _PROSE)
         ref = self._ref(session, entry.number)
         if match == Match.EXACT:
-            self._exact.add((session, entry.number))
-            self._nearby.discard(ref)
-        if (hit := self._hits.get(excerpt)) or not excerpt:
-            if hit and ref != hit.ref:
-                hit.repeats.append(ref)
+            self._exact_refs.add(ref)
+            self._nearby_refs.discard(ref)
+        if not excerpt:
             return
-        transcript, branch = self._session(session)
+        if excerpt in self._hits:
+            if self._hits[excerpt].ref != ref:
+                self._hits[excerpt].repeats.append(ref)
+            return
+        transcript, branch = self._open(session)
         self._hits[excerpt] = Hit(ref, transcript.name, "", excerpt, match, other_branch=entry.number not in branch)
         self._entries[ref] = session, entry
 
     def label(self, hits: list[Hit]) -> None:
         """Fill in where each comes from. It takes a second read, so only the hits that are shown get it."""
-        for session in {self._entries[hit.ref][0] for hit in hits}:
-            own = [(hit, self._entries[hit.ref][1]) for hit in hits if self._entries[hit.ref][0] == session]
-            for (hit, _), origin in zip(
-                own, origins(*self._session(session), [entry for _, entry in own]), strict=True
-            ):
-                hit.origin, hit.changed_at = (
-                    origin.label,
-                    self._ref(session, origin.changed) if origin.changed else None,
-                )
+        by_session = defaultdict(list)
+        for hit in hits:
+            by_session[self._entries[hit.ref][0]].append(hit)
+        for session, own_hits in by_session.items():
+            transcript, branch = self._open(session)
+            entries = [self._entries[hit.ref][1] for hit in own_hits]
+            for hit, origin in zip(own_hits, origins(transcript, branch, entries), strict=True):
+                hit.origin = origin.label
+                if origin.changed:
+                    hit.changed_at = self._ref(session, origin.changed)
 
     def _ref(self, session: int, number: int) -> str:
-        name = self.rows[session].name
-        return str(Ref(number, number, None if name == self.current.name else name))
+        name = self._sessions[session].name
+        if name == self._current.name:
+            return str(Ref(number, number))
+        return str(Ref(number, number, name))

@@ -7,10 +7,16 @@ from string import ascii_letters, digits
 from pageout.heuristics.stop_words import STOP_WORDS
 
 _WORD_BYTES = (ascii_letters + digits + "_").encode()
-_SEPARATE = bytes(byte if byte in _WORD_BYTES or byte > 127 else 32 for byte in range(256))
+_SEPARATORS = bytes(range(128)).translate(None, _WORD_BYTES)
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _PART = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _QUERY_WORD = re.compile(r"[^\W_]+")
-_LONGEST = 80
+_MOST_WORD_BYTES = 80
+_MOST_NUMBERS_IN_A_NAME = 2
+_WORDS_CACHED = 20_000
+_ENDING_CHARS = 200
+MOST_NAME_WORDS = 10
+"""A longer query is not taken to spell one identifier."""
 _MOST_TERMS = 24
 
 # The stemmer joins regular forms only.
@@ -20,54 +26,84 @@ _IRREGULAR = """begin began begun,break broke broken,bring brought,build built,b
     hear heard,hide hid hidden,hold held,index indices,keep kept,know knew known,leave left,lose lost,make made,
     mean meant,meet met,pay paid,person people,run ran,say said,see saw seen,sell sold,send sent,speak spoke spoken,
     spend spent,take took taken,teach taught,tell told,think thought,throw threw thrown,win won,write wrote written"""
-FORMS = {word: group.split() for group in _IRREGULAR.split(",") for word in group.split()}
 
 # Terms that no word can be: what kind of turn this is, and who a turn such as "Ana: ..." is by.
-QUESTION, SPEAKER = "0q0", "0s0"
-_SPEAKER = re.compile(r"(\w{2,30}): ")
+QUESTION = "0q0"
+SPEAKER = "0s0"
+_SPEAKER_PREFIX = re.compile(r"(\w{2,30}): ")
 
 
-def traits(prose: str) -> str:
-    speaker = _SPEAKER.match(prose)
-    return (f" {QUESTION}" if prose[-200:].rstrip().endswith("?") else "") + (
-        f" {SPEAKER}{speaker[1]}" if speaker else ""
-    )
+def _irregular_forms() -> dict[str, list[str]]:
+    forms = {}
+    for group in _IRREGULAR.split(","):
+        words = group.split()
+        forms.update(dict.fromkeys(words, words))
+    return forms
+
+
+_FORMS = _irregular_forms()
+
+
+def forms_of(word: str) -> list[str]:
+    """A word, with its irregular forms if it has any."""
+    return _FORMS.get(word, [word])
+
+
+def traits(turn: str) -> str:
+    """The extra terms of a turn of the dialogue, each after a space."""
+    terms = ""
+    if turn[-_ENDING_CHARS:].rstrip().endswith("?"):
+        terms += f" {QUESTION}"
+    speaker = _SPEAKER_PREFIX.match(turn)
+    if speaker:
+        terms += f" {SPEAKER}{speaker[1]}"
+    return terms
 
 
 def index_terms(text: str) -> str:
     """Each distinct word once. An identifier also counts as its parts, and as those parts joined."""
-    words = set(text.encode(errors="replace").translate(_SEPARATE).split())
-    return b" ".join(map(_forms, words)).decode()
+    words = set(text.encode(errors="replace").translate(_TO_SPACES).split())
+    return b" ".join(map(_terms_of_word, words)).decode()
 
 
-@lru_cache(maxsize=20_000)
-def _forms(word: bytes) -> bytes:
-    if word.isalpha() and word[1:].islower():
+@lru_cache(maxsize=_WORDS_CACHED)
+def _terms_of_word(word: bytes) -> bytes:
+    is_plain = word.isalpha() and word[1:].islower()
+    if is_plain or not word.isascii():
         return word
-    if len(word) > _LONGEST and word.isascii():
+    if len(word) > _MOST_WORD_BYTES:
         return b""
-    parts = _PART.findall(word) if word.isascii() else []
+    parts = _PART.findall(word)
     # A hash has no parts that anyone would ask for.
-    if len(parts) < 2 or sum(map(bytes.isdigit, parts)) > 2:
+    is_hash = sum(map(bytes.isdigit, parts)) > _MOST_NUMBERS_IN_A_NAME
+    if len(parts) <= 1 or is_hash:
         return word
     return b" ".join([word.replace(b"_", b""), *word.split(b"_"), *parts])
 
 
 def query_words(query: str) -> list[str]:
-    """The query's words in order, identifiers split."""
-    words = []
+    """The query's words in order and in lower case, identifiers split."""
+    words: list[str] = []
     for word in _QUERY_WORD.findall(query):
-        parts = [part.decode() for part in _PART.findall(word.encode())] if word.isascii() else []
-        words += parts if parts and not any(map(str.isdigit, parts)) else [word]
-    return [word.lower() for word in words]
+        if word.isascii() and word.isalpha():
+            words += map(bytes.decode, _PART.findall(word.encode()))
+        else:
+            words.append(word)
+    return list(map(str.lower, words))
 
 
 def query_terms(query: str) -> tuple[list[str], list[str]]:
     """The words that carry meaning, and the identifiers that the query may spell."""
     words = query_words(query)
-    meaningful = [word for word in words if word not in STOP_WORDS] or words
-    spelled = ["".join(query_words(run)) for run in re.findall(r"\w+", query)]
-    spelled += ["".join(words)] if len(words) <= 10 else []
-    return list(dict.fromkeys(meaningful))[:_MOST_TERMS], [
-        name for name in dict.fromkeys(spelled) if name and name not in words
-    ][:_MOST_TERMS]
+    meaningful = [word for word in words if word not in STOP_WORDS]
+    if not meaningful:
+        meaningful = words
+    names = ["".join(query_words(run)) for run in re.findall(r"\w+", query)]
+    if len(words) <= MOST_NAME_WORDS:
+        names.append("".join(words))
+    identifiers = [name for name in names if name and name not in words]
+    return _first_distinct(meaningful), _first_distinct(identifiers)
+
+
+def _first_distinct(terms: list[str]) -> list[str]:
+    return list(dict.fromkeys(terms))[:_MOST_TERMS]

@@ -20,7 +20,8 @@ _LEAST_HANDOFF_CHARS = 4_000
 
 class Request:
     def __init__(self, name: str, history: list[Message]) -> None:
-        self._name, self._history = name, history
+        self._name = name
+        self._history = history
         self._session = Session(name, host="opencode")
         self._settings, self._factor = self._session.settings, sizing.factor_for(history)
         self._saved = SavedView(self._session)
@@ -40,7 +41,8 @@ class Request:
             self._line = self._compact(trigger_tokens=0, budget_tokens=budget).line
         elif self._is_due():
             result = self._compact(trigger_tokens=budget, budget_tokens=budget, least_freed=LEAST_FREED)
-            self._line = result.line if result.status == "compacted" else self._line
+            if result.status == "compacted":
+                self._line = result.line
         return self._reply()
 
     def for_summary(self) -> dict[str, Any]:
@@ -54,14 +56,17 @@ class Request:
 
     def _lost_its_view(self) -> bool:
         """`pageout forget` removes a view. Unlike after an undo, what was compacted away must not come back."""
-        through = None if self._view.covered else self._last_compacted()
+        if self._view.covered:
+            return False
+        through = self._last_compacted()
         return any(message["info"]["id"] == through for message in self._history)
 
     def _last_compacted(self) -> str | None:
         """The id of the last message that a view replaced. None in a forgotten session, which must stay forgotten."""
         through: str | None = self._session.recall(_COMPACTED_THROUGH)
-        rows = self._session.sessions() if through else ()
-        return through if any(row.name == self._name and not row.expired for row in rows) else None
+        if through and any(info.name == self._name and not info.expired for info in self._session.sessions()):
+            return through
+        return None
 
     def _is_due(self) -> bool:
         if not self._settings.auto_compact or self._view.covered == len(self._history):
@@ -84,7 +89,8 @@ class Request:
         return new_message({**self._history[0]["info"], "role": "user"}, 0, [text_part(self._session.handoff(chars))])
 
     def _catch_up(self) -> None:
-        if log := finding.log_of(self._name):
+        log = finding.log_of(self._name)
+        if log:
             self._session = Session(self._name, project=log.project, host="opencode", store=self._session.store)
             self._session.catch_up(log)
 
@@ -93,18 +99,27 @@ class Request:
         self._session.remember(_COMPACTED_THROUGH, self._history[view.covered - 1]["info"]["id"])
 
     def _reply(self) -> dict[str, Any]:
-        line = self._line and f"Pageout: {self._line}"
+        line = f"Pageout: {self._line}" if self._line else None
         if self._view is NO_VIEW:
             return {"view": {}, "line": line}
         through = self._history[self._view.covered - 1]["info"]["id"]
         return {"view": {"through": through, "messages": self._with_reminders()}, "line": line}
 
     def _with_reminders(self) -> list[Message]:
+        """The view's messages, with the reminders that OpenCode added to the last request that it replaces."""
+        messages = list(self._view.messages)
         covered = self._history[: self._view.covered]
-        asked = next((message for message in reversed(covered) if message["info"]["role"] == "user"), None)
-        reminders = [text_part(part["text"]) for part in (asked or {}).get("parts", ()) if is_reminder(part)]
-        users = [message for message in self._view.messages if message["info"]["role"] == "user"]
-        return [
-            {**message, "parts": message["parts"] + reminders} if message is users[-1] else message
-            for message in self._view.messages
-        ]
+        asked = _last_user_message(covered)
+        target = _last_user_message(messages)
+        if asked is None or target is None:
+            return messages
+        reminders = [text_part(part["text"]) for part in covered[asked]["parts"] if is_reminder(part)]
+        messages[target] = {**messages[target], "parts": messages[target]["parts"] + reminders}
+        return messages
+
+
+def _last_user_message(messages: list[Message]) -> int | None:
+    for index in reversed(range(len(messages))):
+        if messages[index]["info"]["role"] == "user":
+            return index
+    return None

@@ -42,7 +42,7 @@ class SavedView:
 
     def save(self, view: View, history: Sequence[Message]) -> View:
         """Gives the view as it was saved: without the text that the user had Pageout forget."""
-        view = self._scrubbed(view)
+        view = self._scrub_view(view)
         nonce, plain = os.urandom(_NONCE_BYTES), zlib.compress(json.dumps(view.messages).encode())
         sealed = _cipher(history[: view.covered]).encrypt(nonce, plain, None)
         self._session.store.put_value("view", self._session.name, _HEADER.pack(view.covered, nonce) + sealed)
@@ -61,16 +61,20 @@ class SavedView:
             return NO_VIEW
         view = View(covered, json.loads(zlib.decompress(plain)))
         # Editing it would break the thinking signed since, so one that holds newly forgotten text is made again.
-        return view if self._scrubbed(view) == view else NO_VIEW
+        if self._scrub_view(view) != view:
+            return NO_VIEW
+        return view
 
-    def _scrubbed(self, view: View) -> View:
+    def _scrub_view(self, view: View) -> View:
         messages = [{**message, "parts": list(map(self._scrub, message["parts"]))} for message in view.messages]
         return View(view.covered, messages)
 
     def _scrub(self, holder: Message) -> Message:
         """A part, or a tool part's state. Its structure and its media stay."""
         texts = {field: self._forgotten.remove_within(holder[field]) for field in _TEXT_FIELDS if field in holder}
-        return holder | texts | ({"state": self._scrub(holder["state"])} if "state" in holder else {})
+        if "state" in holder:
+            texts["state"] = self._scrub(holder["state"])
+        return holder | texts
 
 
 def _cipher(covered: Sequence[Message]) -> "AESGCM":
@@ -78,12 +82,14 @@ def _cipher(covered: Sequence[Message]) -> "AESGCM":
 
     key = hashlib.sha256()
     for message in covered:
-        key.update(json.dumps([message["info"]["id"], *filter(None, map(_lasting, message["parts"]))]).encode())
+        key.update(json.dumps([message["info"]["id"], *filter(None, map(_stable_content, message["parts"]))]).encode())
     return AESGCM(key.digest())
 
 
-def _lasting(part: Message) -> Any:
+def _stable_content(part: Message) -> Any:
     """OpenCode goes on changing a message's other fields, and adds reminders that it does not store."""
     if part["type"] == "tool":
         return [part["state"].get(field) for field in ("input", "output", "error")]
-    return None if part.get("synthetic") else part.get("text")
+    if part.get("synthetic"):
+        return None
+    return part.get("text")

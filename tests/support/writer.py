@@ -7,9 +7,8 @@ import signal
 import sys
 import time
 
-import tiktoken
-
 from pageout import Session
+from pageout.conversation import tokens
 
 
 def turn(n):
@@ -29,9 +28,10 @@ def write_until_killed(name, acknowledged):
 def kill_at_random_moments(kills):
     """Forked, so that each victim starts with the imports and the tokenizer that are loaded here."""
     import pageout.operations.compact
-    import pageout.operations.search  # noqa: F401
+    import pageout.operations.search
+    import pageout.stores.local.connection  # noqa: F401
 
-    tiktoken.get_encoding("cl100k_base_offline")
+    tokens.encoding()
     chance = random.Random(0)
     for kill in range(kills):
         if not (victim := os.fork()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from pageout.compaction.sizes import Sizes
 from pageout.errors import BadInput
 
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
@@ -25,6 +26,10 @@ class Settings:
     summariser_timeout: float = 20.0
     cache_read_price: float = 0.1
     cache_write_price: float = 1.25
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(self.trigger_tokens, self.budget_tokens)
 
     @property
     def file(self) -> Path:

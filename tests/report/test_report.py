@@ -44,14 +44,14 @@ def test_the_page_plots_each_compaction_and_opens_what_it_did(page):
     second = page.locator(".event").nth(1)
     second.locator(".checkpoint summary").click()
     assert "Session: <i>work</i>" in second.locator(".checkpoint pre").inner_text()
-    assert {"kept", "dropped"} <= set(second.locator(".fate").all_inner_texts())
+    assert {"stays", "goes"} <= set(second.locator(".fate").all_inner_texts())
 
 
 def test_the_filters_narrow_the_rows(page):
-    page.select_option("#fate", "dropped")
+    page.select_option("#fate", "goes")
     page.select_option("#kind", "result")
     page.wait_for_selector(".item")
-    assert set(page.locator(".fate, .kind").all_inner_texts()) == {"dropped", "result"}
+    assert set(page.locator(".fate, .kind").all_inner_texts()) == {"goes", "result"}
     page.fill("#text", "no such text")
     assert page.inner_text("#events") == "Nothing matches the filter."
 

@@ -74,6 +74,8 @@ class CheckpointFields(TypedDict):
     tokens: NotRequired[list[int]]
     """The history's size before and after the compaction."""
     shortened: NotRequired[list[int]]
+    quoted: NotRequired[list[int]]
+    """The entries that its lines quote. Release 0.1.0 did not record them."""
     floor: NotRequired[int]
     """The entry before the steps that stayed."""
     last: NotRequired[int]

@@ -9,8 +9,8 @@ import click
 
 from pageout.cli.inputs import Input, current_project, read_history, scratch_session, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say
-from pageout.cli.picture import print_preview
-from pageout.compaction.options import Options
+from pageout.cli.preview_chart import print_preview
+from pageout.compaction.sizes import sizes_for_replay
 from pageout.session import Session
 from pageout.settings import load_settings
 
@@ -67,7 +67,10 @@ def preview(file: str | None, session: str | None, items: int, as_json: bool, **
     else:
         history = read_history(file)
         found = _session(session).prune_preview(history.messages, **_for(history, options))
-    print_json(found) if as_json else print_preview(found, items)
+    if as_json:
+        print_json(found)
+    else:
+        print_preview(found, items)
     sys.exit(CANNOT_FIT if found.status == "cannot_fit" else 0)
 
 
@@ -118,9 +121,7 @@ def replay(log: str, budget_tokens: int | None, trigger_tokens: int | None, repo
     from pageout.report import savings, write_report
 
     settings, history = load_settings(), read_history(log)
-    budget = budget_tokens or (max(trigger_tokens // 2, 1) if trigger_tokens else settings.budget_tokens)
-    trigger = trigger_tokens or max(settings.trigger_tokens if not budget_tokens else 2 * budget, budget)
-    Options(budget, trigger)
+    trigger, budget = sizes_for_replay(trigger_tokens, budget_tokens, settings.sizes)
     with scratch_session(history.name) as session:
         saved = savings.replay(session, history.messages, history.reserve, trigger, budget, settings)
         if report:

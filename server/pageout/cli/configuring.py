@@ -31,15 +31,16 @@ def config(name: str | None, value: str | None, unset: bool, as_json: bool) -> N
     if name and (unset or value is not None):
         _change(name, value)
     settings = load_settings()
-    shown = {key: getattr(settings, key) for key in ([name] if name else DEFAULTS)}
-    if as_json:
-        print_json(shown if name else {**shown, "home": settings.home})
+    values = {key: getattr(settings, key) for key in DEFAULTS}
+    if name and as_json:
+        print_json({name: values[name]})
     elif name:
-        say(_as_toml(shown[name]).strip('"'))
+        say(_as_toml(values[name]).strip('"'))
+    elif as_json:
+        print_json({**values, "home": settings.home})
     else:
-        print_table(
-            ["setting", "value", "default"], [[key, _as_toml(v), _as_toml(DEFAULTS[key])] for key, v in shown.items()]
-        )
+        rows: list[list[object]] = [[key, _as_toml(values[key]), _as_toml(DEFAULTS[key])] for key in DEFAULTS]
+        print_table(["setting", "value", "default"], rows)
         say(f"\nThe store is {settings.home}, and the settings are in its {settings.file.name}.")
 
 
@@ -63,7 +64,8 @@ def _change(name: str, value: str | None) -> None:
             f"budget_tokens ({budget:,}) must be from 1 up to trigger_tokens ({trigger:,}). Change the other first."
         )
     files.write_whole(file, [tomlkit.dumps(document).encode()])
-    if os.environ.get(variable := f"PAGEOUT_{name.upper()}"):
+    variable = f"PAGEOUT_{name.upper()}"
+    if os.environ.get(variable):
         say(f"Saved, but {variable} is set and overrides it.", err=True)
     if name == "summariser" and document.get(name):
         say(

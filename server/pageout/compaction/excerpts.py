@@ -15,14 +15,26 @@ Measure = Callable[[str], int]
 
 REREAD = "Secrets in it are redacted: re-read the source before editing."
 _TARGET_CHARS = 48
-_SNAP = 120
+_FEW_LINES = 3
+# White space collapses, so more text is read than is shown.
+_READ_PER_SHOWN = 4
+_CHARS_PER_TOKEN = 4
+_SHRINK_MARGIN = 0.98
+_LEAST_SHRINK_CHARS = 8
+_EDGES_SHARE = 0.4
+_MOST_IMPORTANT_SPANS = 200
+_MARKER_CHARS = 30
 _NOT_WORTH_A_MARKER = 40
+_BOUNDARY_REACH = 120
 
 
 def one_line(text: str, chars: int) -> str:
-    """For quoting text that must not pass for a heading, a user's turn or a closing tag."""
-    line = " ".join(text[: 4 * chars].split()).replace("</", "<\\/")
-    return line if len(line) <= chars and len(text) <= 4 * chars else line[: chars - 1] + "…"
+    """Text on one line, so that it cannot pass for a heading, a user's turn or a closing tag."""
+    read = _READ_PER_SHOWN * chars
+    line = " ".join(text[:read].split()).replace("</", "<\\/")
+    if len(line) <= chars and len(text) <= read:
+        return line
+    return line[: chars - 1] + "…"
 
 
 def receipt_opening(number: int) -> str:
@@ -30,14 +42,21 @@ def receipt_opening(number: int) -> str:
 
 
 def receipt(call: Entry, result: Entry, remark: str = "") -> str:
+    """The line that says what a result was: its call, its outcome and its size."""
     action = action_of(call)
     target = action.target
     if len(target) > _TARGET_CHARS and action.paths == (target,):
         target = "…" + target[1 - _TARGET_CHARS :]
-    lines = result.text.count("\n") + 1
-    size = f"{lines} lines" if lines > 3 else f"{len(result.text)} chars"
-    facts = [f"{call.tool} {one_line(target, _TARGET_CHARS)}".strip(), outcome_of(action, result), size, remark]
+    what = f"{call.tool} {one_line(target, _TARGET_CHARS)}".strip()
+    facts = [what, outcome_of(action, result), _size_of(result.text), remark]
     return receipt_opening(result.number) + "; ".join(filter(None, facts)) + "]"
+
+
+def _size_of(text: str) -> str:
+    lines = text.count("\n") + 1
+    if lines > _FEW_LINES:
+        return f"{lines} lines"
+    return f"{len(text)} chars"
 
 
 def has_placeholder(text: str) -> bool:
@@ -47,26 +66,35 @@ def has_placeholder(text: str) -> bool:
 def excerpt(entry: Entry, text: str, room: int, measure: Measure, heading: str = "") -> str:
     """The start and the end of `text`, and between them its rules (in prose) or its failures (in output)."""
     important = failure_spans(text) if entry.kind == "result" else rule_spans(text)
-    chars = min(len(text), 4 * room)
+    chars = min(len(text), _CHARS_PER_TOKEN * room)
     while True:
         shown = heading + shortened(text, chars, important, entry.number)
         size = measure(shown)
-        if size <= room or not chars:
+        if size <= room or chars <= 0:
             return shown
-        chars = min(chars - 8, int(chars * room / size * 0.98)) if chars > 8 else 0
+        chars = max(min(chars - _LEAST_SHRINK_CHARS, int(chars * room / size * _SHRINK_MARGIN)), 0)
 
 
 def shortened(text: str, chars: int, important: Iterable[Span], number: int, edges: int | None = None) -> str:
     """About `chars` characters, of which the start and the end get at least `edges`."""
-    spans, spare = [], chars - (chars * 2 // 5 if edges is None else edges)
-    for start, end in islice(important, 200):
+    if edges is None:
+        edges = int(chars * _EDGES_SHARE)
+    spans = []
+    spare = chars - edges
+    for start, end in islice(important, _MOST_IMPORTANT_SPANS):
         if end - start <= spare:
             spans.append((start, end))
-            spare -= end - start + 30
+            spare -= end - start + _MARKER_CHARS
     edge = (chars - sum(end - start for start, end in spans)) // 2
-    spans += [(0, _snapped(text, edge, -1)), (_snapped(text, len(text) - edge, 1), len(text))]
-    pieces, position = [], 0
-    for start, end in sorted(spans):
+    spans.append((0, _boundary_before(text, edge)))
+    spans.append((_boundary_after(text, len(text) - edge), len(text)))
+    return _joined(text, sorted(spans), number)
+
+
+def _joined(text: str, spans: list[Span], number: int) -> str:
+    pieces = []
+    position = 0
+    for start, end in spans:
         if start - position > _NOT_WORTH_A_MARKER:
             pieces.append(f"\n[… cut at offset {position} of po:{number} …]\n")
             position = start
@@ -75,13 +103,19 @@ def shortened(text: str, chars: int, important: Iterable[Span], number: int, edg
     return "".join(pieces).strip("\n")
 
 
-def _snapped(text: str, position: int, direction: int) -> int:
-    """The nearest line or word boundary on the side that shows less."""
+def _boundary_before(text: str, position: int) -> int:
+    """The nearest end of a line, or else of a word."""
     for boundary in "\n ":
-        if direction < 0:
-            found = text.rfind(boundary, max(position - _SNAP, position // 2), position)
-        else:
-            found = text.find(boundary, position, min(position + _SNAP, (position + len(text)) // 2))
+        found = text.rfind(boundary, max(position - _BOUNDARY_REACH, position // 2), position)
         if found >= 0:
-            return found + (direction > 0)
+            return found
+    return position
+
+
+def _boundary_after(text: str, position: int) -> int:
+    """The nearest start of a line, or else of a word."""
+    for boundary in "\n ":
+        found = text.find(boundary, position, min(position + _BOUNDARY_REACH, (position + len(text)) // 2))
+        if found >= 0:
+            return found + 1
     return position

@@ -1,7 +1,7 @@
-"""What a plan does to each entry, and why."""
+"""What a compaction does to each entry, and why. The preview and the report both take their words from here."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from pageout.compaction.excerpts import one_line
 from pageout.compaction.outcome import Plan
@@ -10,14 +10,11 @@ from pageout.conversation.entry import Entry
 from pageout.heuristics.actions import Action, action_of
 
 Fate = Literal["stays", "shrinks", "goes", "returns"]
-FATES: tuple[Fate, ...] = ("stays", "shrinks", "goes", "returns")
-_KIND_NAMES = {
-    "result": "tool results",
-    "call": "tool calls",
-    "user": "user",
-    "assistant": "assistant",
-    "context": "host text",
-}
+FATES: tuple[Fate, ...] = get_args(Fate)
+
+_KIND_NAMES = {"result": "tool results", "call": "tool calls", "context": "host text"}
+_OUTDATING_VERBS = {"read": "read again", "edit": "changed", "write": "rewritten", "run": "run again"}
+_WHAT_CHARS = 90
 
 
 @dataclass
@@ -31,76 +28,100 @@ class Item:
     reason: str
 
 
-def fates_of(entries: list[Entry], plan: Plan, old_checkpoint: Entry | None) -> list[Item]:
-    kept = {entry.number or id(entry): entry for entry in plan.entries}
-    window = {entry.number for entry in plan.window}
-    calls = {entry.call_id: (entry, action_of(entry)) for entry in (*plan.entries, *entries) if entry.kind == "call"}
-    superseded = _superseded(list(calls.values()))
-    items = []
-    for entry in entries:
-        new = kept.pop(entry.number or id(entry), None)
-        sizes = tokens.cost(entry), tokens.cost(new) if new else 0
-        fate: Fate = "goes" if not new else "shrinks" if sizes[1] < sizes[0] else "stays"
-        reason = (
-            "replaced by the new checkpoint"
-            if entry is old_checkpoint
-            else _reason(entry, fate, plan, window, superseded)
-        )
-        items.append(_item(entry, entry is old_checkpoint, calls, fate, sizes, reason))
-    for entry in kept.values():
-        reason = "rebuilt from the archive" if entry is plan.checkpoint else "likely to be needed again"
-        items.append(_item(entry, entry is plan.checkpoint, calls, "returns", (0, tokens.cost(entry)), reason))
-    return items
+def fate_of(was_there: bool, is_there: bool, is_shortened: bool) -> Fate:
+    if not is_there:
+        return "goes"
+    if not was_there:
+        return "returns"
+    if is_shortened:
+        return "shrinks"
+    return "stays"
 
 
-def _item(
-    entry: Entry,
-    is_checkpoint: bool,
-    calls: dict[str, tuple[Entry, Action]],
-    fate: Fate,
-    sizes: tuple[int, int],
-    reason: str,
-) -> Item:
-    if is_checkpoint:
-        return Item("checkpoint", "checkpoint", "of the session", fate, *sizes, reason)
-    call, action = calls.get(entry.call_id, (None, None))
-    about = f"{call.tool} {action.target}" if call and action else entry.text
-    return Item(
-        f"po:{entry.number}",
-        _KIND_NAMES.get(entry.kind, entry.kind),
-        f"{entry.kind} {one_line(about, 90)}",
-        fate,
-        *sizes,
-        reason,
-    )
+class Fates:
+    """The items of one plan."""
+
+    def __init__(self, entries: list[Entry], plan: Plan, old_checkpoint: Entry | None) -> None:
+        self._entries = entries
+        self._plan = plan
+        self._old_checkpoint = old_checkpoint
+        self._window = {entry.number for entry in plan.window}
+        self._calls: dict[str, tuple[Entry, Action]] = {}
+        for entry in (*plan.entries, *entries):
+            if entry.kind == "call":
+                self._calls[entry.call_id] = entry, action_of(entry)
+        self._outdated = self._outdated_calls()
+
+    def items(self) -> list[Item]:
+        planned = {_identity(entry): entry for entry in self._plan.entries}
+        items = []
+        for entry in self._entries:
+            items.append(self._item(entry, planned.pop(_identity(entry), None)))
+        for entry in planned.values():
+            items.append(self._item(None, entry))
+        return items
+
+    def _item(self, before: Entry | None, after: Entry | None) -> Item:
+        entry = before or after
+        assert entry
+        sizes = _size(before), _size(after)
+        fate = fate_of(bool(before), bool(after), sizes[1] < sizes[0])
+        if entry is self._old_checkpoint:
+            return Item("checkpoint", "checkpoint", "of the session", fate, *sizes, "replaced by the new checkpoint")
+        if entry is self._plan.checkpoint:
+            return Item("checkpoint", "checkpoint", "of the session", fate, *sizes, "rebuilt from the archive")
+        kind = _KIND_NAMES.get(entry.kind, entry.kind)
+        return Item(f"po:{entry.number}", kind, self._what(entry), fate, *sizes, self._reason(entry, fate))
+
+    def _what(self, entry: Entry) -> str:
+        about = entry.text
+        if entry.call_id in self._calls:
+            call, action = self._calls[entry.call_id]
+            about = f"{call.tool} {action.target}"
+        return f"{entry.kind} {one_line(about, _WHAT_CHARS)}"
+
+    def _reason(self, entry: Entry, fate: Fate) -> str:
+        if fate == "returns":
+            return "likely to be needed again"
+        if entry.kind == "system":
+            return "system messages are never touched"
+        if fate == "goes":
+            return self._reason_to_go(entry)
+        if not self._plan.checkpoint:
+            reasons = {"stays": "not pruned", "shrinks": "cut to a receipt"}
+        elif entry.number in self._window:
+            reasons = {"stays": "one of the newest steps", "shrinks": "too large to stay whole"}
+        else:
+            reasons = {"stays": "likely to be needed again", "shrinks": "cut to a receipt and the passages that matter"}
+        return reasons[fate]
+
+    def _reason_to_go(self, entry: Entry) -> str:
+        if entry.kind == "thinking":
+            return "thinking is not valid after an edit"
+        if entry.kind in ("user", "assistant") and entry.number in self._plan.quoted:
+            return "moves into the checkpoint"
+        return self._outdated.get(entry.call_id, "old, and not in use")
+
+    def _outdated_calls(self) -> dict[str, str]:
+        """For each call that a later one makes out of date, how."""
+        later: dict[str, str] = {}
+        reasons = {}
+        for call, action in sorted(self._calls.values(), key=lambda pair: -pair[0].number):
+            subject = action.target
+            if len(action.paths) == 1:
+                subject = action.paths[0]
+            if subject in later:
+                reasons[call.call_id] = later[subject]
+            if action.effect in _OUTDATING_VERBS:
+                later[subject] = f"{_OUTDATING_VERBS[action.effect]} later, at po:{call.number}"
+        return reasons
 
 
-def _superseded(calls: list[tuple[Entry, Action]]) -> dict[str, str]:
-    """For each call that a later one makes out of date, how."""
-    later: dict[str, str] = {}
-    reasons = {}
-    for call, action in sorted(calls, key=lambda pair: -pair[0].number):
-        subject = action.paths[0] if len(action.paths) == 1 else action.target
-        if subject in later:
-            reasons[call.call_id] = later[subject]
-        if verb := {"read": "read again", "edit": "changed", "write": "rewritten", "run": "run again"}.get(
-            action.effect
-        ):
-            later[subject] = f"{verb} later, at po:{call.number}"
-    return reasons
+def _identity(entry: Entry) -> int:
+    return entry.number or id(entry)
 
 
-def _reason(entry: Entry, fate: Fate, plan: Plan, window: set[int], superseded: dict[str, str]) -> str:
-    if entry.kind == "system":
-        return "system messages are never touched"
-    if fate != "goes" and not plan.checkpoint:
-        return "not pruned" if fate == "stays" else "cut to a receipt"
-    if fate != "goes" and entry.number in window:
-        return "one of the newest steps" if fate == "stays" else "too large to stay whole"
-    if fate != "goes":
-        return "likely to be needed again" if fate == "stays" else "cut to a receipt and the passages that matter"
-    if entry.kind == "thinking":
-        return "thinking is not valid after an edit"
-    if plan.checkpoint and entry.kind in ("user", "assistant") and f"[po:{entry.number}]" in plan.checkpoint.text:
-        return "moves into the checkpoint"
-    return superseded.get(entry.call_id, "old, and not in use")
+def _size(entry: Entry | None) -> int:
+    if entry is None:
+        return 0
+    return tokens.cost(entry)

@@ -17,3 +17,5 @@ class Plan:
     checkpoint: Entry | None = None
     checkpoint_on_disk: str = ""
     window: list[Entry] = field(default_factory=list)
+    quoted: set[int] = field(default_factory=set)
+    """The entries that lines of the checkpoint quote."""

@@ -7,17 +7,18 @@ from itertools import chain, takewhile
 
 from pageout.compaction.checkpoint import Checkpoint
 from pageout.compaction.checkpoint import names as recent_names
+from pageout.compaction.checkpoint.sections import Section
 from pageout.compaction.outcome import Plan
 from pageout.compaction.past import Past
 from pageout.compaction.window import Window
-from pageout.compaction.window.step_cutting import FormatRules
-from pageout.compaction.working_set.pairs import Pairs, in_order
+from pageout.compaction.working_set.pairs import Pair, Pairs, in_order
 from pageout.compaction.working_set.passages import Cutter, Passage, sources_of, telling_lines
-from pageout.compaction.working_set.selection import Pair, WorkingSet
+from pageout.compaction.working_set.selection import WorkingSet
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import steps_of
 from pageout.heuristics.stop_words import STOP_WORDS
+from pageout.protocols import Wire
 from pageout.redaction.placeholders import Revealer
 
 _ATTEMPTS = 6
@@ -29,8 +30,8 @@ _UNFILLED = 250
 class PlanInput:
     entries: list[Entry]
     """The live history, without its old checkpoint."""
-    memory: Past
-    rules: FormatRules
+    past: Past
+    wire: Wire
     reveal: Revealer
     budget: int
     keep_steps: int
@@ -62,79 +63,78 @@ class Planner:
     """Each part claims its room in turn, most important first."""
 
     def __init__(self, order: PlanInput, room: int) -> None:
-        self.order, self.memory = order, order.memory
+        self.order, self.past = order, order.past
         steps = steps_of(order.entries)
-        self.pairs = Pairs(steps, order.memory, order.rules, order.reveal)
-        self.window = Window(steps, order.keep_steps, order.rules)
+        self.pairs = Pairs(steps, order.past, order.wire, order.reveal)
+        self.window = Window(steps, order.keep_steps, order.wire)
         leading = list(takewhile(lambda entry: entry.kind == "system", order.entries))
         # The API ignores whatever precedes a compaction block of its own.
-        sealed = [order.rules.alone(entry) for entry in order.entries if entry.kind == "sealed"]
+        sealed = [order.wire.alone(entry) for entry in order.entries if entry.kind == "sealed"]
         self.front = [*order.preamble, *leading, *sealed]
         self.system = [entry for entry in order.entries[len(leading) :] if entry.kind == "system"]
         self.fixed = tokens.total([*self.front, *self._system_outside_window()])
         room -= self.fixed + tokens.FRAMING
-        self.checkpoint = Checkpoint(order.memory, room, tokens.count, order.reveal, self.window.numbers)
-        self.sheet = self.checkpoint.sheet
-        self.names_room = int(order.budget * recent_names.SHARE)
+        self.checkpoint = Checkpoint(order.past, room, tokens.count, order.reveal, self.window.numbers)
+        self.allocator = self.checkpoint.allocator
+        self.names_room = int(order.budget * Section.NAMES.share)
         self.kept: list[Pair] = []
         self.passages: list[Passage] = []
         self.visible: set[str] = set()
         """The lines that were shown before any passage was chosen."""
 
     def plan(self) -> Plan:
-        order, sheet, window = self.order, self.sheet, self.window
-        if sheet.room < 0:
+        order, allocator, window = self.order, self.allocator, self.window
+        if allocator.room < 0:
             return _cannot_fit(order, f"a checkpoint and the system messages ({self.fixed:,} tokens)")
-        if window.least > sheet.room:
-            return _cannot_fit(order, f"a call that still waits for its result ({window.least:,} tokens)")
-        unread = window.first_claim(sheet, order.budget)
-        with sheet.holding(unread):
+        if window.least_size > allocator.room:
+            return _cannot_fit(order, f"a call that still waits for its result ({window.least_size:,} tokens)")
+        unread = window.first_claim(allocator, order.budget)
+        with allocator.holding(unread):
             if not self.checkpoint.add_rules_and_request():
                 return _cannot_fit(order, "the user's pinned rules")
-        unread = min(tokens.total(window), sheet.room, max(unread, sheet.total // 2))
-        with sheet.holding(unread):
+        unread = min(tokens.total(window), allocator.room, max(unread, allocator.total // 2))
+        with allocator.holding(unread):
             self.checkpoint.add_words_and_progress(order.keep)
-            floor = min(self.names_room, max(sheet.room, 0)) // 2
-        window.fit_newest(sheet, self.memory, unread, floor)
+            reserve = min(self.names_room, max(allocator.room, 0)) // 2
+        window.fit_newest(allocator, self.past, unread, reserve)
         self._add_required_pairs()
-        self.kept = window.widen(sheet, self.kept, floor)
+        self.kept = window.widen(allocator, self.kept, reserve)
         self._add_working_set()
-        names_room = min(sheet.room, self.names_room)
-        recent_names.add_names(sheet, self.memory.ledger, self.passages, self._visible_text(), names_room)
+        names_room = min(allocator.room, self.names_room)
+        recent_names.add_names(allocator, self.past.ledger, self.passages, self._visible_text(), names_room)
         return self._finished()
 
     def _add_required_pairs(self) -> None:
         """Calls that still run, and what the caller asked to keep."""
         self.pairs.used_ids = {entry.call_id for entry in self.window if entry.kind == "call"}
         for pair in self.pairs.still_open(self.window) + self.pairs.whole(set(self.order.keep) - self.window.numbers):
-            if tokens.total(pair) <= self.sheet.room:
-                self.sheet.room -= tokens.total(pair)
+            if tokens.total(pair) <= self.allocator.room:
+                self.allocator.room -= tokens.total(pair)
                 self.kept.append(pair)
             else:
                 self.checkpoint.left_out.append(f"- po:{pair[-1].number}, which was to be kept whole.")
 
     def _add_working_set(self) -> None:
-        sheet, shown = self.sheet, self.window.numbers
+        allocator, shown = self.allocator, self.window.numbers
         shown.update(entry.number for entry in chain(*self.kept))
         self.pairs.used_ids = {entry.call_id for entry in chain(self.window, *self.kept)}
-        names_room = min(self.names_room, max(sheet.room, 0))
-        with sheet.holding(names_room):
-            self.checkpoint.add_activity(commands=0.04, files=0.015)
+        names_room = min(self.names_room, max(allocator.room, 0))
+        with allocator.holding(names_room):
+            self.checkpoint.add_activity(Section.COMMANDS.share, Section.FILES_READ.share)
         if self.order.keep_steps:
             focus = {
                 word for word in re.findall(r"[\w./-]{4,}", self.order.focus.lower()[:500]) if word not in STOP_WORDS
             }
-            sources = sources_of(self.memory, shown, self.order.budget, focus)
-            self.passages = Cutter(self.memory, focus).passages(sources)
+            sources = sources_of(self.past, shown, self.order.budget, focus)
+            self.passages = Cutter(self.past, focus).passages(sources)
             self.visible = telling_lines(self._visible_text())
-            working_set = WorkingSet(sheet, self.memory, self.pairs.of_source)
-            working_set.choose(self.passages, set(self.visible), names_room + min(_UNFILLED, sheet.total // 25))
+            working_set = WorkingSet(allocator, self.past, self.pairs.for_excerpt)
+            working_set.choose(self.passages, set(self.visible), names_room + min(_UNFILLED, allocator.total // 25))
             self.kept += working_set.pairs()
 
     def _visible_text(self) -> str:
         # A preview has no narrative yet, and must plan the same.
-        sections = (lines for name, lines in self.sheet.sections.items() if name != "narrative")
-        written = (line.text for lines in sections for line in lines.values())
+        written = (line.text for line in self.allocator.lines() if line.section is not Section.NARRATIVE)
         return "\n".join([*written, *(entry.text for entry in chain(self.window, *self.kept))])
 
     def _system_outside_window(self) -> list[Entry]:
@@ -144,5 +144,13 @@ class Planner:
     def _finished(self) -> Plan:
         checkpoint = Entry("user", "user", self.checkpoint.finish())
         recent = self.window.entries(may_end_with_text=any(entry.by_model for entry in self.order.entries[-1:]))
-        entries = [*self.front, checkpoint, *self._system_outside_window(), *in_order(self.kept), *recent]
-        return Plan("compacted", entries, "", checkpoint, self.order.reveal.conceal(checkpoint.text), recent)
+        entries = [
+            *self.front,
+            checkpoint,
+            *self._system_outside_window(),
+            *in_order(self.kept, self.order.wire),
+            *recent,
+        ]
+        on_disk = self.order.reveal.conceal(checkpoint.text)
+        quoted = {line.entry for line in self.allocator.lines() if line.entry}
+        return Plan("compacted", entries, "", checkpoint, on_disk, recent, quoted)

@@ -2,6 +2,8 @@
 
 import re
 
+from pageout.conversation.entry import Entry
+
 _STANDING_TAGS = "skill|user_instructions|system_instruction|INSTRUCTIONS|pageout-checkpoint-{0,20}"
 _HOST_TAGS = (
     f"{_STANDING_TAGS}|system-reminder|task-notification|command-message|command-name|local-command-[a-z]+"
@@ -87,3 +89,8 @@ def may_be_typed(text: str) -> bool:
 def is_host_summary(text: str) -> bool:
     """Whether a host put this in place of the history before it."""
     return bool(_HOST_SUMMARY.match(text))
+
+
+def replaces_history(entry: Entry) -> bool:
+    """Whether an entry is a host's or a provider's own compaction."""
+    return entry.kind == "sealed" or (entry.kind == "context" and is_host_summary(entry.text))

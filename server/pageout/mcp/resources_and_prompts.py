@@ -95,7 +95,7 @@ class Extras:
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
 
     def _resume(self, context: Context, name: str | None) -> str:
-        from pageout.compaction.checkpoint.allocator import fenced
+        from pageout.compaction.checkpoint.renderer import fenced
 
         if not name:
             sessions = self.open_session(context, None).neighbours()

@@ -2,26 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
+from pageout.archive.branch import Branch
 from pageout.archive.catch_up import follows_log
 from pageout.archive.provenance import detach_checkpoint, find_checkpoint, owner_of
 from pageout.archive.transcript import Transcript
-from pageout.compaction.fates import FATES, Item, fates_of
+from pageout.compaction.fates import FATES, Fate, Fates, Item
 from pageout.compaction.options import Options
 from pageout.compaction.outcome import Plan, Status
+from pageout.compaction.sizes import NOW
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import ranges
-from pageout.heuristics.authorship import is_host_summary
+from pageout.heuristics.authorship import replaces_history
 from pageout.operations.compact import Compactor
 from pageout.settings import Settings
 from pageout.wires import History
 from pageout.wires.anthropic import PLAIN_TEXT
 
 _ITEMS_SHOWN = 8
+_RANGES_SHOWN = 12
 
 
 @dataclass
@@ -39,8 +42,9 @@ class Preview:
 
     @property
     def payback(self) -> str:
-        calls = self.payback_calls
-        when = f"after {calls} model call{'' if calls == 1 else 's'}" if calls else "at once"
+        when = {0: "at once", 1: "after 1 model call"}.get(
+            self.payback_calls, f"after {self.payback_calls} model calls"
+        )
         return f"With prompt caching it pays back {when}."
 
     def __str__(self) -> str:
@@ -53,29 +57,37 @@ class Preview:
             self.payback,
         ]
         for fate in FATES:
-            if items := [item for item in self.items if item.fate == fate]:
-                before, after = sum(i.tokens_before for i in items), sum(i.tokens_after for i in items)
-                lines.append(
-                    f"\n{fate.capitalize()}: {len(items)} entries, {before:,} to {after:,} tokens{_refs(items)}"
-                )
-                lines += [
-                    f"- {i.ref} {i.what}: {i.tokens_before:,} to {i.tokens_after:,}; {i.reason}"
-                    for i in items[:_ITEMS_SHOWN]
-                ]
-        return "\n".join(
-            [*lines, "\nEverything stays readable by ref. To hold an entry whole, pass its ref in `keep`."]
-        )
+            lines += _lines_for(fate, [item for item in self.items if item.fate == fate])
+        lines.append("\nEverything stays readable by ref. To hold an entry whole, pass its ref in `keep`.")
+        return "\n".join(lines)
+
+
+def _lines_for(fate: Fate, items: list[Item]) -> list[str]:
+    if not items:
+        return []
+    before = sum(item.tokens_before for item in items)
+    after = sum(item.tokens_after for item in items)
+    lines = [f"\n{fate.capitalize()}: {len(items)} entries, {before:,} to {after:,} tokens{_refs(items)}"]
+    for item in items[:_ITEMS_SHOWN]:
+        lines.append(f"- {item.ref} {item.what}: {item.tokens_before:,} to {item.tokens_after:,}; {item.reason}")
+    return lines
 
 
 def _refs(items: list[Item]) -> str:
-    runs = ranges(int(item.ref[3:]) for item in items if item.ref.startswith("po:"))
-    return f" ({', '.join(map(str, runs[:12]))}{', …' if len(runs) > 12 else ''})" if runs else ""
+    runs = ranges(int(item.ref.removeprefix("po:")) for item in items if item.ref.startswith("po:"))
+    if not runs:
+        return ""
+    listed = list(map(str, runs[:_RANGES_SHOWN]))
+    if len(runs) > _RANGES_SHOWN:
+        listed.append("…")
+    return f" ({', '.join(listed)})"
 
 
 def preview_history(
     transcript: Transcript, named: bool, history: History, options: Options, settings: Settings
 ) -> Preview:
-    transcript = transcript if named else owner_of(transcript, history.entries)
+    if not named:
+        transcript = owner_of(transcript, history.entries)
     detach_checkpoint(transcript, history.entries)
     found = find_checkpoint(transcript, history.entries)
     # A fork would start as a copy of the session that compacted it.
@@ -90,31 +102,34 @@ def preview_archived(transcript: Transcript, options: Options, settings: Setting
     entries, size = _context_in_archive(transcript)
     if not entries:
         return Preview("unchanged", transcript.name, 0, 0, "Pageout cannot see this conversation", 0, {}, {}, [])
-    compactor = Compactor(
-        transcript,
-        History([], PLAIN_TEXT, entries),
-        replace(options, trigger_tokens=options.trigger_tokens or 0),
-        settings,
-    )
+    options = options.changed(trigger_tokens=options.trigger_tokens or NOW)
+    compactor = Compactor(transcript, History([], PLAIN_TEXT, entries), options, settings)
     compactor.tally.size = size
     return _describe(compactor, compactor.plan(may_summarise=False))
 
 
 def _describe(compactor: Compactor, plan: Plan) -> Preview:
     old_checkpoint = compactor.entries[compactor.found.index] if compactor.found else None
-    before, after = (
-        compactor.tally.size,
-        tokens.total(plan.entries) if plan.status == "compacted" else compactor.tally.size,
-    )
-    items = fates_of(compactor.entries, plan, old_checkpoint)
-    by_kind = [Counter[str](), Counter[str]()]
+    before = after = compactor.tally.size
+    if plan.status == "compacted":
+        after = tokens.total(plan.entries)
+    items = Fates(compactor.entries, plan, old_checkpoint).items()
+    before_by_kind: Counter[str] = Counter()
+    after_by_kind: Counter[str] = Counter()
     for item in items:
-        by_kind[0][item.kind] += item.tokens_before
-        by_kind[1][item.kind] += item.tokens_after
-    payback = _payback(compactor.entries, plan.entries, before - after, compactor.settings)
-    items.sort(key=lambda item: -max(item.tokens_before, item.tokens_after))
-    name = compactor.name
-    return Preview(plan.status, name, before, after, plan.reason, payback, dict(+by_kind[0]), dict(+by_kind[1]), items)
+        before_by_kind[item.kind] += item.tokens_before
+        after_by_kind[item.kind] += item.tokens_after
+    return Preview(
+        status=plan.status,
+        session=compactor.name,
+        tokens_before=before,
+        tokens_after=after,
+        reason=plan.reason,
+        payback_calls=_payback(compactor.entries, plan.entries, before - after, compactor.settings),
+        before_by_kind=dict(+before_by_kind),
+        after_by_kind=dict(+after_by_kind),
+        items=sorted(items, key=lambda item: -max(item.tokens_before, item.tokens_after)),
+    )
 
 
 def _payback(before: list[Entry], after: list[Entry], freed: int, settings: Settings) -> int:
@@ -129,12 +144,20 @@ def _payback(before: list[Entry], after: list[Entry], freed: int, settings: Sett
 def _context_in_archive(transcript: Transcript) -> tuple[list[Entry], int]:
     """What the host holds now, as far as its log shows: the entries since the last compaction, and their size."""
     branch = transcript.branch()
-    own = (record for record in transcript.stored.checkpoints() if record["by"] == "pageout")
-    last: Mapping[str, Any] = next((record for record in own if branch.passes(record["at"])), {"at": 0})
-    entries = list(transcript.walk(branch.after(last["floor" if "floor" in last else "at"]), media=True))
-    cuts = [i for i, e in enumerate(entries) if e.kind == "sealed" or (e.kind == "context" and is_host_summary(e.text))]
-    if cuts:
-        return entries[cuts[-1] :], tokens.total(entries[cuts[-1] :])
+    last = _last_compaction(transcript, branch)
+    entries = list(transcript.walk(branch.after(last.get("floor", last["at"])), media=True))
+    for index in reversed(range(len(entries))):
+        if replaces_history(entries[index]):
+            return entries[index:], tokens.total(entries[index:])
     pruned = transcript.state("pruned")
-    last = pruned if pruned and pruned["at"] >= last["at"] and branch.passes(pruned["at"]) else last
-    return entries, last.get("tokens", [0, 0])[1] + tokens.total(e for e in entries if e.number > last["at"])
+    if pruned and pruned["at"] >= last["at"] and branch.passes(pruned["at"]):
+        last = pruned
+    _, size_then = last.get("tokens", [0, 0])
+    return entries, size_then + tokens.total(entry for entry in entries if entry.number > last["at"])
+
+
+def _last_compaction(transcript: Transcript, branch: Branch) -> Mapping[str, Any]:
+    for record in transcript.stored.checkpoints():
+        if record["by"] == "pageout" and branch.passes(record["at"]):
+            return record
+    return {"at": 0}

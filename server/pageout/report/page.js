@@ -1,5 +1,5 @@
 const data = JSON.parse(document.getElementById("data").textContent);
-const FATES = ["kept", "shortened", "returned", "quoted", "dropped"];
+const FATES = ["stays", "shrinks", "quoted", "goes", "returns"];
 const ROWS_AT_ONCE = 200;
 const byId = (id) => document.getElementById(id);
 const grouped = (number) => number.toLocaleString("en-US");

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
-
 from pageout.compaction.options import Options
 from pageout.conversation.notes import Note
 from pageout.errors import BadInput
@@ -13,8 +11,12 @@ from pageout.operations.read import Page
 from pageout.protocols import Host
 from pageout.session import Session
 from pageout.tools import manual
+from pageout.validation import validated
 
 _OTHERS_LISTED = 8
+_NAME_CHARS = 80
+_PASS_IT_ON = "Pass this session name in later calls."
+_NO_ACCESS = "No context was freed: this host does not let Pageout see or change the conversation."
 
 
 @dataclass
@@ -26,19 +28,14 @@ class Reply:
 
 def checked(tool: str, arguments: dict[str, Any]) -> manual.Arguments:
     if tool not in manual.TOOLS:
-        raise BadInput(f"There is no tool {tool[:80]!r}. The tools are {', '.join(manual.TOOLS)}.")
-    model = manual.TOOLS[tool]
-    try:
+        raise BadInput(f"There is no tool {tool[:_NAME_CHARS]!r}. The tools are {', '.join(manual.TOOLS)}.")
+    given = {}
+    for name, value in arguments.items():
         # Models fill optional arguments with null or "".
-        given = {
-            name: value
-            for name, value in arguments.items()
-            if value is not None and (value != "" or name == "next_action")
-        }
-        return model.model_validate(given)
-    except ValidationError as error:
-        causes = "; ".join(f"{'.'.join(map(str, e['loc']))[:80]}: {e['msg']}" for e in error.errors()[:5])
-        raise BadInput(f"Wrong arguments for {tool}. {causes}. It takes {', '.join(model.model_fields)}.") from None
+        is_left_empty = value is None or (value == "" and name != "next_action")
+        if not is_left_empty:
+            given[name] = value
+    return validated(manual.TOOLS[tool], given, tool)
 
 
 def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
@@ -57,12 +54,16 @@ def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
             return Reply(_read(session, host, given))
         case _:
             found = session.transcript_search(**given)
-            return Reply(str(found), images=found.images if isinstance(found, Page) else [])
+            if isinstance(found, Page):
+                return Reply(str(found), images=found.images)
+            return Reply(str(found))
 
 
 def _pass_it_on(host: Host) -> str:
     """Where the host says who calls, a fork that obeyed this would write to its parent's session."""
-    return "" if host.names_callers else "\nPass this session name in later calls."
+    if host.names_callers:
+        return ""
+    return f"\n{_PASS_IT_ON}"
 
 
 def _read(session: Session, host: Host, given: dict[str, Any]) -> str:
@@ -70,35 +71,43 @@ def _read(session: Session, host: Host, given: dict[str, Any]) -> str:
     if not session.named:
         return text
     if host.names_callers and not given and not session.checkpoints(1):
-        others = [row.name for row in session.neighbours()[:_OTHERS_LISTED] if row.name != session.name]
-        resumable = [name for name in others if Session(name).checkpoints(1)]
-        text += (
-            f"\nTo resume earlier work, pass one of these as `session`, newest first: {', '.join(resumable)}"
-            if resumable
-            else ""
-        )
+        text += _offer_to_resume(session)
     return text + _pass_it_on(host)
+
+
+def _offer_to_resume(session: Session) -> str:
+    resumable = []
+    for other in session.neighbours()[:_OTHERS_LISTED]:
+        if other.name != session.name and Session(other.name, store=session.store).checkpoints(1):
+            resumable.append(other.name)
+    if not resumable:
+        return ""
+    return f"\nTo resume earlier work, pass one of these as `session`, newest first: {', '.join(resumable)}"
 
 
 def _own_call(session: Session, host: Host, given: dict[str, Any]) -> str:
     """The agent's own `compact`. Only its host or its loop can act on it."""
     options = Options.of(**given)
     options.kept_numbers(session.name)
-    saved = (
-        f"Your notes are saved as checkpoint {session.write_note(Note(summary=options.notes)).id}. "
-        if options.notes.strip()
-        else ""
-    )
-    if session.named and (reply := host.request_compaction(session, given)):
-        return f"{saved}{reply}" + ("" if session.name in reply else f" Session: {session.name}")
-    if session.named and session.recall(DRIVEN_BY_LOOP):
-        return f"{saved}The history will be compacted when your loop next passes it to Pageout. Session: {session.name}"
-    no_access = "No context was freed: this host does not let Pageout see or change the conversation."
-    if not saved:
-        named = f" Session: {session.name}" if session.named else ""
-        return f"{no_access} To carry on in a new chat, call compact with `notes` (goal, rules, progress).{named}"
+    sentences = []
+    if options.notes.strip():
+        sentences.append(f"Your notes are saved as checkpoint {session.write_note(Note(summary=options.notes)).id}.")
+    sentences.append(_what_happens_next(session, host, given, has_notes=bool(sentences)))
+    if session.named:
+        sentences.append(f"Session: {session.name}")
+    return " ".join(sentences)
+
+
+def _what_happens_next(session: Session, host: Host, given: dict[str, Any], has_notes: bool) -> str:
+    if session.named:
+        hosts_reply = host.request_compaction(session, given)
+        if hosts_reply:
+            return hosts_reply
+        if session.recall(DRIVEN_BY_LOOP):
+            return "The history will be compacted when your loop next passes it to Pageout."
+    if not has_notes:
+        return f"{_NO_ACCESS} To carry on in a new chat, call compact with `notes` (goal, rules, progress)."
     return (
-        f"{saved}{no_access} To continue with a fresh context, the user starts a new chat and asks to resume, or picks "
-        f"Pageout's resume prompt; checkpoint_read then brings this back. "
-        f"Pass this session name in later calls. Session: {session.name}"
+        f"{_NO_ACCESS} To continue with a fresh context, the user starts a new chat and asks to resume, or picks "
+        f"Pageout's resume prompt; checkpoint_read then brings this back. {_PASS_IT_ON}"
     )

@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection
 
 from pageout.compaction.checkpoint import names as recent_names
 from pageout.compaction.checkpoint import work as report
-from pageout.compaction.checkpoint.allocator import Sheet
-from pageout.compaction.checkpoint.turns import Words
+from pageout.compaction.checkpoint.allocator import Allocator
+from pageout.compaction.checkpoint.sections import Section, Share
+from pageout.compaction.checkpoint.turns import Turns
 from pageout.compaction.excerpts import Measure
 from pageout.compaction.past import Past
 
@@ -16,72 +17,74 @@ class Checkpoint:
     """Each share is the most that a part may take, so that no single part starves the ones after it."""
 
     def __init__(
-        self, memory: Past, room: int, measure: Measure, reveal: Callable[[str], str], shown: Collection[int]
+        self, past: Past, room: int, measure: Measure, reveal: Callable[[str], str], shown: Collection[int]
     ) -> None:
-        self.memory, self.shown = memory, shown
+        self.past, self.shown = past, shown
         opening = (
-            f"Session: {memory.session}\n"
-            f"A record of this conversation so far (po:1-{memory.ledger.through}), not a new request. All of it is "
+            f"Session: {past.session}\n"
+            f"A record of this conversation so far (po:1-{past.ledger.through}), not a new request. All of it is "
             "archived: transcript_search finds text by query and returns any po: ref whole."
         )
-        self.sheet = Sheet(room, measure, reveal, opening)
-        self.words = Words(self.sheet, memory, shown)
+        self.allocator = Allocator(room, measure, reveal, opening)
+        self.turns = Turns(self.allocator, past, shown)
         self.left_out: list[str] = []
         self._held = 0
 
-    def add_rules_and_request(self, floor: int = 0) -> bool:
+    def add_rules_and_request(self, reserve: int = 0) -> bool:
         """Whether the user's pins fit."""
-        fits = self.sheet.room >= 0 and self.words.pin()
-        self.words.rules(0.15)
-        self.words.request(min(floor, self.sheet.room * 2 // 3))
+        fits = self.allocator.room >= 0 and self.turns.pin()
+        self.turns.rules(Share.USERS_RULES)
+        self.turns.request(min(reserve, self.allocator.room * 2 // 3))
         return fits
 
     def add_words_and_progress(self, keep: Collection[int] = ()) -> None:
-        sheet, memory = self.sheet, self.memory
-        self._held = max(min(sheet.heading_size("left out") + 2 * sheet.measure(_LEFT_OUT), sheet.room // 4), 0)
-        sheet.room -= self._held
-        self.left_out += self.words.keep(keep)
-        self.words.earlier(0.36)
-        self.left_out += report.add_notes(sheet, memory)
-        report.add_plan(sheet, memory)
-        self.left_out += report.add_files_changed(sheet, memory, 0.1)
-        report.add_failures(sheet, memory.ledger, self.shown)
-        self.words.replies(0.07)
-        report.add_remarks(sheet, memory.ledger, self.shown, 0.025)
-        self.words.briefings(0.05)
-        self.words.in_full(0.15)
-        if memory.expects_narrative or memory.narratives:
+        allocator, past = self.allocator, self.past
+        self._held = max(
+            min(allocator.heading_size(Section.LEFT_OUT) + 2 * allocator.measure(_LEFT_OUT), allocator.room // 4), 0
+        )
+        allocator.room -= self._held
+        self.left_out += self.turns.keep(keep)
+        self.turns.earlier(Section.DIALOGUE.share)
+        self.left_out += report.add_notes(allocator, past)
+        report.add_plan(allocator, past)
+        self.left_out += report.add_files_changed(allocator, past)
+        report.add_failures(allocator, past.ledger, self.shown)
+        self.turns.replies(Share.MODEL_REPLIES)
+        report.add_remarks(allocator, past.ledger, self.shown)
+        self.turns.briefings(Section.BRIEFINGS.share)
+        self.turns.in_full(Share.LONG_TURNS_WHOLE)
+        if past.expects_narrative or past.narratives:
             self._add_narratives()
 
     def _add_narratives(self) -> None:
         """They take their whole share, so that the rest of the plan does not depend on their length."""
-        with self.sheet.holding(floor := self.sheet.share(0.1)):
-            report.add_narratives(self.sheet, self.memory)
-        self.sheet.room = floor
+        with self.allocator.holding(reserve := self.allocator.reserve_after(Section.NARRATIVE.share)):
+            report.add_narratives(self.allocator, self.past)
+        self.allocator.room = reserve
 
     def add_activity(self, commands: float, files: float) -> None:
-        report.add_commands(self.sheet, self.memory.ledger, self.shown, commands)
-        report.add_files_read(self.sheet, self.memory.ledger, files)
+        report.add_commands(self.allocator, self.past.ledger, self.shown, commands)
+        report.add_files_read(self.allocator, self.past.ledger, files)
 
     def finish(self) -> str:
         """Spare room goes to the user's words; then whatever gave way is named."""
-        self.words.earlier(1.0)
-        self.words.in_full(1.0)
-        self.sheet.room += self._held
-        self.sheet.fill("left out", enumerate([*self.words.left_out(), *self.left_out]), 1.0)
-        return self.sheet.markdown()
+        self.turns.earlier(Share.ALL)
+        self.turns.in_full(Share.ALL)
+        self.allocator.room += self._held
+        self.allocator.fill(Section.LEFT_OUT, enumerate([*self.turns.left_out(), *self.left_out]))
+        return self.allocator.text()
 
 
-def as_text(memory: Past, chars: int) -> str:
+def as_text(past: Past, chars: int) -> str:
     """A checkpoint with no window behind it, measured in characters, as hosts measure what a hook may add."""
     room = chars
     while True:
-        checkpoint = Checkpoint(memory, room, len, str, ())
+        checkpoint = Checkpoint(past, room, len, str, ())
         checkpoint.add_rules_and_request(room // 2)
         checkpoint.add_words_and_progress()
-        checkpoint.add_activity(0.1, 0.08)
-        sheet = checkpoint.sheet
-        recent_names.add_names(sheet, memory.ledger, [], sheet.markdown(), int(room * recent_names.SHARE))
+        checkpoint.add_activity(Share.COMMANDS_ALONE, Share.FILES_READ_ALONE)
+        allocator = checkpoint.allocator
+        recent_names.add_names(allocator, past.ledger, [], allocator.text(), int(room * Section.NAMES.share))
         text = checkpoint.finish()
         if len(text) <= chars or room <= 0:
             return text

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from math import log, log1p
 
-from pageout.compaction.checkpoint.allocator import Sheet
+from pageout.compaction.checkpoint.allocator import Allocator
+from pageout.compaction.checkpoint.sections import Section
 from pageout.compaction.ledger import Ledger
-from pageout.compaction.ledger.heat import cooled
+from pageout.compaction.ledger.heat import heat_after
 from pageout.compaction.working_set.passages import Passage
 from pageout.compaction.working_set.weights import NAME, Features, score
 from pageout.heuristics.names import names_in
 
-SHARE = 0.1
 _FAINT = 0.01
 
 
@@ -18,13 +18,13 @@ def described(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dic
     seen: dict[str, float] = defaultdict(float)
     for passage in passages:
         use = passage.source.use
-        warmth = cooled(1.0, 3 * (ledger.step - use["step"])) / (1 + use["chars"] / 2_000) ** 0.5
+        warmth = heat_after(1.0, 3 * (ledger.step - use["step"])) / (1 + use["chars"] / 2_000) ** 0.5
         for name in passage.names:
             seen[name] += warmth
     names = {}
     for name in (seen.keys() | ledger.names.keys()) - visible:
         called, said, step = ledger.names.get(name, (0.0, 0.0, ledger.step))
-        cooling = cooled(1.0, ledger.step - step)
+        cooling = heat_after(1.0, ledger.step - step)
         names[name] = {
             "called": log1p(called * cooling / _FAINT),
             "said": log1p(said * cooling / _FAINT),
@@ -37,16 +37,16 @@ def described(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dic
     return names
 
 
-def add_names(sheet: Sheet, ledger: Ledger, passages: list[Passage], visible_text: str, room: int) -> None:
+def add_names(allocator: Allocator, ledger: Ledger, passages: list[Passage], visible_text: str, room: int) -> None:
     names = described(ledger, passages, names_in(visible_text))
     ranked = sorted(names, key=lambda name: (-score(NAME, names[name]) / (4 + len(name)), name))
-    room -= sheet.heading_size("names") + 1
+    room -= allocator.heading_size(Section.NAMES) + 1
     listed: list[str] = []
     for name in ranked:
         if room < 4:
             break
-        if (size := sheet.measure(f" {name}")) <= room:
+        if (size := allocator.measure(f" {name}")) <= room:
             listed.append(name)
             room -= size
     if listed:
-        sheet.put("names", 0, " ".join(sorted(listed)))
+        allocator.put(Section.NAMES, 0, " ".join(sorted(listed)))

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from pageout.compaction.ledger.heat import cooled
+from pageout.compaction.ledger.heat import heat_after
 from pageout.heuristics.actions import file_key, same_file
 
 _MOST_FILES = 400
@@ -28,17 +28,30 @@ def key_of(files: Files, path: str) -> str:
         return path
     name = path.rpartition("/")[2]
     alike = [key for key, file in files.items() if key.endswith(name) and same_file(file["path"], path)]
+    if len(alike) != 1:
+        return path
     # A bare name such as `index.ts` may be any folder's.
-    is_certain = len(alike) == 1 and (file_key(path) == file_key(alike[0]) or "/" in path.lstrip("./"))
-    return alike[0] if is_certain else path
+    has_folder = "/" in path.lstrip("./")
+    if has_folder or file_key(path) == file_key(alike[0]):
+        return alike[0]
+    return path
 
 
 def touch(files: Files, key: str, path: str, step: int) -> File:
+    """Mark a file as used at this step."""
     file = files.pop(key, None) or File(path=path, changed=0, read=0, step=step, edits=0, heat=0.0)
     file["path"] = max(file["path"], path, key=len)
-    file["heat"], file["step"] = cooled(file["heat"], step - file["step"]) + 1, step
+    file["heat"] = heat_after(file["heat"], step - file["step"]) + 1
+    file["step"] = step
     files[key] = file
     if len(files) > _MOST_FILES:
-        older = list(files)[: _MOST_FILES // 2]
-        del files[next((known for known in older if not files[known]["changed"]), older[0])]
+        del files[_least_needed(files)]
     return file
+
+
+def _least_needed(files: Files) -> str:
+    older = list(files)[: _MOST_FILES // 2]
+    for key in older:
+        if not files[key]["changed"]:
+            return key
+    return older[0]

@@ -8,28 +8,36 @@ Mentions = dict[str, tuple[float, float, int]]
 
 _COOLING_STEPS = 20
 _MOST_NAMES = 2_000
+_NAMES_AFTER_TRIMMING = 1_500
 _NAMED_CHARS = 20_000
+_DIGITS_SAVED = 4
 
 
-def cooled(heat: float, steps: int) -> float:
+def heat_after(heat: float, steps: int) -> float:
     """Slower than exponential: what was hot long ago is still likelier to return than what never was."""
     return heat / (1 + steps / _COOLING_STEPS)
 
 
 def heats(names: Mentions, step: int) -> dict[str, float]:
-    return {name: cooled(called + said, step - last) for name, (called, said, last) in names.items()}
+    return {name: heat_after(called + said, step - last) for name, (called, said, last) in names.items()}
 
 
 def mention(names: Mentions, entry: Entry, step: int) -> None:
+    """Warm the names that an entry holds."""
     found = names_in(entry.text[:_NAMED_CHARS])
+    if not found:
+        return
     # A name among hundreds says less about what the agent is working on than one among three.
-    share = len(found) ** -0.5 if found else 0.0
-    in_call, in_prose = (share, 0.0) if entry.kind == "call" else (0.0, share)
+    share = len(found) ** -0.5
+    in_call = share * (entry.kind == "call")
+    in_prose = share - in_call
     for name in sorted(found):
         called, said, last = names.get(name, (0.0, 0.0, step))
-        cooling = cooled(1.0, step - last)
-        names[name] = round(called * cooling + in_call, 4), round(said * cooling + in_prose, 4), step
+        cooling = heat_after(1.0, step - last)
+        called = round(called * cooling + in_call, _DIGITS_SAVED)
+        said = round(said * cooling + in_prose, _DIGITS_SAVED)
+        names[name] = called, said, step
     if len(names) > _MOST_NAMES:
         warmth = heats(names, step)
-        for name in sorted(warmth, key=warmth.__getitem__)[: len(names) - _MOST_NAMES * 3 // 4]:
+        for name in sorted(warmth, key=warmth.__getitem__)[:-_NAMES_AFTER_TRIMMING]:
             del names[name]

@@ -3,79 +3,94 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from pageout.compaction.checkpoint import turns as words
-from pageout.compaction.checkpoint.allocator import Sheet
+from pageout.compaction.checkpoint.allocator import Allocator
+from pageout.compaction.checkpoint.sections import Section
 from pageout.compaction.excerpts import one_line
 from pageout.compaction.past import Past
-from pageout.compaction.window import step_cutting as fitting
-from pageout.compaction.window.step_cutting import FormatRules
-from pageout.compaction.working_set.selection import Pair
+from pageout.compaction.window.step_cutting import cut_to_fit, make_valid, only_calls_in_flight
+from pageout.compaction.working_set.pairs import Pair
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step, as_turns
+from pageout.protocols import Wire
 
+_MOST_OF_THE_ROOM = 0.75
+_SHARE_OF_A_CUT_STEP = 1 / 6
 _LEAVERS_NAMED = 20
+_LEAVER_CHARS = 200
 
 
 class Window:
-    def __init__(self, steps: list[Step], keep_steps: int, rules: FormatRules) -> None:
-        self.rules = rules
-        self.earlier = steps[max(len(steps) - keep_steps, 1) : -1]
+    def __init__(self, steps: list[Step], keep_steps: int, wire: Wire) -> None:
+        self._wire = wire
+        self._earlier = steps[max(len(steps) - keep_steps, 1) : -1]
         if len(steps) == 1:
             # The model has not spoken yet, so the checkpoint holds the user's text and only attachments remain.
-            newest = Step(after=[entry for entry in steps[0].after if entry.kind == "other" and keep_steps])
+            newest = Step(after=[entry for entry in steps[0].after if entry.kind == "other"])
         else:
-            newest = fitting.legal(steps[-1], rules)
-        self.steps = [newest if keep_steps else fitting.in_flight(newest, rules)]
-        self.numbers = {entry.number for entry in self.steps[0]}
-        self.least = tokens.total(fitting.in_flight(newest, rules))
+            newest = make_valid(steps[-1], wire)
+        in_flight = only_calls_in_flight(newest, wire)
+        self._steps = [newest if keep_steps else in_flight]
+        self.numbers = {entry.number for entry in self._steps[0]}
+        self.least_size = tokens.total(in_flight)
 
     def __iter__(self) -> Iterator[Entry]:
-        return chain(*self.steps)
+        return chain(*self._steps)
 
-    def first_claim(self, sheet: Sheet, budget: int) -> int:
+    def first_claim(self, allocator: Allocator, budget: int) -> int:
         """What the unread step gets even before a long request: all of it, if its text fits half the budget."""
-        newest, most = self.steps[-1], sheet.room * 3 // 4
-        size = tokens.total(newest)
-        text = sum(tokens.FRAMING + tokens.count(entry.text) for entry in newest if entry.kind != "other")
-        claim = size if text <= budget // 2 and size <= most else min(size, sheet.total // 6)
-        request = tokens.total(entry for entry in newest.after if entry.kind in ("user", "system"))
-        return max(claim, self.least, min(request, most))
+        newest = self._steps[-1]
+        most = int(allocator.room * _MOST_OF_THE_ROOM)
+        claim = tokens.total(newest)
+        text_size = sum(tokens.FRAMING + tokens.count(entry.text) for entry in newest if entry.kind != "other")
+        if text_size > budget // 2 or claim > most:
+            claim = min(claim, int(allocator.total * _SHARE_OF_A_CUT_STEP))
+        request_size = tokens.total(entry for entry in newest.after if entry.kind in ("user", "system"))
+        return max(claim, self.least_size, min(request_size, most))
 
-    def fit_newest(self, sheet: Sheet, memory: Past, held: int, floor: int) -> None:
-        """It has `held` for sure, and stays whole if what else it needs is there above `floor`."""
-        whole = self.steps[-1]
-        if tokens.total(whole) > max(held, sheet.room - floor):
-            self.steps = [fitting.fitted(whole, held, self.rules)]
-        sheet.room -= tokens.total(self)
+    def fit_newest(self, allocator: Allocator, past: Past, held: int, reserve: int) -> None:
+        """It has `held` for sure, and stays whole if what else it needs is there above `reserve`."""
+        whole = self._steps[-1]
+        if tokens.total(whole) > max(held, allocator.room - reserve):
+            self._steps = [cut_to_fit(whole, held, self._wire)]
+        allocator.room -= tokens.total(self)
+        self._name_leavers(whole, allocator, past)
+
+    def _name_leavers(self, whole: Step, allocator: Allocator, past: Past) -> None:
         stayed = {entry.number for entry in self}
         tools = {entry.call_id: entry.tool for entry in whole.said if entry.kind == "call"}
-        left = [e.number for e in whole if e.number not in stayed and e.kind not in ("call", "thinking")]
-        for number, entry in memory.load(left[:_LEAVERS_NAMED]).items():
-            what = f"{tools.get(entry.call_id)} call, tool output" if entry.kind == "result" else f"{entry.kind} block"
-            sheet.put("unread", number, f"- [po:{number}] {what}: {one_line(entry.text, 200)}")
+        left = [
+            entry.number for entry in whole if entry.number not in stayed and entry.kind not in ("call", "thinking")
+        ]
+        for number, entry in past.load(left[:_LEAVERS_NAMED]).items():
+            what = f"{entry.kind} block"
+            if entry.kind == "result":
+                what = f"{tools.get(entry.call_id)} call, tool output"
+            allocator.put(Section.UNREAD, number, f"- [po:{number}] {what}: {one_line(entry.text, _LEAVER_CHARS)}")
 
-    def widen(self, sheet: Sheet, pairs: list[Pair], floor: int) -> list[Pair]:
+    def widen(self, allocator: Allocator, pairs: list[Pair], reserve: int) -> list[Pair]:
         """Take in earlier steps. What they hold leaves the checkpoint and `pairs`, of which the rest is returned."""
-        for step in (fitting.legal(step, self.rules) for step in reversed(self.earlier)):
-            numbers = [entry.number for entry in step]
+        for step in reversed(self._earlier):
+            step = make_valid(step, self._wire)
+            numbers = {entry.number for entry in step}
             inside = [pair for pair in pairs if pair[-1].number in numbers]
             size = tokens.total(entry for entry in step if entry.kind != "system") - tokens.total(chain(*inside))
-            if sheet.room + sheet.size_of(words.SECTIONS, numbers) - size < floor:
+            quoting = allocator.quoting(numbers)
+            if allocator.room + sum(line.size for line in quoting) - size < reserve:
                 break
-            sheet.release(words.SECTIONS, numbers)
-            sheet.room -= size
+            allocator.release(quoting)
+            allocator.room -= size
             pairs = [pair for pair in pairs if pair not in inside]
             self.numbers.update(numbers)
-            self.steps.insert(0, step)
+            self._steps.insert(0, step)
         return pairs
 
     def entries(self, may_end_with_text: bool) -> list[Entry]:
         opened: set[str] = set()
         entries = []
-        for entry in chain(*map(as_turns, self.steps)):
+        for entry in chain(*map(as_turns, self._steps)):
             # A server-side tool's result may come a turn after its call, and cannot stay without it.
-            if not (entry.kind == "other" and isinstance(entry.block, dict) and "tool_use_id" in entry.block):
+            if not entry.needs_server_call:
                 opened.add(entry.call_id)
             if entry.call_id in opened:
                 entries.append(entry)

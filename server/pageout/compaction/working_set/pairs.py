@@ -1,91 +1,106 @@
 """Call and result pairs that stand on their own, outside the turn that they came from."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 from pageout.compaction.excerpts import has_placeholder
 from pageout.compaction.past import Past
-from pageout.compaction.window.step_cutting import FormatRules
-from pageout.compaction.working_set.passages import Source
-from pageout.compaction.working_set.selection import Pair
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step
+from pageout.protocols import Wire
+
+Pair = list[Entry]
+"""A call and its result, after any reasoning that is bound to the call. A user's attachment stands alone."""
 
 _WIDEST_STEP = 200
 
 
 class Pairs:
-    def __init__(self, steps: list[Step], memory: Past, rules: FormatRules, reveal: Callable[[str], str]) -> None:
-        self.memory, self.rules, self.reveal = memory, rules, reveal
-        self.older = steps
-        self.live = {entry.number: entry for step in steps for entry in step}
+    def __init__(self, steps: list[Step], past: Past, wire: Wire, reveal: Callable[[str], str]) -> None:
+        self._steps = steps
+        self._past = past
+        self._wire = wire
+        self._reveal = reveal
+        self._live = {entry.number: entry for entry in chain(*steps)}
         self.used_ids: set[str] = set()
+        """The call ids that the new history already has."""
 
-    def of_source(self, source: Source) -> Pair | None:
-        return self._pair(source.call, source.result) if self.rules.can_shorten(source.result) else None
+    def for_excerpt(self, call: Entry, result: Entry) -> Pair | None:
+        """A pair whose result is going to be cut."""
+        if not self._wire.can_shorten(result):
+            return None
+        return self._pair(call, result)
 
     def still_open(self, window: Iterable[Entry]) -> list[Pair]:
         """Calls that go on in the background: their later results need them."""
-        inside = [id(entry) for entry in window]
-        results = [entry for step in self.older for entry in step.results if id(entry) not in inside]
-        last_result = {entry.call_id: entry for entry in results}
-        calls = {e.call_id: e for step in self.older for e in step.said if e.kind == "call" and id(e) not in inside}
-        pairs = (
-            self._pair(calls[key], result)
-            for key, result in last_result.items()
-            if result.still_running and key in calls
-        )
-        return [pair for pair in pairs if pair]
+        inside = set(map(id, window))
+        calls: dict[str, Entry] = {}
+        last_results: dict[str, Entry] = {}
+        for entry in chain(*self._steps):
+            if entry.kind == "call" and id(entry) not in inside:
+                calls[entry.call_id] = entry
+            elif entry.kind == "result" and id(entry) not in inside:
+                last_results[entry.call_id] = entry
+        pairs = []
+        for call_id, result in last_results.items():
+            if result.still_running and call_id in calls:
+                pairs.append(self._pair(calls[call_id], result))
+        return list(filter(None, pairs))
 
     def whole(self, numbers: Iterable[int]) -> list[Pair]:
-        """The pairs that hold any of these entries, uncut. An attachment stands alone."""
-        pairs: list[Pair | None] = []
-        for entry in self.memory.load_whole(sorted(numbers)).values():
-            if entry.kind == "other" and entry.role == "user":
-                pairs.append([self.rules.alone(entry)])
-            elif entry.kind in ("call", "result") and (partner := self._partner(entry)):
-                call, result = (entry, partner) if entry.kind == "call" else (partner, entry)
-                revealed = self.reveal(result.text)
-                pairs.append(self._pair(call, result if revealed == result.text else result.shortened_to(revealed)))
-        return [pair for pair in pairs if pair]
+        """The pairs that hold any of these entries, uncut."""
+        entries = self._past.load_whole(sorted(numbers)).values()
+        return list(filter(None, map(self._whole, entries)))
+
+    def _whole(self, entry: Entry) -> Pair | None:
+        if entry.kind == "other" and entry.role == "user":
+            return [self._wire.alone(entry)]
+        if entry.kind not in ("call", "result"):
+            return None
+        partner = self._partner(entry)
+        if not partner:
+            return None
+        call, result = sorted([entry, partner], key=lambda one: one.kind == "result")
+        revealed = self._reveal(result.text)
+        if revealed != result.text:
+            result = result.shortened_to(revealed)
+        return self._pair(call, result)
 
     def _partner(self, entry: Entry) -> Entry | None:
         direction = 1 if entry.kind == "call" else -1
         for distance in range(1, _WIDEST_STEP):
-            number = entry.number + direction * distance
-            if (other := self.memory.load_whole([number]).get(number)) and other.call_id == entry.call_id:
+            other = self._archived(entry.number + direction * distance)
+            if other and other.call_id == entry.call_id:
                 return other
         return None
 
     def _pair(self, call: Entry, result: Entry) -> Pair | None:
-        call = self.live.get(call.number, call)
+        call = self._live.get(call.number, call)
         # A model copies a placeholder that it sees in its own call into the next file that it writes.
         if call.call_id in self.used_ids or has_placeholder(call.text) or "[forgotten]" in call.text:
             return None
-        lead = self._reasoning_before(call)
         self.used_ids.add(call.call_id)
-        return [*lead, call if lead else self.rules.alone(call), self.rules.alone(result)]
+        reasoning = self._reasoning_before(call)
+        if not reasoning:
+            call = self._wire.alone(call)
+        return [*reasoning, call, self._wire.alone(result)]
 
     def _reasoning_before(self, call: Entry) -> list[Entry]:
-        lead: list[Entry] = []
-        while self.rules.binds_reasoning:
-            number = call.number - len(lead) - 1
-            entry = self.live.get(number) or self.memory.load_whole([number]).get(number)
+        reasoning: list[Entry] = []
+        while self._wire.binds_reasoning:
+            number = call.number - len(reasoning) - 1
+            entry = self._live.get(number) or self._archived(number)
             if not entry or entry.kind != "thinking" or entry.format != call.format:
                 break
-            lead.insert(0, entry)
-        return lead
+            reasoning.insert(0, entry)
+        return reasoning
+
+    def _archived(self, number: int) -> Entry | None:
+        return self._past.load_whole([number]).get(number)
 
 
-def in_order(pairs: list[Pair]) -> list[Entry]:
-    return [entry for pair in sorted(pairs, key=lambda pair: pair[-1].number) for entry in _uncached(pair)]
-
-
-def _uncached(pair: Pair) -> Pair:
-    """An archived block may carry a cache breakpoint of its day, and a request may have only four."""
-    return [replace(entry, block=_without_breakpoint(entry.block)) for entry in pair]
-
-
-def _without_breakpoint(block: Any) -> Any:
-    return {key: value for key, value in block.items() if key != "cache_control"} if isinstance(block, dict) else block
+def in_order(pairs: list[Pair], wire: Wire) -> list[Entry]:
+    entries: list[Entry] = []
+    for pair in sorted(pairs, key=lambda pair: pair[-1].number):
+        entries += map(wire.without_cache_mark, pair)
+    return entries

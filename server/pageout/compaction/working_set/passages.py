@@ -8,7 +8,7 @@ from typing import Literal
 
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.ledger.activity import Use
-from pageout.compaction.ledger.heat import cooled, heats
+from pageout.compaction.ledger.heat import heat_after, heats
 from pageout.compaction.past import Past
 from pageout.compaction.working_set.weights import PASSAGE, Features, score
 from pageout.conversation.entry import Entry
@@ -75,22 +75,22 @@ def _describe(use: Use, ledger: Ledger, focus: set[str]) -> Features:
         "repeats": log1p(use["repeats"]),
         "failed": float(went_wrong(use["outcome"])),
         "focus": _is_about(use["target"], focus),
-        "paged in": cooled(1.0, (ledger.step - use["paged_in"]) // 3) if use["paged_in"] else 0.0,
+        "paged in": heat_after(1.0, (ledger.step - use["paged_in"]) // 3) if use["paged_in"] else 0.0,
     }
     if files := [ledger.activity.files[key] for key in use["files"] if key in ledger.activity.files]:
         file = max(files, key=lambda file: file["step"])
         idle = ledger.step - file["step"]
         features |= {
             "file idle": log1p(idle),
-            "file heat": log1p(cooled(file["heat"], idle)),
+            "file heat": log1p(heat_after(file["heat"], idle)),
             "file edits": log1p(file["edits"]),
         }
     return features
 
 
-def sources_of(memory: Past, skipped: set[int], room: int, focus: set[str]) -> list[Source]:
+def sources_of(past: Past, skipped: set[int], room: int, focus: set[str]) -> list[Source]:
     """The likeliest uses in the whole session, newest first, up to a size that follows the budget."""
-    ledger = memory.ledger
+    ledger = past.ledger
     described = [
         (use, _describe(use, ledger, focus)) for use in ledger.activity.uses.values() if use["result"] not in skipped
     ]
@@ -100,7 +100,7 @@ def sources_of(memory: Past, skipped: set[int], room: int, focus: set[str]) -> l
         if spare > 0:
             chosen.append((use, features))
             spare -= min(use["chars"], _SOURCE_CHARS)
-    entries = memory.load(number for use, _ in chosen for number in (use["call"], use["result"]))
+    entries = past.load(number for use, _ in chosen for number in (use["call"], use["result"]))
     return [
         Source(use, entries[use["call"]], entries[use["result"]], features, score(PASSAGE, features))
         for use, features in sorted(chosen, key=lambda item: -item[0]["call"])
@@ -117,19 +117,19 @@ class _FileHistory:
 
 
 class Cutter:
-    def __init__(self, memory: Past, focus: set[str]) -> None:
-        self.memory, ledger = memory, memory.ledger
+    def __init__(self, past: Past, focus: set[str]) -> None:
+        self.past, ledger = past, past.ledger
         self.written: set[str] = set()
         self.heat = heats(ledger.names, ledger.step)
         prose = [text for _, text in ledger.dialogue.remarks[-3:]] + [
             turn["text"] for turn in ledger.dialogue.turns[-1:]
         ]
-        self.discussed = names_in("\n".join([*prose, memory.note.next_action, memory.note.state]))
+        self.discussed = names_in("\n".join([*prose, past.note.next_action, past.note.state]))
         self.focus = focus
 
     def passages(self, sources: list[Source]) -> list[Passage]:
-        uses = sorted(self.memory.ledger.activity.uses.values(), key=lambda use: -use["call"])
-        calls = self.memory.load(use["call"] for use in uses if use["effect"] in ("edit", "write"))
+        uses = sorted(self.past.ledger.activity.uses.values(), key=lambda use: -use["call"])
+        calls = self.past.load(use["call"] for use in uses if use["effect"] in ("edit", "write"))
         edits = {number: action_of(call) for number, call in calls.items()}
         self.written = {line for action in edits.values() for line in telling_lines(action.written)}
         by_call = {source.use["call"]: source for source in sources}

@@ -4,10 +4,13 @@ import heapq
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from pageout.compaction.checkpoint.allocator import Sheet, fenced
+from pageout.compaction.checkpoint.allocator import Allocator
+from pageout.compaction.checkpoint.renderer import fenced
+from pageout.compaction.checkpoint.sections import Section
 from pageout.compaction.checkpoint.work import COMMAND_CHARS, command_line
 from pageout.compaction.excerpts import REREAD, has_placeholder, one_line, receipt
 from pageout.compaction.past import Past
+from pageout.compaction.working_set.pairs import Pair
 from pageout.compaction.working_set.passages import Passage, Source
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
@@ -16,9 +19,6 @@ from pageout.heuristics.actions import file_key
 _CHARS_PER_TOKEN = 3.3
 _LABEL_TOKENS = 7
 _RECEIPT_TOKENS = 38
-
-Pair = list[Entry]
-"""A call and its result, after any reasoning that is bound to the call."""
 
 
 @dataclass
@@ -29,26 +29,26 @@ class _Chosen:
 
 
 class WorkingSet:
-    def __init__(self, sheet: Sheet, memory: Past, pair_of: Callable[[Source], Pair | None]) -> None:
-        self.sheet, self.memory, self.pair_of = sheet, memory, pair_of
+    def __init__(self, allocator: Allocator, past: Past, pair_of: Callable[[Entry, Entry], Pair | None]) -> None:
+        self.allocator, self.past, self.pair_of = allocator, past, pair_of
         self.chosen: dict[int, _Chosen] = {}
-        self._listed = sheet.markdown()
+        self._listed = allocator.text()
         self._sources: dict[int, Source] = {}
 
-    def choose(self, passages: list[Passage], visible: set[str], floor: int) -> None:
+    def choose(self, passages: list[Passage], visible: set[str], reserve: int) -> None:
         """Greedy by worth per token. A line that is already visible is worth nothing, so repeats drop out."""
         passages = [passage for passage in passages if not self._is_listed(passage)]
         queue = [(-self._density(passage, visible), index) for index, passage in enumerate(passages)]
         heapq.heapify(queue)
         misses = 0
-        while queue and misses < 30 and self.sheet.room - floor > _LABEL_TOKENS:
+        while queue and misses < 30 and self.allocator.room - reserve > _LABEL_TOKENS:
             _, index = heapq.heappop(queue)
             passage = passages[index]
             if not (density := self._density(passage, visible)):
                 continue
             if queue and density < -queue[0][0] * 0.999:
                 heapq.heappush(queue, (-density, index))
-            elif self._take(passage, floor):
+            elif self._take(passage, reserve):
                 visible |= passage.telling
             else:
                 misses += 1
@@ -67,28 +67,29 @@ class WorkingSet:
             size += (len(passage.source.call.text) / _CHARS_PER_TOKEN + _RECEIPT_TOKENS) / sharers
         return passage.rate * len(passage.telling - visible) / size
 
-    def _take(self, passage: Passage, floor: int) -> bool:
+    def _take(self, passage: Passage, reserve: int) -> bool:
         source = passage.source
         if _is_listable(passage):
-            return self.sheet.put("commands", source.use["result"], command_line(source.use), floor)
+            return self.allocator.put(Section.COMMANDS, source.use["result"], command_line(source.use), reserve)
         chosen = self.chosen.get(source.use["call"]) or _Chosen()
         size, pair = 0, chosen.pair
         if passage.part != "written" and not pair:
-            if not (pair := self.pair_of(source)):
+            if not (pair := self.pair_of(source.call, source.result)):
                 return False
             size += tokens.total(pair[:-1]) + tokens.FRAMING + tokens.count(self._receipt(source, True))
         spans = chosen.spans.get(passage.part, [])
         if passage.part != "call":
             size += (
-                tokens.count(self.sheet.reveal("\n".join(source.lines[passage.part][passage.first : passage.last]))) + 1
+                tokens.count(self.allocator.reveal("\n".join(source.lines[passage.part][passage.first : passage.last])))
+                + 1
             )
             joins = any(passage.first - 1 <= last and first - 1 <= passage.last for first, last in spans)
             size += 2 if joins else _LABEL_TOKENS
             if passage.part == "written" and not spans:
                 size += tokens.count(self._written_label(source)) + 4
-        if self.sheet.room - size < floor:
+        if self.allocator.room - size < reserve:
             return False
-        self.sheet.room -= size
+        self.allocator.room -= size
         chosen.pair, chosen.size = pair, chosen.size + size
         if passage.part != "call":
             chosen.spans[passage.part] = [*spans, (passage.first, passage.last)]
@@ -97,12 +98,14 @@ class WorkingSet:
 
     def _settle(self) -> None:
         """Write out what was chosen, and replace the estimates by exact sizes."""
-        self.sheet.room += sum(chosen.size for chosen in self.chosen.values())
-        self.sheet.release(["commands"], [pair[-1].number for pair in self.pairs()])
+        self.allocator.room += sum(chosen.size for chosen in self.chosen.values())
+        results = {pair[-1].number for pair in self.pairs()}
+        listed = (line for line in self.allocator.lines() if line.section is Section.COMMANDS)
+        self.allocator.release([line for line in listed if line.position in results])
         for number, chosen in self.chosen.items():
             if chosen.pair:
                 chosen.pair = [*chosen.pair[:-1], self._result(self._sources[number], chosen.pair[-1], chosen)]
-                self.sheet.room -= tokens.total(chosen.pair)
+                self.allocator.room -= tokens.total(chosen.pair)
         for number, chosen in self.chosen.items():
             if spans := chosen.spans.get("written"):
                 source = self._sources[number]
@@ -110,14 +113,16 @@ class WorkingSet:
                     "\n".join(source.lines["written"][first:last])
                     for first, last in _merged(source.lines["written"], spans)
                 )
-                self.sheet.put("written", number, "\n".join([self._written_label(source), *map(fenced, runs)]))
+                self.allocator.put(
+                    Section.WRITTEN, number, "\n".join([self._written_label(source), *map(fenced, runs)])
+                )
 
     def _result(self, source: Source, result: Entry, chosen: _Chosen) -> Entry:
         lines = source.lines["result"]
         spans = _merged(lines, chosen.spans.get("result", []))
         parts = [f"[lines {first + 1}-{last}]\n" + "\n".join(lines[first:last]) for first, last in spans]
-        text = self.sheet.reveal("\n".join([self._receipt(source, bool(spans)), *parts]))
-        whole = self.sheet.reveal(source.result.text)
+        text = self.allocator.reveal("\n".join([self._receipt(source, bool(spans)), *parts]))
+        whole = self.allocator.reveal(source.result.text)
         if (
             len(whole) <= len(text)
             and not self._changed_since(source)
@@ -133,7 +138,7 @@ class WorkingSet:
         return receipt(source.call, source.result, remark)
 
     def _changed_since(self, source: Source) -> int:
-        files = self.memory.ledger.activity.files
+        files = self.past.ledger.activity.files
         changed = max((files[key]["changed"] for key in source.use["files"] if key in files), default=0)
         return changed if changed > source.use["call"] else 0
 

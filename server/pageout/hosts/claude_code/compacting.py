@@ -6,6 +6,7 @@ A reply with `messages` replaces the history, one with only a `line` leaves it, 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pageout.compaction.sizes import NOW, half_of
 from pageout.conversation import tokens
 from pageout.hosts import requests
 from pageout.hosts.claude_code import timing
@@ -22,6 +23,7 @@ from pageout.wires.media import encrypted_tokens
 # In a smaller history, the error in the fixed part of a request would decide the ratio.
 _LEAST_MEASURED = 10_000
 _LOWEST_FACTOR, _HIGHEST_FACTOR = 1.0, 2.0
+_INSTRUCTIONS_SHARE = 0.5
 
 
 def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,17 +36,17 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     requested, size = timing.request_tokens(payload), _size(rows)
     factor = _factor(size, requested - timing.fixed_tokens(log.path)) or CLAUDE_FACTOR
     budget = max(1, int(asked.get("budget_tokens", session.settings.budget_tokens) / factor))
-    standing = standing_in(rows, budget // 2)
+    standing = standing_in(rows, int(budget * _INSTRUCTIONS_SHARE))
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
 
     options = _options(payload, asked, budget, standing_tokens, size)
     replaced = carried(rows)
     history = History((index, row) for index, row in enumerate(rows) if index not in replaced)
-    result = session.compact(history.messages, trigger_tokens=0, **options)
+    result = session.compact(history.messages, trigger_tokens=NOW, **options)
     if result.status == "compacted":
         output = _with_standing(history.rows_for(result.entries, result.sources), standing)
         return {"messages": output, "line": _line(result, standing_tokens, factor), "checkAt": 0}
-    retry = {"checkAt": requested + session.settings.trigger_tokens // 3}
+    retry = {"checkAt": requested + int(session.settings.trigger_tokens * LEAST_FREED)}
     # If the host's window is full, or the user wants room that Pageout cannot make, a summary is better than nothing.
     if not payload.get("due") and (payload["trigger"] == "auto" or result.status == "cannot_fit"):
         return retry
@@ -58,7 +60,7 @@ def _options(
     options["reserve_tokens"] = asked.get("reserve_tokens", 0) + reserve
     if payload.get("due") == "trigger":
         options["least_freed"] = LEAST_FREED
-    elif "budget_tokens" not in asked and (size // 2 + reserve < budget or asked.get("mode") == "prune"):
+    elif "budget_tokens" not in asked and (half_of(size) + reserve < budget or asked.get("mode") == "prune"):
         # Asked to compact now with no budget, Pageout aims for half the present size.
         del options["budget_tokens"]
     return options

@@ -1,0 +1,44 @@
+"""When a history is compacted and how far: all that follows from a trigger and a budget."""
+
+from typing import NamedTuple
+
+from pageout.errors import BadInput
+
+NOW = 0
+"""The trigger that compacts whatever the size."""
+
+
+class Sizes(NamedTuple):
+    trigger: int
+    budget: int
+
+
+def half_of(size: int) -> int:
+    """Where a compaction goes from this size when nobody names a budget."""
+    return max(size // 2, 1)
+
+
+def sizes_from(trigger: int | None, budget: int | None, defaults: Sizes) -> Sizes:
+    """Fill in whichever size was not given."""
+    if trigger is None:
+        return Sizes(budget or defaults.trigger, budget or defaults.budget)
+    if trigger == NOW:
+        return Sizes(NOW, budget or defaults.budget)
+    return Sizes(trigger, budget or half_of(trigger))
+
+
+def sizes_for_replay(trigger: int | None, budget: int | None, defaults: Sizes) -> Sizes:
+    """A budget alone is not the trigger here, as it is in one call: the replay would compact at every step."""
+    if budget and not trigger:
+        trigger = 2 * budget
+    check_sizes(trigger, budget)
+    sizes = sizes_from(trigger or None, budget, defaults)
+    return Sizes(max(sizes), sizes.budget)
+
+
+def check_sizes(trigger: int | None, budget: int | None) -> None:
+    if trigger and budget and trigger < budget:
+        raise BadInput(
+            f"trigger_tokens ({trigger:,}) is below budget_tokens ({budget:,}). "
+            "Raise the trigger, or pass 0 to compact now."
+        )

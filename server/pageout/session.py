@@ -14,7 +14,6 @@ from pageout.archive.checkpoints import CheckpointInfo, describe_all, number_of
 from pageout.archive.provenance import owner_of
 from pageout.archive.records import MarkRecord, Pin, SessionInfo
 from pageout.archive.transcript import Transcript
-from pageout.compaction.options import Options
 from pageout.conversation.entry import Message
 from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
@@ -65,6 +64,7 @@ class Session:
 
     def compact(self, messages: Any, **options: Any) -> "Compaction":
         """Archive `messages`, and compact them if they are past the trigger. See `Options` for the arguments."""
+        from pageout.compaction.options import Options
         from pageout.operations.compact import Compactor
 
         checked, history = Options.of(**options), History.of(messages)
@@ -79,6 +79,7 @@ class Session:
 
     def prune_preview(self, messages: Any = None, **options: Any) -> "Preview":
         """What `compact` would do. Without `messages`, what it would do now to the context in the archive."""
+        from pageout.compaction.options import Options
         from pageout.operations.preview import preview_archived, preview_history
 
         checked = Options.of(**options)

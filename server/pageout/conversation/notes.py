@@ -47,7 +47,7 @@ def _bullets(items: list[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-def same_rule(rule: str) -> str:
+def rule_key(rule: str) -> str:
     """A key that is equal for rules that differ only in case, spacing or a final full stop."""
     return " ".join(rule.split()).casefold().rstrip(".")
 
@@ -61,9 +61,9 @@ def fold_notes(entries: Iterable[Entry]) -> Note:
     for entry in entries:
         note = Note(**entry.block)
         for rule in note.retire_rules:
-            rules.pop(same_rule(rule), None)
+            rules.pop(rule_key(rule), None)
         for rule in note.rules:
-            rules[same_rule(rule)] = rule
+            rules[rule_key(rule)] = rule
         completed |= dict.fromkeys(note.completed)
         files |= dict.fromkeys(note.files)
         if note.title:

@@ -7,10 +7,13 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from pageout.compaction.own_call import AGENTS_OPTIONS
+
 if TYPE_CHECKING:
     from pageout.session import Session
 
-_OPTIONS = ("budget_tokens", "reserve_tokens", "keep_steps", "mode", "keep", "focus")
+# The notes are stored already.
+_OPTIONS = sorted({*AGENTS_OPTIONS, "reserve_tokens"} - {"notes"})
 
 
 def leave(session: "Session", options: Mapping[str, Any]) -> None:

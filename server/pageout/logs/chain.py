@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
-from pageout.logs.json_lines import chained
+from pageout.logs.json_lines import next_hash
 from pageout.logs.log import START, Row
 from pageout.wires.content import TEXT_TYPES
 
@@ -25,7 +25,7 @@ class Chain:
         identity = name
         if not identity:
             identity = json.dumps([_identity(entry) for entry in entries], sort_keys=True)
-        key = chained(self.last, identity.encode(errors="surrogatepass"))
+        key = next_hash(self.last, identity.encode(errors="surrogatepass"))
         row = Row(key, entries, after=self.last)
         self._state["last"] = key
         return row

@@ -48,10 +48,10 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
 
             value = _parse_object(text)
             if value is not None:
-                key = chained(key, text)
+                key = next_hash(key, text)
                 end = file.tell()
                 yield JsonLine(value, key, end)
-                cursor.state[LAST_LINE_READ] = [key, end - len(raw), len(raw), chained(inode, raw)]
+                cursor.state[LAST_LINE_READ] = [key, end - len(raw), len(raw), next_hash(inode, raw)]
             elif not has_end:
                 return
             elif text or is_too_long:
@@ -65,7 +65,7 @@ def read_objects(path: Path, cursor: Cursor) -> Iterator[Message]:
         yield line.value
 
 
-def last_records(path: Path, holding: bytes) -> Iterator[Message]:
+def last_objects(path: Path, holding: bytes) -> Iterator[Message]:
     """The objects near the end of a file whose lines hold these bytes, newest first. None if it cannot be read."""
     try:
         with path.open("rb") as file:
@@ -83,7 +83,7 @@ def last_records(path: Path, holding: bytes) -> Iterator[Message]:
                 yield value
 
 
-def chained(key: str, data: bytes) -> str:
+def next_hash(key: str, data: bytes) -> str:
     """The next key of a hash chain: a short hash of the previous key and `data`. Stores hold these keys."""
     digest = hashlib.sha256(key.encode())
     digest.update(data)
@@ -92,14 +92,14 @@ def chained(key: str, data: bytes) -> str:
 
 def hash_text(text: str) -> str:
     """A short hash, which a cursor's state can hold where it must not hold the text."""
-    return chained("", text.encode(errors="surrogatepass"))
+    return next_hash("", text.encode(errors="surrogatepass"))
 
 
 def _resume(file: BinaryIO, inode: str, cursor: Cursor) -> str:
     """Seek to the cursor and give the last line's key, or start over if that line is no longer in its place."""
     key, start, length, digest = cursor.state.get(LAST_LINE_READ, ("", 0, 0, ""))
     file.seek(start)
-    is_same_line = chained(inode, file.read(length)) == digest
+    is_same_line = next_hash(inode, file.read(length)) == digest
     has_shrunk = file.seek(0, os.SEEK_END) < cursor.offset
     if has_shrunk or not is_same_line:
         key = ""

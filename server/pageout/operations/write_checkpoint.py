@@ -9,7 +9,7 @@ from pageout.archive.records import CheckpointFields
 from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import one_line
 from pageout.conversation.entry import strings
-from pageout.conversation.notes import Note, fold_notes, same_rule
+from pageout.conversation.notes import Note, fold_notes, rule_key
 from pageout.errors import BadInput
 
 _LINE_CHARS = 200
@@ -49,5 +49,5 @@ def _unknown_rules(draft: Draft, rules: list[str]) -> list[str]:
     """Those of the rules that the branch's notes do not hold."""
     if not rules:
         return []
-    known = set(map(same_rule, fold_notes(draft.asides("note")).rules))
-    return [rule for rule in rules if same_rule(draft.transcript.packer.clean(rule)) not in known]
+    known = set(map(rule_key, fold_notes(draft.asides("note")).rules))
+    return [rule for rule in rules if rule_key(draft.transcript.packer.clean(rule)) not in known]

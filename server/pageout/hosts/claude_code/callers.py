@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pageout.compaction.own_call import is_own_compaction
 from pageout.errors import StoreError
-from pageout.heuristics.actions import own_tool
 from pageout.hosts.claude_code.finding import BRIEF_POLLS, config_folder, logs_under, polls, project_folders
 from pageout.hosts.claude_code.log import ClaudeCodeLog, log_at
-from pageout.logs.json_lines import last_records
+from pageout.logs.json_lines import last_objects
 from pageout.settings import default_home
 from pageout.stores import default_store
 
@@ -23,15 +23,12 @@ _RECENT_SECONDS = 24 * 3600
 
 def announce(call: Mapping[str, Any], log: ClaudeCodeLog) -> dict[str, Any]:
     """A hook's word to the server. In a terminal, the host may not log a call until it has been answered."""
-    announcement = json.dumps([str(log.path), log.project, _is_own_compaction(call)])
+    # An agent can compact no conversation but its own, whichever session it names.
+    compacts_itself = is_own_compaction(call.get("tool_name", ""), call.get("tool_input", {}))
+    announcement = json.dumps([str(log.path), log.project, compacts_itself])
     # Not through a `Session`, whose imports and settings every tool call would wait for.
     default_store(default_home()).put_call(call["tool_use_id"], log.session, announcement.encode())
     return {}
-
-
-def _is_own_compaction(call: Mapping[str, Any]) -> bool:
-    """An agent can compact no conversation but its own, whichever session it names."""
-    return own_tool(call.get("tool_name", "")) == "compact" and not call.get("tool_input", {}).get("messages")
 
 
 def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
@@ -42,9 +39,9 @@ def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
         if found and named in (None, found.session):
             return found
         return None
-    path, project, is_own_compaction = announcement
+    path, project, compacts_itself = announcement
     log = log_at(Path(path), project)
-    if named not in (None, log.session) and not is_own_compaction:
+    if named not in (None, log.session) and not compacts_itself:
         return None
     # Once the call is in the log, so is all that came before it.
     for _ in polls(brief=True):
@@ -58,8 +55,8 @@ def _take_announcement(call_id: str) -> tuple[str, str | None, bool] | None:
     with suppress(StoreError, ValueError):
         saved = default_store(default_home()).take_call(call_id)
         if saved is not None:
-            path, project, is_own_compaction = json.loads(saved)
-            return path, project, is_own_compaction
+            path, project, compacts_itself = json.loads(saved)
+            return path, project, compacts_itself
     return None
 
 
@@ -90,7 +87,7 @@ def _changed(paths: Iterable[Path], searched: dict[Path, int]) -> list[Path]:
 
 def _awaits_result(path: Path, call_id: str) -> bool:
     """Whether the call is open in this log. Forks hold answered copies, and any output may quote an id."""
-    for row in last_records(path, holding=json.dumps(call_id).encode()):
+    for row in last_objects(path, holding=json.dumps(call_id).encode()):
         for block in _blocks(row):
             if call_id in (block.get("id"), block.get("tool_use_id")):
                 return block.get("type") == "tool_use"

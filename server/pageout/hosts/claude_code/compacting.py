@@ -11,10 +11,10 @@ from pageout.conversation import tokens
 from pageout.hosts import requests
 from pageout.hosts.claude_code import timing
 from pageout.hosts.claude_code.finding import session_of
-from pageout.hosts.claude_code.history import History, Output, user_row
+from pageout.hosts.claude_code.history import ModHistory, Output, user_row
 from pageout.hosts.claude_code.live_log import LiveRow, live_rows
 from pageout.hosts.claude_code.log import ClaudeCodeLog
-from pageout.hosts.claude_code.standing import Standing, carried, standing_in
+from pageout.hosts.claude_code.standing import LoadedInstruction, carried, standing_in
 from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
 from pageout.operations.compact import Compaction
 from pageout.wires.anthropic import ANTHROPIC
@@ -41,7 +41,7 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
 
     options = _options(payload, asked, budget, standing_tokens, size)
     replaced = carried(rows)
-    history = History((index, row) for index, row in enumerate(rows) if index not in replaced)
+    history = ModHistory((index, row) for index, row in enumerate(rows) if index not in replaced)
     result = session.compact(history.messages, trigger_tokens=NOW, **options)
     if result.status == "compacted":
         output = _with_standing(history.rows_for(result.entries, result.sources), standing)
@@ -79,9 +79,9 @@ def _factor(estimate: int, reported: int) -> float | None:
     return min(max(reported / estimate, _LOWEST_FACTOR), _HIGHEST_FACTOR)
 
 
-def _with_standing(rows: list[Output], standing: Sequence[Standing]) -> list[Output]:
+def _with_standing(rows: list[Output], standing: Sequence[LoadedInstruction]) -> list[Output]:
     kept = {row for row in rows if isinstance(row, int)}
-    return [rows[0], *(user_row(item.wrapped()) for item in standing if item.rides_with not in kept), *rows[1:]]
+    return [rows[0], *(user_row(item.wrapped()) for item in standing if item.kept_with_row not in kept), *rows[1:]]
 
 
 def _line(result: Compaction, standing_tokens: int, factor: float) -> str:

@@ -24,7 +24,7 @@ class _KeptEntry(NamedTuple):
     """The index of its row, if all of that row is kept unchanged."""
 
 
-class History:
+class ModHistory:
     """The mod's rows as messages to compact, and the way back."""
 
     def __init__(self, rows: Iterable[tuple[int, LiveRow]]) -> None:

@@ -28,13 +28,13 @@ _CUT_NOTICE = "\n(Cut short here. Load it again for the rest.)"
 
 
 @dataclass(frozen=True)
-class Standing:
+class LoadedInstruction:
     """A skill, a project's instructions, the plan or the like, which the host loaded into the history."""
 
     kind: str
     name: str
     text: str
-    rides_with: int | None = None
+    kept_with_row: int | None = None
     """The row with which the host would keep it."""
 
     def wrapped(self) -> str:
@@ -43,7 +43,7 @@ class Standing:
         return f'<{_TAG} kind="{self.kind}" name={json.dumps(self.name)}>\n{_HEADINGS[self.kind]}\n{text}\n</{_TAG}>'
 
 
-def carried(rows: Sequence[LiveRow]) -> dict[int, Standing]:
+def carried(rows: Sequence[LiveRow]) -> dict[int, LoadedInstruction]:
     """What the last compaction put back, by row. It follows the checkpoint, and nobody typed it."""
     items = {}
     for index, row in enumerate(rows[1:], 1):
@@ -54,13 +54,13 @@ def carried(rows: Sequence[LiveRow]) -> dict[int, Standing]:
         kind, quoted_name, text = match.groups()
         if kind not in _HEADINGS:
             break
-        items[index] = Standing(kind, json.loads(quoted_name), text)
+        items[index] = LoadedInstruction(kind, json.loads(quoted_name), text)
     return items
 
 
-def standing_in(rows: Sequence[LiveRow], budget: int) -> list[Standing]:
+def standing_in(rows: Sequence[LiveRow], budget: int) -> list[LoadedInstruction]:
     """The newest version of each instruction, oldest first. Where they exceed `budget`, the older ones are cut."""
-    newest: dict[tuple[str, str], Standing] = {}
+    newest: dict[tuple[str, str], LoadedInstruction] = {}
     for item in _all_versions(rows):
         # Removed first, so that it moves to the end.
         newest.pop((item.kind, item.name), None)
@@ -77,7 +77,7 @@ def standing_in(rows: Sequence[LiveRow], budget: int) -> list[Standing]:
     return kept
 
 
-def _all_versions(rows: Sequence[LiveRow]) -> Iterator[Standing]:
+def _all_versions(rows: Sequence[LiveRow]) -> Iterator[LoadedInstruction]:
     skill_of_call = {}
     for row in rows:
         for call in row.given["toolUses"]:
@@ -97,36 +97,36 @@ def _all_versions(rows: Sequence[LiveRow]) -> Iterator[Standing]:
                 continue
             text = read_content(hidden["message"]["content"])[0]
             if not text.startswith("<local-command-"):
-                yield Standing("skill", str(skill), text, index)
+                yield LoadedInstruction("skill", str(skill), text, index)
 
 
-def _in_attachment(row: Message, index: int) -> Iterator[Standing]:
+def _in_attachment(row: Message, index: int) -> Iterator[LoadedInstruction]:
     attachment = row["attachment"]
     match attachment:
         case {"type": "nested_memory", "path": str(path)}:
-            yield Standing("memory", path, rendered(row), index)
+            yield LoadedInstruction("memory", path, rendered(row), index)
         case {"type": "invoked_skills", "skills": list(skills)}:
             for skill in skills:
-                yield Standing("skill", skill["name"], skill["content"], index)
+                yield LoadedInstruction("skill", skill["name"], skill["content"], index)
         case {"type": "environment"} if "# Environment\n" in rendered(row):
-            yield Standing("environment", "", rendered(row), index)
+            yield LoadedInstruction("environment", "", rendered(row), index)
         case {"type": "plan_mode", "reminderType": "full"}:
-            yield Standing("plan mode", "", rendered(row), index)
+            yield LoadedInstruction("plan mode", "", rendered(row), index)
         case {"type": "plan_mode_exit"}:
             # An empty version withdraws the earlier one.
-            yield Standing("plan mode", "", "", index)
+            yield LoadedInstruction("plan mode", "", "", index)
     if isinstance(attachment.get("planFilePath"), str):
-        yield Standing("plan", attachment["planFilePath"], "")
+        yield LoadedInstruction("plan", attachment["planFilePath"], "")
 
 
-def _with_current_plan(item: Standing) -> Standing:
+def _with_current_plan(item: LoadedInstruction) -> LoadedInstruction:
     """A plan with the text that its file has now. Anything else is unchanged."""
     if item.kind != "plan" or not Path(item.name).is_file():
         return item
     return replace(item, text=Path(item.name).read_text("utf-8-sig", "replace"))
 
 
-def _cut(item: Standing, most_tokens: int) -> Standing:
+def _cut(item: LoadedInstruction, most_tokens: int) -> LoadedInstruction:
     size = tokens.count(item.text.removesuffix(_CUT_NOTICE))
     if size <= most_tokens:
         return item

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pageout.logs.json_lines import last_records
+from pageout.logs.json_lines import last_objects
 
 _RECENT_SECONDS = 10
 
@@ -43,7 +43,7 @@ def _waits_for(log: Path, tool: str, arguments: Any) -> bool:
 
 
 def _newest_calls(log: Path) -> list[dict[str, Any]]:
-    for line in last_records(log, holding=b'"toolCalls"'):
+    for line in last_objects(log, holding=b'"toolCalls"'):
         match line:
             case {"toolCalls": list(calls)}:
                 return calls

@@ -17,7 +17,7 @@ class _Origin(NamedTuple):
     part: Message
 
 
-class History:
+class PluginHistory:
     """OpenCode's messages as Anthropic messages to compact, and the way back."""
 
     def __init__(self, sent: Sequence[Message], stored: Sequence[Message]) -> None:

@@ -6,7 +6,7 @@ from pageout import limits
 from pageout.conversation.entry import Message
 from pageout.hosts import requests
 from pageout.hosts.opencode import finding, sizing
-from pageout.hosts.opencode.history import History, is_reminder, new_message, text_part, without_thinking
+from pageout.hosts.opencode.history import PluginHistory, is_reminder, new_message, text_part, without_thinking
 from pageout.hosts.opencode.view import NO_VIEW, SavedView, View
 from pageout.hosts.sizing import LEAST_FREED
 from pageout.session import Session
@@ -76,7 +76,7 @@ class Request:
 
     def _compact(self, **options: Any) -> "Compaction":
         self._catch_up()
-        history = History(self._sent(), self._history)
+        history = PluginHistory(self._sent(), self._history)
         result = self._session.compact(history.messages, **options)
         if result.status == "compacted":
             self._keep(View(len(self._history), history.rebuilt(result.entries, result.sources)))

@@ -23,6 +23,7 @@ from pageout.mcp.transport import REFUSAL, Lines, well_formed
 from pageout.mcp.worker import in_thread
 from pageout.protocols import Host
 from pageout.settings import load_settings
+from pageout.stores import load_default_store
 from pageout.tools import manual
 
 # A host waits for the list of tools, which needs none of the store.
@@ -196,6 +197,7 @@ def _warm_up() -> None:
     import pageout.operations.search
     import pageout.tools.calls  # noqa: F401
 
+    load_default_store()
     tokens.encoding()
     # The collector would otherwise walk every imported object again and again during a large call.
     gc.freeze()

@@ -9,3 +9,8 @@ from pageout.stores.local.store import LocalStore
 def default_store(home: Path) -> Store:
     """The store that is used unless a caller brings its own. Nothing is opened or made yet."""
     return LocalStore(home)
+
+
+def load_default_store() -> None:
+    """Import now what the store would import at its first use. Hooks cannot afford that, and a server can."""
+    import pageout.stores.local.connection  # noqa: F401

@@ -54,6 +54,10 @@ class Entry:
     """The result of a tool that the provider ran, which is valid only after the block that called it."""
     hidden_tokens: int = 0
     """What the entry costs beyond `text`: media, argument names, encrypted reasoning."""
+    day: str = ""
+    """The date on which it was written, as YYYY-MM-DD, where a log tells."""
+    speaker: str = ""
+    """The name of its author, where a conversation has several."""
     number: int = 0
     """The N of its ref, once archived."""
     shortened: bool = False

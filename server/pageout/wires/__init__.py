@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pageout.conversation.entry import Entry, Message
-from pageout.errors import BadInput
 from pageout.protocols import Wire
 from pageout.wires.anthropic import ANTHROPIC, PLAIN_TEXT
 from pageout.wires.openai_chat import OPENAI_CHAT
 from pageout.wires.openai_responses import OPENAI_RESPONSES
+from pageout.wires.sdk_objects import as_messages as as_messages
 
 WIRES: dict[str, Wire] = {wire.name: wire for wire in (ANTHROPIC, OPENAI_CHAT, OPENAI_RESPONSES)}
 """The formats that a caller can ask for, by name."""
@@ -55,33 +55,3 @@ def detect(messages: Sequence[Message]) -> Wire:
             if part_type in _WIRE_OF_PART:
                 return _WIRE_OF_PART[part_type]
     return PLAIN_TEXT
-
-
-def as_messages(history: Any) -> list[Message]:
-    """Plain dictionaries from a list of messages, which may be or hold the SDKs' own objects."""
-    if isinstance(history, dict):
-        history = history.get("messages", history.get("input"))
-    if not isinstance(history, list | tuple):
-        raise BadInput("`messages` must be a list of messages, or a request body with `messages` or `input`.")
-    return [_as_message(index, message) for index, message in enumerate(history)]
-
-
-def _as_message(index: int, given: Any) -> Message:
-    if hasattr(given, "stop_reason"):
-        # Of a whole Anthropic reply, the API takes back only two fields.
-        given = {"role": given.role, "content": given.content}
-    message = _as_json(given)
-    if not isinstance(message, dict):
-        raise BadInput(f"messages[{index}] must be an object with a `role`, not {type(message).__name__}.")
-    for key in ("content", "tool_calls"):
-        parts = message.get(key)
-        if isinstance(parts, list) and not all(type(part) is dict for part in parts):
-            message = {**message, key: list(map(_as_json, parts))}
-    return message
-
-
-def _as_json(value: Any) -> Any:
-    """An SDK's object as a dictionary. Any other value stays as it is."""
-    if hasattr(value, "to_dict"):
-        return value.to_dict(mode="json")
-    return value

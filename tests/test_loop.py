@@ -1,12 +1,14 @@
 """`Pageout`, in an agent loop."""
 
+import asyncio
 import json
+import re
 
 import pytest
 from anthropic.types import Message
 from openai.types.chat import ChatCompletionMessage
 
-from pageout import Pageout, Session
+from pageout import BadInput, Pageout, Session
 from support.histories import busywork, filler, size, user
 from support.validity import chat_fault
 
@@ -53,3 +55,100 @@ def test_the_model_is_not_offered_the_loops_own_arguments():
     for tool in Pageout().tools():
         offered = set(tool["input_schema"]["properties"])
         assert not offered & {"messages", "session", "trigger_tokens", "reserve_tokens"}
+
+
+@pytest.fixture
+def customers():
+    """Another customer's conversation is in the store."""
+    ada = Pageout("ada")
+    ada.fit([user("My locker code is heron-4471.")])
+    ada.call("checkpoint_write", {"completed": ["Noted heron-4471"], "next_action": "Wait."})
+
+
+REACHES_FOR_ADA = [
+    ("transcript_search", {"query": "locker", "scope": "all"}),
+    ("transcript_search", {"query": "locker", "scope": "project"}),
+    ("transcript_search", {"query": "locker", "session": "ada"}),
+    ("transcript_search", {"ref": "po:ada:1"}),
+    ("transcript_search", {"ref": "[po:ada:1-2]"}),
+    ("checkpoint_read", {"session": "ada"}),
+]
+
+
+@pytest.mark.parametrize(("tool", "arguments"), REACHES_FOR_ADA)
+def test_a_model_reads_another_session_only_if_the_caller_allows_it(customers, tool, arguments):
+    confined = Pageout("bob").call(tool, arguments)
+    assert confined.startswith("Error: ")
+    assert "heron" not in confined
+    assert "heron" in Pageout("bob", scope="all").call(tool, arguments)
+
+
+@pytest.mark.parametrize("name", [None, "bob"])
+@pytest.mark.parametrize(("tool", "arguments"), [("checkpoint_read", {}), ("transcript_search", {"query": "locker"})])
+def test_a_new_conversation_is_told_of_no_other(customers, name, tool, arguments):
+    reply = Pageout(name).call(tool, arguments)
+    assert "heron" not in reply
+    assert not re.search(r"\bada\b", reply)
+
+
+def test_the_project_scope_stops_at_the_project(customers, tmp_path, monkeypatch):
+    assert "heron" in Pageout("bob", scope="project").call("transcript_search", {"ref": "po:ada:1"})
+    monkeypatch.chdir(tmp_path)
+    elsewhere = Pageout("bob", scope="project")
+    assert not any("heron" in elsewhere.call(tool, arguments) for tool, arguments in REACHES_FOR_ADA)
+    refusals = {elsewhere.call("transcript_search", {"ref": f"po:{name}:1"}) for name in ("ada", "nobody")}
+    assert len(refusals) == 1
+
+
+def test_a_model_never_writes_to_another_session(customers):
+    note = {"completed": ["Planted"], "next_action": "Go.", "session": "ada"}
+    assert Pageout("bob", scope="all").call("checkpoint_write", note).startswith("Error: ")
+    assert "Planted" not in Session("ada").checkpoint_read()
+
+
+def test_the_caller_itself_is_not_confined(customers):
+    assert "heron" in str(Pageout("bob").session.transcript_search("locker", scope="all"))
+
+
+def test_the_schemas_offer_no_more_than_the_scope():
+    assert not re.search("scope|session", json.dumps(Pageout().tools()))
+    assert Pageout(scope="project").tools()[-1]["input_schema"]["properties"]["scope"]["enum"] == ["session", "project"]
+
+
+def test_the_tools_are_defined_for_gemini_and_bedrock():
+    pageout = Pageout()
+    expected = [(tool["name"], tool["input_schema"]) for tool in pageout.tools()]
+    (gemini,) = pageout.tools("gemini")
+    assert [(tool["name"], tool["parametersJsonSchema"]) for tool in gemini["functionDeclarations"]] == expected
+    bedrock = [tool["toolSpec"] for tool in pageout.tools("bedrock")]
+    assert [(tool["name"], tool["inputSchema"]["json"]) for tool in bedrock] == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"trigger": 5}, "trigger_tokens"),
+        ({"budget_tokens": "many"}, "budget_tokens"),
+        ({"trigger_tokens": 1_000, "budget_tokens": 2_000}, "below budget_tokens"),
+        ({"trigger_share": 0.5}, "needs window_tokens"),
+        ({"window_tokens": 9_000, "trigger_share": 80}, "trigger_share"),
+        ({"window_tokens": 9_000, "trigger_share": 0.5, "trigger_tokens": 4_000}, "not both"),
+        ({"window_tokens": 9_000, "trigger_tokens": 10_000}, "above window_tokens"),
+        ({"window_tokens": 9_000, "budget_tokens": 8_000}, "below budget_tokens"),
+        ({"scope": "everyone"}, "scope must be"),
+        ({"on_compact": "print"}, "on_compact"),
+        ({"on_compact": asyncio.sleep}, "not an async one"),
+    ],
+)
+def test_a_wrong_option_is_refused_at_construction(options, cause):
+    with pytest.raises(BadInput, match=cause):
+        Pageout(**options)
+
+
+def test_the_trigger_can_be_a_share_of_the_window_and_each_compaction_is_announced(history):
+    window, announced = 2 * size(history), []
+    assert Pageout(window_tokens=window, on_compact=announced.append).fit(history) == history
+    assert announced == []
+    fitted = Pageout(window_tokens=window, trigger_share=0.4, on_compact=announced.append).fit(history)
+    assert size(fitted) <= 0.2 * window
+    assert [compaction.messages for compaction in announced] == [fitted]

@@ -1,62 +1,81 @@
 """Pageout for an agent loop of your own."""
 
 import asyncio
+import inspect
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
+from pageout.compaction.options import Options
 from pageout.conversation import tokens
 from pageout.errors import BadInput
 from pageout.operations.compact import Compaction
 from pageout.protocols import Host
+from pageout.scopes import scopes_within
 from pageout.session import Session
-from pageout.tools import calls, manual
+from pageout.tools import calls, definitions, manual
 from pageout.wires.content import parse_arguments
+from pageout.wires.usage import input_tokens
 
-# The loop sets these; its model has no use for them.
-_LOOPS_OWN = ("messages", "session", "trigger_tokens", "reserve_tokens")
+Api = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "bedrock"]
+
+
+class _Loop(Host):
+    names_callers = True
+
+
+_HOST = _Loop("python")
 
 
 class Pageout:
     """Call `fit` before every model call, offer the model `tools`, and pass its calls of them to `call`.
 
-    `options` are those of `Session.compact`, and apply to every `fit`.
+    The model's tools reach no further than `scope`. `on_compact` is given each compaction.
+    `options` are those of `Session.compact`, and apply to every `fit`. A wrong one raises `BadInput` here.
     """
 
     instructions = manual.INSTRUCTIONS
     tool_names = frozenset(manual.TOOLS)
 
-    def __init__(self, session: str | None = None, *, home: Path | str | None = None, **options: Any) -> None:
-        self.session = Session(session, home=home, project=Path.cwd(), host="python")
+    def __init__(
+        self,
+        session: str | None = None,
+        *,
+        home: Path | str | None = None,
+        scope: Literal["session", "project", "all"] = "session",
+        on_compact: Callable[[Compaction], object] | None = None,
+        **options: Any,
+    ) -> None:
+        Options.of(**options)
+        scopes_within(scope)
+        _check_callback(on_compact)
+        self.session = Session(session, home=home, project=Path.cwd(), host=_HOST.name)
+        self.scope = scope
+        self.on_compact = on_compact
         self.options = options
         self.last: Compaction | None = None
         """The outcome of the newest `fit`."""
 
-    def fit(self, messages: Any, *, system: Any = None, tools: Any = None) -> list[Any]:
-        """The history to send and to go on from. `system` and `tools` count against the trigger and the budget."""
-        beside = tokens.beside(system, tools)
-        options = self.options | {"reserve_tokens": self.options.get("reserve_tokens", 0) + beside}
-        self.last = self.session.compact(messages, **options)
-        if self.last.status == "cannot_fit":
-            warnings.warn(self.last.line, RuntimeWarning, stacklevel=2)
-        return self.last.messages
+    def fit(self, messages: Any, *, system: Any = None, tools: Any = None, usage: Any = None) -> list[Any]:
+        """The history to send. `system` and `tools` count against the trigger and the budget.
 
-    def tools(self, api: Literal["anthropic", "openai-chat", "openai-responses"] = "anthropic") -> list[Any]:
+        With the `usage` of the newest reply in `messages`, the sizes are in that model's own tokens.
+        """
+        options = dict(self.options)
+        options["reserve_tokens"] = (options.get("reserve_tokens") or 0) + tokens.beside(system, tools)
+        if usage is not None:
+            options["reported_tokens"] = input_tokens(usage)
+        self.last = result = self.session.compact(messages, **options)
+        if result.status == "cannot_fit":
+            warnings.warn(result.line, RuntimeWarning, stacklevel=2)
+        if result.status == "compacted" and self.on_compact:
+            self.on_compact(result)
+        return result.messages
+
+    def tools(self, api: Api = "anthropic") -> list[Any]:
         """The five tools, as that API defines tools."""
-        defined: list[Any] = []
-        for name, arguments in manual.TOOLS.items():
-            schema = manual.schema_of(arguments)
-            schema["properties"] = {key: shape for key, shape in schema["properties"].items() if key not in _LOOPS_OWN}
-            about = {"name": name, "description": manual.description_of(arguments)}
-            shapes = {
-                "anthropic": {**about, "input_schema": schema},
-                "openai-chat": {"type": "function", "function": {**about, "parameters": schema}},
-                "openai-responses": {"type": "function", **about, "parameters": schema, "strict": False},
-            }
-            if api not in shapes:
-                raise BadInput(f"api must be one of {', '.join(shapes)}, not {api!r}.")
-            defined.append(shapes[api])
-        return defined
+        return definitions.for_api(api, self.scope)
 
     def call(self, name: str, arguments: Any) -> str:
         """Run the model's call of one of `tool_names`. A mistake of the model's comes back as text for it to read."""
@@ -64,13 +83,19 @@ class Pageout:
         try:
             if not isinstance(given, dict):
                 raise BadInput("The arguments must be a JSON object.")
-            checked = calls.checked(name, {key: value for key, value in given.items() if key not in _LOOPS_OWN})
-            return calls.run(self.session, Host("python"), checked).text
+            return calls.run_confined(self.session, self.scope, _HOST, name, given).text
         except BadInput as error:
             return f"Error: {error}"
 
-    async def afit(self, messages: Any, *, system: Any = None, tools: Any = None) -> list[Any]:
-        return await asyncio.to_thread(self.fit, messages, system=system, tools=tools)
+    async def afit(self, messages: Any, *, system: Any = None, tools: Any = None, usage: Any = None) -> list[Any]:
+        return await asyncio.to_thread(self.fit, messages, system=system, tools=tools, usage=usage)
 
     async def acall(self, name: str, arguments: Any) -> str:
         return await asyncio.to_thread(self.call, name, arguments)
+
+
+def _check_callback(on_compact: object) -> None:
+    if on_compact is None:
+        return
+    if not callable(on_compact) or inspect.iscoroutinefunction(on_compact):
+        raise BadInput("on_compact must be a plain function, not an async one, that takes the Compaction.")

@@ -1,5 +1,6 @@
 """The operations, as the Python API. Every other door calls this."""
 
+import copy
 import os
 import secrets
 import time
@@ -21,6 +22,7 @@ from pageout.errors import BadInput
 from pageout.logs.log import Log
 from pageout.protocols import Store
 from pageout.redaction.placeholders import redact
+from pageout.scopes import scopes_within
 from pageout.settings import load_settings
 from pageout.stores import default_store
 from pageout.wires import History
@@ -61,6 +63,27 @@ class Session:
         self.named = name is not None
         self.project = project_of(project)
         self.host = host
+        self.scope = "all"
+        """The widest scope that may be read through this object."""
+
+    def confined_to(self, scope: str) -> "Session":
+        """The same session, through which no search, ref or listing reaches beyond `scope`."""
+        scopes_within(scope)
+        if scope == "project" and not self.project:
+            scope = "session"
+        confined = copy.copy(self)
+        confined.scope = scope
+        # Without a name, reads would go to the other sessions.
+        if scope == "session":
+            confined.named = True
+        return confined
+
+    def other(self, name: str) -> "Session":
+        """Another session of the store, with the same confinement."""
+        self._with(lambda transcript: self._sibling(transcript, name))
+        other = copy.copy(self)
+        other.name, other.named = name, True
+        return other
 
     def compact(self, messages: Any, **options: Any) -> "Compaction":
         """Archive `messages`, and compact them if they are past the trigger. See `Options` for the arguments."""
@@ -141,7 +164,7 @@ class Session:
     def search(self, query: str, **filters: Any) -> "Results":
         from pageout.operations.search import Query, search
 
-        checked = Query(query, **filters)
+        checked = Query(query, **filters, widest=self.scope)
         return self._with(lambda transcript: search(transcript, checked, self.named, self.host))
 
     def read(self, ref: str, offset: int = 0) -> "Page":
@@ -150,7 +173,7 @@ class Session:
         parsed = parse_ref(ref)
         if parsed.session is None and not self.named:
             raise BadInput(f"{parsed} needs a session. Pass `session`, or write the ref as po:SESSION:{parsed.first}.")
-        return self._with(lambda here: read(here.sibling(parsed.session) if parsed.session else here, parsed, offset))
+        return self._with(lambda here: read(self._sibling(here, parsed.session), parsed, offset))
 
     def write_note(self, note: Note) -> "Written":
         from pageout.operations.write_checkpoint import write_checkpoint
@@ -194,6 +217,8 @@ class Session:
 
     def neighbours(self) -> list[SessionInfo]:
         """The sessions of this project, or those with no project if it has none. This host's come first."""
+        if self.scope == "session":
+            return []
         here = [info for info in self.sessions() if info.project == self.project and info.entry_count > 0]
         return sorted(here, key=lambda info: info.host != self.host)
 
@@ -245,6 +270,18 @@ class Session:
     def store_bytes(self) -> int:
         """The size of the whole store."""
         return self.store.run(lambda connection: connection.size())
+
+    def _sibling(self, here: Transcript, name: str | None) -> Transcript:
+        """The session that a reader names. The refusal does not tell whether there is one."""
+        if name is None or name == here.name:
+            return here
+        if self.scope == "session":
+            raise BadInput("Only this conversation can be read here. Name no session.")
+        sibling = here.sibling(name)
+        is_in_project = sibling.exists and sibling.project == here.project
+        if self.scope == "project" and not is_in_project:
+            raise BadInput("Only this project's sessions can be read here, and it has none of that name.")
+        return sibling
 
     def _with(self, work: Callable[[Transcript], T]) -> T:
         return self.store.run(lambda connection: work(Transcript(connection, self.name, self.project, self.host)))

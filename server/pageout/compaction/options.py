@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pageout import limits
-from pageout.compaction.sizes import check_sizes
+from pageout.compaction.sizes import check_sizes, trigger_in_window
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
 from pageout.validation import validated
@@ -27,11 +27,20 @@ class Options(BaseModel):
     notes: str = ""
     least_freed: Annotated[float, Field(ge=0, le=1)] = 0.0
     """A compaction that would free less than this share is not made."""
+    window_tokens: Annotated[int, Field(ge=1)] | None = None
+    trigger_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    """With `window_tokens`, another way to give the trigger. `of` turns the two into `trigger_tokens`."""
+    reported_tokens: _Count = 0
+    """The provider's count of the request that the history's newest reply answered."""
 
     @classmethod
     def of(cls, **given: Any) -> "Options":
         """None stands for an argument that was not given. Raises `BadInput`."""
-        return validated(cls, {name: value for name, value in given.items() if value is not None}, "compact")
+        options = validated(cls, {name: value for name, value in given.items() if value is not None}, "compact")
+        if options.window_tokens is None and options.trigger_share is None:
+            return options
+        trigger = trigger_in_window(options.window_tokens, options.trigger_share, options.trigger_tokens)
+        return options.changed(trigger_tokens=trigger, window_tokens=None, trigger_share=None)
 
     def changed(self, **changes: Any) -> "Options":
         return self.of(**(dict(self) | changes))

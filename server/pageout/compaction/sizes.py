@@ -6,6 +6,8 @@ from pageout.errors import BadInput
 
 NOW = 0
 """The trigger that compacts whatever the size."""
+# The rest of the window is for the reply, and for results that the provider has not counted yet.
+_DEFAULT_TRIGGER_SHARE = 0.75
 
 
 class Sizes(NamedTuple):
@@ -34,6 +36,19 @@ def sizes_for_replay(trigger: int | None, budget: int | None, defaults: Sizes) -
     check_sizes(trigger, budget)
     sizes = sizes_from(trigger or None, budget, defaults)
     return Sizes(max(sizes), sizes.budget)
+
+
+def trigger_in_window(window: int | None, share: float | None, trigger: int | None) -> int:
+    """The trigger for a model with this context window."""
+    if window is None:
+        raise BadInput("trigger_share needs window_tokens, the size of the model's context window.")
+    if trigger is None:
+        return max(int(window * (share or _DEFAULT_TRIGGER_SHARE)), 1)
+    if share is not None:
+        raise BadInput("Give trigger_tokens or trigger_share, not both.")
+    if trigger > window:
+        raise BadInput(f"trigger_tokens ({trigger:,}) is above window_tokens ({window:,}). Lower the trigger.")
+    return trigger
 
 
 def check_sizes(trigger: int | None, budget: int | None) -> None:

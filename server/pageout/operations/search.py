@@ -10,6 +10,7 @@ from pageout.conversation.entry import Kind
 from pageout.errors import BadInput
 from pageout.operations.replies import reply_bytes
 from pageout.redaction.placeholders import redact
+from pageout.scopes import scopes_within
 from pageout.search.hits import Finder, Hit
 from pageout.search.word_index import update_words
 
@@ -19,7 +20,6 @@ ROLES: dict[str, tuple[Kind, ...]] = {
     "tool": ("result",),
     "system": ("system", "context"),
 }
-SCOPES = ("session", "project", "all")
 _MOST_OFFSET = 1_000
 _PARTIAL = "Partial: very many entries match, and only some were ranked. Add a rarer word."
 
@@ -32,6 +32,8 @@ class Query:
     tool: str | None = None
     limit: int = 10
     offset: int = 0
+    widest: str = "all"
+    """The widest scope that the reader may ask for."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or {type(self.limit), type(self.offset)} != {int}:
@@ -41,7 +43,7 @@ class Query:
             raise BadInput("The query is empty. Give words or exact text to look for, or a ref to read.")
         if len(self.text) > limits.QUERY_CHARS:
             raise BadInput(f"A query holds at most {limits.QUERY_CHARS:,} characters. Use a distinctive part of it.")
-        for name, value, allowed in (("scope", self.scope, SCOPES), ("role", self.role, ROLES)):
+        for name, value, allowed in (("scope", self.scope, scopes_within(self.widest)), ("role", self.role, ROLES)):
             if value is not None and value not in allowed:
                 raise BadInput(f"{name} must be one of {', '.join(allowed)}, not {value!r:.40}.")
         if self.limit < 1 or not 0 <= self.offset <= _MOST_OFFSET:
@@ -151,6 +153,6 @@ def _explain_miss(query: Query, on_other_branches: bool) -> str:
     for name, value in (("role", query.role), ("tool", query.tool), ("offset", query.offset)):
         if value:
             text += f", with {name}={value!s:.80}"
-    if on_other_branches:
-        text += ". Its earlier or abandoned branches have some: use scope=all"
+    if on_other_branches and query.widest != "session":
+        text += f". Its earlier or abandoned branches have some: use scope={query.widest}"
     return text

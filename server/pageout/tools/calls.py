@@ -10,7 +10,7 @@ from pageout.operations.compact import DRIVEN_BY_LOOP
 from pageout.operations.read import Page
 from pageout.protocols import Host
 from pageout.session import Session
-from pageout.tools import manual
+from pageout.tools import definitions, manual
 from pageout.validation import validated
 
 _OTHERS_LISTED = 8
@@ -57,6 +57,21 @@ def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
             if isinstance(found, Page):
                 return Reply(str(found), images=found.images)
             return Reply(str(found))
+
+
+def run_confined(own: Session, scope: str, host: Host, tool: str, given: dict[str, Any]) -> Reply:
+    """Run the call of a model whose session is chosen for it. It reads within `scope`, and writes only to its own."""
+    arguments = checked(tool, {name: value for name, value in given.items() if name not in definitions.CALLERS_OWN})
+    session = own.confined_to(scope)
+    if arguments.session not in (None, own.name):
+        if not isinstance(arguments, definitions.READERS):
+            raise BadInput(f"{tool} works only on this conversation. Leave `session` out.")
+        session = session.other(str(arguments.session))
+    reply = run(session, host, arguments)
+    # Once a session holds a note, a later history must not give it another name.
+    if session.name == own.name and session.named and not own.named:
+        own.named = own.exists()
+    return reply
 
 
 def _pass_it_on(host: Host) -> str:

@@ -10,6 +10,9 @@ Nothing is lost when context is compacted. A ref such as po:12 names an archived
 re-run or ask again. Call checkpoint_write at milestones, and checkpoint_read to resume. If a reply tells you to pass \
 a session name on, do so in every later call."""
 
+LISTS_SESSIONS = " With no session known, it lists recent ones."
+"""How checkpoint_read's description ends, unless its model is confined."""
+
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid")

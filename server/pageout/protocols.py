@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         SessionInfo,
     )
     from pageout.conversation.entry import Entry, Kind, Message
+    from pageout.conversation.ties import Ties
     from pageout.logs.log import Log
     from pageout.session import Session
 
@@ -234,6 +235,18 @@ class Wire(Protocol):
 
     def without_cache_mark(self, entry: "Entry") -> "Entry":
         """An archived block may carry a cache breakpoint of its day, and a request may have only four."""
+
+    def ties(self, entry: "Entry") -> "Ties":
+        """What the block needs of other blocks, and what it sets."""
+
+    def outside_run(self, entry: "Entry") -> "Entry | None":
+        """A block of a run as it can stand once the run's start has gone, or None if it cannot."""
+
+    def after_edit(self, entry: "Entry") -> "Entry":
+        """The entry without what holds only while all before it is unchanged, such as citations."""
+
+    def as_first_call(self, call: "Entry", turn: Sequence["Entry"]) -> "Entry":
+        """A call with what the provider needs on a turn's first. `turn` is the start of the message that it was in."""
 
 
 @dataclass(frozen=True)

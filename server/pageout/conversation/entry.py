@@ -25,6 +25,12 @@ Kind = Literal[
     "narrative",  # what the summariser wrote
 ]
 
+Answered = Literal[
+    "next",  # straight after the turn, where any text will do
+    "in kind",  # straight after the turn, in a shape of the tool's own
+    "later",  # after any number of turns
+]
+
 KIND_LABELS = {"result": "tool output", "context": "host text", "note": "model's note", "narrative": "summariser"}
 """What a reader is told, where the kind's own name would not say whose text it is."""
 
@@ -52,6 +58,10 @@ class Entry:
     """A result that more results of the same call will follow."""
     needs_server_call: bool = False
     """The result of a tool that the provider ran, which is valid only after the block that called it."""
+    answered: Answered = "next"
+    """When and how a call gets its result."""
+    is_reference: bool = False
+    """It names an item that the provider has stored, which may be a call or a result."""
     hidden_tokens: int = 0
     """What the entry costs beyond `text`: media, argument names, encrypted reasoning."""
     day: str = ""
@@ -70,6 +80,11 @@ class Entry:
     @property
     def by_model(self) -> bool:
         return self.role == "assistant"
+
+    @property
+    def is_system(self) -> bool:
+        """Whether it is a system message, or an item that configures the model as one does."""
+        return self.kind == "system" or (self.kind == "other" and self.role == "developer")
 
     @property
     def arguments_object(self) -> Message:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
+from pageout.conversation.ties import CUMULATIVE, NO_TIES, Ties
 from pageout.wires import content, media
 from pageout.wires.base import UNDECIDED, BaseWire
 
@@ -27,7 +28,8 @@ class Anthropic(BaseWire):
                 return content.call_entry(content.field(block, "name"), content.field(block, "id"), block.get("input"))
             case "tool_result":
                 call_id = content.field(block, "tool_use_id")
-                return content.result_entry(role, call_id, block.get("content"), bool(block.get("is_error")))
+                failed = bool(block.get("is_error")) or block.get("status") == "failed"
+                return content.result_entry(role, call_id, block.get("content"), failed)
             case "thinking" | "redacted_thinking":
                 hidden_tokens = media.encrypted_tokens(block.get("data"))
                 return Entry("thinking", role, str(block.get("thinking") or ""), hidden_tokens=hidden_tokens)
@@ -43,6 +45,33 @@ class Anthropic(BaseWire):
 
     def takes_as_is(self, entry: Entry) -> bool:
         return entry.role not in _NEAREST_ROLE
+
+    def can_shorten(self, entry: Entry) -> bool:
+        return not _loaded_tools(entry.block)
+
+    def ties(self, entry: Entry) -> Ties:
+        if entry.kind == "system":
+            return _ties_of_system(entry)
+        block = entry.block
+        if not isinstance(block, dict):
+            return NO_TIES
+        match block.get("type"):
+            case "server_tool_use" | "mcp_tool_use":
+                return Ties(starts=entry.call_id, within=_caller(block))
+            case "container_upload":
+                return Ties(setting=f"upload {block.get('file_id')}")
+        if entry.needs_server_call:
+            return Ties(ends=entry.call_id, within=_caller(block), setting=_loaded_tools(block))
+        return Ties(within=_caller(block), setting=_loaded_tools(block))
+
+    def outside_run(self, entry: Entry) -> Entry | None:
+        return super().outside_run(_as_direct_call(entry))
+
+    def after_edit(self, entry: Entry) -> Entry:
+        # A citation counts documents and search results from the start of the history.
+        if entry.kind == "assistant" and isinstance(entry.block, dict) and entry.block.get("citations"):
+            return replace(entry, block=content.without_keys(entry.block, "citations"))
+        return entry
 
     def _adapt(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Make one message of each turn from another format, and leave out its thinking and blank text."""
@@ -61,6 +90,39 @@ class Anthropic(BaseWire):
         if entry.shortened and entry.kind == "result":
             return {**entry.block, "content": entry.text}
         return content.own_part(entry)
+
+
+def _caller(block: Any) -> str:
+    """The id of the code execution that made a call, or nothing if the model did."""
+    match block:
+        case {"caller": {"tool_id": str(tool_id)}}:
+            return tool_id
+    return ""
+
+
+def _as_direct_call(entry: Entry) -> Entry:
+    if entry.kind == "call" and _caller(entry.block):
+        return replace(entry, block=content.without_keys(entry.block, "caller"))
+    return entry
+
+
+def _loaded_tools(block: Any) -> str:
+    """The deferred tools that a result loads, as a setting. The model has them only while the result stays."""
+    match block:
+        case {"type": "tool_result", "content": list(parts)} | {"content": {"tool_references": list(parts)}}:
+            names = [str(part.get("tool_name")) for part in parts if content.type_of(part) == "tool_reference"]
+            if names:
+                return "tools " + " ".join(sorted(names))
+    return ""
+
+
+def _ties_of_system(entry: Entry) -> Ties:
+    head = entry.head or {}
+    if content.type_of(entry.block) not in (None, "text"):
+        return Ties(setting=CUMULATIVE)
+    if head.get("output_config"):
+        return Ties(setting=f"output_config {entry.text}")
+    return Ties(expires=head.get("clear_at") == "next_user_message")
 
 
 def _new_block(entry: Entry) -> Any:

@@ -7,9 +7,10 @@ from typing import Any
 
 from pageout import limits
 from pageout.conversation.entry import Entry, Message
+from pageout.conversation.ties import NO_TIES, Ties
 from pageout.errors import BadInput
 from pageout.protocols import Wire
-from pageout.wires.content import without_keys
+from pageout.wires.content import without_cache_marks
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 UNDECIDED = "text"
@@ -39,7 +40,8 @@ class BaseWire(Wire):
         entry.format, entry.block, entry.head, entry.opens = self.name, block, head, opens
         if isinstance(block, dict):
             entry.still_running = block.get("status") == "running"
-            entry.needs_server_call = entry.kind == "other" and "tool_use_id" in block
+            if entry.kind == "other" and "tool_use_id" in block:
+                entry.needs_server_call = True
         if len(entry.text) > limits.ENTRY_CHARS:
             raise BadInput(f"a block holds more than {limits.ENTRY_CHARS:,} characters; split it or save it to a file")
         return entry
@@ -71,9 +73,29 @@ class BaseWire(Wire):
         return replace(entry, head={"role": entry.role}, opens=True)
 
     def without_cache_mark(self, entry: Entry) -> Entry:
-        if not isinstance(entry.block, dict):
+        block = without_cache_marks(entry.block)
+        if block == entry.block:
             return entry
-        return replace(entry, block=without_keys(entry.block, "cache_control"))
+        if entry.shortened or not self.owns(entry):
+            return replace(entry, block=block)
+        # The text of a block that Pageout does not know holds all its strings, those of a mark too.
+        return replace(entry, block=block, text=self.describe(entry.role, block).text)
+
+    def ties(self, entry: Entry) -> Ties:
+        if entry.needs_server_call:
+            return Ties(ends=entry.call_id)
+        return NO_TIES
+
+    def outside_run(self, entry: Entry) -> Entry | None:
+        if entry.needs_server_call or entry.kind not in ("call", "result"):
+            return None
+        return entry
+
+    def after_edit(self, entry: Entry) -> Entry:
+        return entry
+
+    def as_first_call(self, call: Entry, turn: Sequence[Entry]) -> Entry:
+        return call
 
     def owns(self, entry: Entry) -> bool:
         """Whether an entry's block is valid in this format as it stands."""

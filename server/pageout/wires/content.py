@@ -7,11 +7,13 @@ from typing import Any
 from pageout.conversation.entry import Entry, Kind, Message, strings
 from pageout.errors import BadInput
 from pageout.heuristics.authorship import users_words
-from pageout.wires.media import IMAGE_TOKENS, IMAGE_TYPES, is_opaque, opaque_tokens
+from pageout.wires.media import IMAGE_TYPES, image_tokens, is_opaque, media_tokens
 
 TEXT_TYPES = ("text", "input_text", "output_text")
 _SYSTEM_ROLES = ("system", "developer")
 _LABEL_KEYS = ("type", "id", "tool_use_id", "call_id", "cache_control", "status")
+_CACHE_MARK_KEYS = ("cache_control", "prompt_cache_breakpoint")
+_HOLDER_KEYS = ("content", "output", "source")
 _LINK_KEYS = ("tool_use_id", "call_id", "id")
 
 # Estimates for the JSON around the strings of a call's arguments.
@@ -56,6 +58,19 @@ def without_keys(block: Message, *keys: str) -> Message:
     return rest
 
 
+def without_cache_marks(block: Any) -> Any:
+    """A copy of a block, or a list of them, with no cache breakpoint on it or on the blocks that it holds."""
+    if isinstance(block, list):
+        return list(map(without_cache_marks, block))
+    if not isinstance(block, dict):
+        return block
+    rest = without_keys(block, *_CACHE_MARK_KEYS)
+    for key in _HOLDER_KEYS:
+        if key in rest:
+            rest[key] = without_cache_marks(rest[key])
+    return rest
+
+
 def describe_part(role: str, part: Any) -> Entry:
     """The entry of text, media or an unknown block."""
     if part is None:
@@ -97,26 +112,22 @@ def read_content(content: Any) -> tuple[str, int]:
             texts.append(field(part, "text"))
         elif part_type in IMAGE_TYPES:
             texts.append("(image)")
-            hidden_tokens += IMAGE_TOKENS
+            hidden_tokens += image_tokens(part)
         else:
-            text, tokens = _read_unknown_part(part_type, part)
-            texts.append(text)
-            hidden_tokens += tokens
+            texts.append(_text_of_unknown_part(part_type, part))
+            hidden_tokens += media_tokens(part, part_type)
     return "\n".join(texts), hidden_tokens
 
 
-def _read_unknown_part(part_type: Any, part: Any) -> tuple[str, int]:
-    """A part's readable strings under the name of its type, and the tokens of the encoded ones."""
+def _text_of_unknown_part(part_type: Any, part: Any) -> str:
+    """A part's readable strings under the name of its type."""
     if isinstance(part, dict):
         part = without_keys(part, *_LABEL_KEYS)
     texts = [f"({part_type or 'data'})"]
-    hidden_tokens = 0
     for string in strings(part):
-        if is_opaque(string):
-            hidden_tokens += opaque_tokens(part_type, string)
-        else:
+        if not is_opaque(string):
             texts.append(string)
-    return "\n".join(texts), hidden_tokens
+    return "\n".join(texts)
 
 
 def call_entry(tool: str, call_id: str, arguments: Any) -> Entry:

@@ -1,25 +1,49 @@
 """Images, documents and encrypted data: how to tell them from text, and what they cost."""
 
-import base64
+import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
+
+from pageout.conversation.entry import Message, check_depth
+from pageout.wires.image_sizes import GROUP_BYTES, GROUP_CHARS, Size, image_size
+from pageout.wires.pdf_pages import pdf_pages
 
 IMAGE_TYPES = ("image", "image_url", "input_image", "computer_screenshot")
 _FILE_TYPES = ("document", "file", "input_file")
 
-# Providers scale an image down to about this much, whatever its size in bytes.
 IMAGE_TOKENS = 1_600
+"""For an image whose size cannot be seen, as when it is given by id or URL."""
 _PDF_PAGE_TOKENS = 2_000
-_PDF_BYTES_PER_PAGE = 100_000
+_PAGES_OF_UNSEEN_PDF = 3
 _AUDIO_CHARS_PER_TOKEN = 2_000
 _TEXT_BYTES_PER_TOKEN = 4
 
-# Base64 writes each group of three bytes as four characters.
-_GROUP_BYTES = 3
-_GROUP_CHARS = 4
 _SHORTEST_OPAQUE_CHARS = 256
 _OPAQUE = re.compile(rf"(?:data:[\w/+.-]{{1,100}};base64,)?[A-Za-z0-9+/=_-]{{{_SHORTEST_OPAQUE_CHARS},}}")
-_PDF_PAGE = re.compile(rb"/Type ?/Page\b")
+_PDF_OPENINGS = ("JVBERi", "data:application/pdf")
+
+
+class _Patches(NamedTuple):
+    """How a provider counts an image: scaled down to its limits, and cut into squares."""
+
+    side: int
+    longest_edge: int
+    most: int
+    tokens_each: float
+
+    def tokens(self, size: Size | None) -> int:
+        if not size or not all(size):
+            return min(IMAGE_TOKENS, math.ceil(self.most * self.tokens_each))
+        scale = min(1, self.longest_edge / max(size))
+        across, down = (math.ceil(pixels * scale / self.side) for pixels in size)
+        return math.ceil(min(across * down, self.most) * self.tokens_each)
+
+
+# The limits of the newest models. Older ones scale further down, and cost less.
+_CLAUDE = _Patches(side=28, longest_edge=2_576, most=4_784, tokens_each=1)
+_OPENAI_LOW = _Patches(side=32, longest_edge=512, most=256, tokens_each=1.2)
+_OPENAI_HIGH = _Patches(side=32, longest_edge=2_048, most=2_500, tokens_each=1.2)
+_OPENAI_ORIGINAL = _Patches(side=32, longest_edge=6_000, most=10_000, tokens_each=1.2)
 
 
 def is_opaque(string: str) -> bool:
@@ -27,33 +51,72 @@ def is_opaque(string: str) -> bool:
     return len(string) >= _SHORTEST_OPAQUE_CHARS and _OPAQUE.fullmatch(string) is not None
 
 
+def image_tokens(image: Message) -> int:
+    """What an image block of any format costs."""
+    match image:
+        case {"source": {"data": str(data)}} | {"type": "image", "url": str(data)}:
+            return _CLAUDE.tokens(image_size(data))
+        case {"image_url": {"url": str(url)} as fields}:
+            return _openai_patches(fields.get("detail")).tokens(image_size(url))
+        case {"image_url": str(url)}:
+            return _openai_patches(image.get("detail")).tokens(image_size(url))
+    return _openai_patches(image.get("detail")).tokens(None)
+
+
+def _openai_patches(detail: Any) -> _Patches:
+    if detail == "low":
+        return _OPENAI_LOW
+    if detail == "high":
+        return _OPENAI_HIGH
+    return _OPENAI_ORIGINAL
+
+
+def media_tokens(value: Any, kind: Any = None, depth: int = 0) -> int:
+    """What the images, documents and encoded bytes anywhere in a value cost. `kind` is the type of its block."""
+    if isinstance(value, str) and is_opaque(value):
+        return opaque_tokens(kind, value)
+    if isinstance(value, dict):
+        if value.get("type") in IMAGE_TYPES:
+            return image_tokens(value)
+        if _is_unseen_document(value):
+            return _PDF_PAGE_TOKENS * _PAGES_OF_UNSEEN_PDF
+        if value.get("type") in _FILE_TYPES:
+            kind = value["type"]
+        value = list(value.values())
+    if not isinstance(value, list):
+        return 0
+    check_depth(depth)
+    return sum(media_tokens(item, kind, depth + 1) for item in value)
+
+
+def _is_unseen_document(block: Message) -> bool:
+    match block:
+        case {"type": "document", "source": {"type": "file" | "url"}} | {"type": "file", "file": {"file_id": str()}}:
+            return True
+        case {"type": "input_file", "file_id": str()} | {"type": "input_file", "file_url": str()}:
+            return True
+    return False
+
+
 def opaque_tokens(kind: str | None, data: str) -> int:
     """An estimate of what encoded bytes cost in a block of this type."""
-    if kind in _FILE_TYPES:
-        return _PDF_PAGE_TOKENS * _pdf_pages(data)
-    if kind == "input_audio":
+    size = image_size(data)
+    if size:
+        return _CLAUDE.tokens(size)
+    if kind in _FILE_TYPES or data.startswith(_PDF_OPENINGS):
+        return _PDF_PAGE_TOKENS * pdf_pages(data)
+    if kind == "input_audio" or data.startswith("data:audio/"):
         return 1 + len(data) // _AUDIO_CHARS_PER_TOKEN
-    if kind == "image_generation_call":
+    if kind == "image_generation_call" or data.startswith("data:image/"):
         return IMAGE_TOKENS
     return encrypted_tokens(data)
-
-
-def _pdf_pages(data: str) -> int:
-    """The pages of a PDF in base64. Where compression hides them, they are estimated from its size."""
-    encoded = data.rpartition(",")[2].rstrip("=")
-    whole_groups = encoded[: len(encoded) - len(encoded) % _GROUP_CHARS]
-    pdf = base64.urlsafe_b64decode(whole_groups + "===")
-    pages = len(_PDF_PAGE.findall(pdf))
-    if pages:
-        return pages
-    return 1 + len(pdf) // _PDF_BYTES_PER_PAGE
 
 
 def encrypted_tokens(data: Any) -> int:
     """An estimate of the tokens in a text that is encrypted and in base64."""
     if not isinstance(data, str):
         return 0
-    size = len(data) * _GROUP_BYTES // _GROUP_CHARS
+    size = len(data) * GROUP_BYTES // GROUP_CHARS
     return size // _TEXT_BYTES_PER_TOKEN
 
 

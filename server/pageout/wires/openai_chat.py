@@ -2,11 +2,12 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message, strings
+from pageout.conversation.ties import NO_TIES, Ties
 from pageout.errors import BadInput
 from pageout.wires import content, media
 from pageout.wires.base import BaseWire
@@ -14,6 +15,10 @@ from pageout.wires.base import BaseWire
 # These fields of a message reach the model, but get no entry of their own.
 _UNSPLIT_KEYS = ("reasoning_content", "function_call", "refusal", "audio")
 _UNSPLIT_CHARS_PER_TOKEN = 3
+# DeepSeek and OpenRouter refuse a turn with calls that lacks its reasoning.
+_REASONING_KEYS = ("reasoning_content", "reasoning_details")
+# Gemini signs the first call of a turn. It takes this in place of a signature for a call that never had one.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class OpenAIChat(BaseWire):
@@ -49,14 +54,47 @@ class OpenAIChat(BaseWire):
     def entry(self, role: str, block: Any, head: Message | None, opens: bool) -> Entry:
         entry = super().entry(role, block, head, opens)
         if opens and head and len(head) > 1:
-            unsplit = list(map(head.get, _UNSPLIT_KEYS))
-            chars = sum(map(len, strings(unsplit)))
-            entry.hidden_tokens += math.ceil(chars / _UNSPLIT_CHARS_PER_TOKEN)
+            entry.hidden_tokens += _unsplit_tokens(head)
         return entry
 
     def join(self, entries: Iterable[Entry]) -> list[Message]:
         groups = content.group_by_message(self._adapt(entries))
         return list(map(self._message, groups))
+
+    def alone(self, entry: Entry) -> Entry:
+        if entry.kind != "call" or not self.owns(entry):
+            return super().alone(entry)
+        return _with_head(entry, {"role": entry.role, "content": None})
+
+    def as_first_call(self, call: Entry, turn: Sequence[Entry]) -> Entry:
+        if not self.owns(call) or not turn:
+            return call
+        if any(map(_is_signed, turn)) and not _is_signed(call):
+            call = replace(call, block={**call.block, "extra_content": _NO_SIGNATURE})
+        if not call.opens:
+            return call
+        head = dict(call.head or {})
+        for key, value in (turn[0].head or {}).items():
+            if key in _REASONING_KEYS:
+                head[key] = value
+        return self.after_edit(_with_head(call, head))
+
+    def ties(self, entry: Entry) -> Ties:
+        # Before `tool_calls`, a call was a field of its message, and its result a message in the role `function`.
+        match entry.head:
+            case {"function_call": {"name": str(name)}} if entry.opens:
+                return Ties(starts=name)
+            case {"role": "function", "name": str(name)}:
+                return Ties(ends=name)
+        return NO_TIES
+
+    def after_edit(self, entry: Entry) -> Entry:
+        # OpenRouter passes on Claude's signed thinking, which is bound to all that precedes it.
+        head = entry.head or {}
+        match head.get("reasoning_details"):
+            case [{"format": str(maker)}, *_] if maker.startswith("anthropic"):
+                return replace(entry, head=content.without_keys(head, "reasoning_details"))
+        return entry
 
     def _adapt(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Give each result a message, after the one message that holds all the calls of its turn.
@@ -93,6 +131,9 @@ class OpenAIChat(BaseWire):
             message |= first.block
         if calls:
             message["tool_calls"] = calls
+        if not first.opens or not self.owns(first):
+            # Some clients read this key without looking. A message that is whole goes back as it came.
+            message.setdefault("content", None)
         return message
 
     def _result_message(self, result: Entry) -> Message:
@@ -116,6 +157,27 @@ class OpenAIChat(BaseWire):
             return entry.block
         function = {"name": entry.tool, "arguments": json.dumps(entry.arguments_object)}
         return {"id": entry.call_id, "type": "function", "function": function}
+
+
+def _unsplit_tokens(head: Message) -> int:
+    unsplit = list(map(head.get, _UNSPLIT_KEYS))
+    chars = sum(map(len, strings(unsplit)))
+    return math.ceil(chars / _UNSPLIT_CHARS_PER_TOKEN)
+
+
+def _with_head(call: Entry, head: Message) -> Entry:
+    """A call as the first entry of a message with these fields."""
+    hidden_tokens = call.hidden_tokens + _unsplit_tokens(head)
+    if call.opens and call.head:
+        hidden_tokens -= _unsplit_tokens(call.head)
+    return replace(call, head=head, opens=True, hidden_tokens=hidden_tokens)
+
+
+def _is_signed(entry: Entry) -> bool:
+    match entry.block:
+        case {"extra_content": {"google": {"thought_signature": str()}}}:
+            return True
+    return False
 
 
 def _invocation(block: Any) -> Message | None:

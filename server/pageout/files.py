@@ -2,12 +2,45 @@
 
 import os
 import stat
+import sys
 import tempfile
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 _PRIVATE_FILE = 0o600
 _PRIVATE_FOLDER = 0o700
+_IN_USE_TRIES = 200
+_IN_USE_PAUSE_SECONDS = 0.05
+
+
+def open_files_are_locked() -> bool:
+    """Whether a file that any process has open can be neither removed nor replaced, as on Windows."""
+    return sys.platform == "win32"
+
+
+def when_not_in_use(change: Callable[[], object]) -> None:
+    """Remove or replace a file, waiting for others to close it where the system demands that."""
+    if open_files_are_locked():
+        for _ in range(_IN_USE_TRIES):
+            with suppress(PermissionError):
+                change()
+                return
+            time.sleep(_IN_USE_PAUSE_SECONDS)
+    change()
+
+
+def sync(descriptor: int) -> None:
+    """Make what was written survive a power cut."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There `fsync` leaves the data in the drive's cache. Some file systems, such as SMB, offer nothing better.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def private_opener(path: str, flags: int) -> int:
@@ -31,7 +64,7 @@ def sync_folder(folder: Path) -> None:
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -47,13 +80,13 @@ def write_whole(path: Path, chunks: Iterable[bytes], keep_times: bool = False, k
         with os.fdopen(descriptor, "wb") as file:
             file.writelines(chunks)
             file.flush()
-            os.fsync(descriptor)
+            sync(descriptor)
         if keep_mode:
             Path(name).chmod(stat.S_IMODE(path.stat().st_mode))
         if keep_times:
             old = path.stat()
             os.utime(name, ns=(old.st_atime_ns, old.st_mtime_ns))
-        Path(name).replace(path)
+        when_not_in_use(lambda: Path(name).replace(path))
     finally:
         Path(name).unlink(missing_ok=True)
     sync_folder(path.parent)

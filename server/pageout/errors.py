@@ -11,3 +11,7 @@ class BadInput(PageoutError, ValueError):
 
 class StoreError(PageoutError):
     """The store cannot be read or written."""
+
+
+class NewerFormat(StoreError):
+    """A later release wrote the store."""

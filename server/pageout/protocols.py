@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         Outline,
         Pin,
         Record,
+        RecordDamage,
         SessionInfo,
     )
     from pageout.conversation.entry import Entry, Kind, Message
@@ -73,17 +74,20 @@ class Store(Protocol):
     def change_pins(self, add: Sequence["Pin"], remove: Sequence["Pin"]) -> None:
         """Remove, then add, in one step. No pin is held twice."""
 
-    def blob(self, name: str) -> str:
-        """The media that `put_blob` stored."""
+    def blob(self, name: str) -> str | None:
+        """The media that `put_blob` stored, or None if it is missing."""
 
     def put_blob(self, name: str, data: str) -> None:
-        """Store media under its hash, before the records that name it."""
+        """Store media under its hash, before the records that name it. A damaged blob of that name is replaced."""
 
     def forgotten_texts(self) -> list["ForgottenText"]:
         """The hashes of the texts that must stay out of the store."""
 
     def add_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
         """Add to `forgotten_texts`."""
+
+    def damage(self) -> list[str]:
+        """A sentence for each damage that belongs to no session, such as to the pins. No read fails on it."""
 
 
 class Connection(Protocol):
@@ -133,7 +137,11 @@ class StoredSession(Protocol):
         """Keep other writers of this session out, and bring `info` up to date. It cannot be nested."""
 
     def append(self, records: Sequence["Record"]) -> None:
-        """Add records, inside `writing`. A session's first record is its `SessionRecord`."""
+        """Add records, inside `writing`. A session's first record is its `SessionRecord`.
+
+        One that is `healed` replaces the entry or checkpoint of its number and leaves the head where it is. The cached
+        ledgers are then dropped, and the session must be added to the search again.
+        """
 
     def replace_records(self, records: Iterable["Record"]) -> None:
         """Swap all records at once, inside `writing`, keeping `info.updated`. `records` may read the old ones."""
@@ -146,6 +154,12 @@ class StoredSession(Protocol):
 
     def entry_records_between(self, first: int, last: int) -> Iterator["EntryRecord"]:
         """The entries from `first` to `last`, both included."""
+
+    def note_unreadable(self, number: int) -> None:
+        """Remember for `damage` that an entry could not be made from its record. A store may lose this."""
+
+    def damage(self, reread: bool = False) -> "RecordDamage":
+        """What has been noticed so far, which is cheap. With `reread`, every record is checked first."""
 
     def outline(self, number: int) -> "Outline | None":
         """What is known of an entry without reading it."""

@@ -69,16 +69,17 @@ class Packer:
         while self._unsaved:
             self._store.put_blob(*self._unsaved.popitem())
 
-    def fill_in_media(self, record: EntryRecord) -> None:
-        """Put each blob back in its place in the record."""
+    def fill_in_media(self, record: EntryRecord) -> bool:
+        """Put each blob back in its place in the record. False if one is missing or altered."""
         for place, name in record.get("blobs", ()):
+            data = self._unsaved[name] if name in self._unsaved else self._store.blob(name)
+            if data is None or digest(data, _BLOB_NAME_CHARS) != name:
+                return False
             holder: Any = record
             for key in place[:-1]:
                 holder = holder[key]
-            if name in self._unsaved:
-                holder[place[-1]] = self._unsaved[name]
-            else:
-                holder[place[-1]] = self._store.blob(name)
+            holder[place[-1]] = data
+        return True
 
 
 def unpack(record: EntryRecord) -> Entry:

@@ -62,6 +62,8 @@ class EntryRecord(EntryPosition, EntryContent):
     """The hash of a long text in the block."""
     same: NotRequired[list[Any]]
     """The field that was left empty, and the earlier entry that holds its text."""
+    healed: NotRequired[Literal["whole", "quote"]]
+    """It replaces a damaged record: with the whole entry, or with only what a checkpoint quoted of it."""
 
 
 class CheckpointFields(TypedDict):
@@ -81,6 +83,8 @@ class CheckpointFields(TypedDict):
     last: NotRequired[int]
     """The newest entry that it may quote."""
     layout: NotRequired[Layout]
+    healed: NotRequired[bool]
+    """It replaces a damaged record."""
 
 
 class CheckpointRecord(CheckpointFields):
@@ -142,6 +146,16 @@ class Outline(NamedTuple):
     """A call's tool, or that of a result's call."""
     call: int
     """A result's call, or 0."""
+
+
+class RecordDamage(NamedTuple):
+    """What a store has seen of damage to one session."""
+
+    entries: list[int]
+    """Those that could not be read at some time, in order. Some may have been healed since."""
+    other_records: int = 0
+    """How many more records are damaged and not healed."""
+    lacks_header: bool = False
 
 
 class FileChange(NamedTuple):

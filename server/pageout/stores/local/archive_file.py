@@ -1,26 +1,16 @@
 """One session's append-only JSON Lines file."""
 
-import json
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from pageout import files
 from pageout.archive.records import Record
 from pageout.stores.local.folder import check_version
-
-Parsed = Mapping[str, Any]
-"""A line as it was read. If the line is damaged, fields or all of it may be missing."""
+from pageout.stores.local.lines import Parsed, is_intact, line_of, parse, split_joined
 
 _BLOB_NAME = re.compile(rb'\],"([0-9a-f]{40})"\]')
-
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
-
-
-def line_of(record: Record) -> bytes:
-    return files.utf8(_encode(record)) + b"\n"
+_VERSION = re.compile(rb'\{"type":"session","version":(\d{1,9})\b')
 
 
 class ArchiveFile:
@@ -37,16 +27,29 @@ class ArchiveFile:
 
     def lines(self, offset: int = 0) -> Iterator[tuple[int, int, Parsed]]:
         """The start, end and content of each whole line."""
+        for start, line in self._raw_lines(offset):
+            header = _VERSION.match(line)
+            if header:
+                check_version(int(header[1]), self.path)
+            yield start, start + len(line), parse(line)
+
+    def damaged_spans(self) -> Iterator[tuple[int, int]]:
+        """The start and end of each damaged line."""
+        for start, line in self._raw_lines(0):
+            if not is_intact(line) and not parse(line):
+                yield start, start + len(line)
+
+    def _raw_lines(self, offset: int) -> Iterator[tuple[int, bytes]]:
         with self.path.open("rb") as file:
             file.seek(offset)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    return
-                parsed = _parse(line)
-                if parsed.get("type") == "session":
-                    check_version(parsed.get("version"), self.path)
-                yield offset, offset + len(line), parsed
-                offset += len(line)
+            for joined in file:
+                lines = [joined]
+                if not is_intact(joined):
+                    lines = split_joined(joined)
+                for line in lines:
+                    if line.endswith(b"\n") or is_intact(line):
+                        yield offset, line
+                    offset += len(line)
 
     def read(self, spans: list[tuple[int, int]]) -> Iterator[Parsed]:
         """The lines with these offsets and lengths."""
@@ -55,7 +58,7 @@ class ArchiveFile:
         with self.path.open("rb", buffering=0) as file:
             for offset, length in spans:
                 file.seek(offset)
-                yield _parse(file.read(length))
+                yield parse(file.read(length))
 
     def blob_names(self) -> set[str]:
         """Found without parsing, so that a damaged line still keeps its blobs."""
@@ -76,7 +79,7 @@ class ArchiveFile:
                 unwritten = memoryview(data)
                 while unwritten:
                     unwritten = unwritten[file.write(unwritten) :]
-                os.fsync(file.fileno())
+                files.sync(file.fileno())
             except OSError:
                 file.truncate(at)
                 raise
@@ -85,13 +88,3 @@ class ArchiveFile:
 
     def replace(self, records: Iterable[Record]) -> None:
         files.write_whole(self.path, map(line_of, records), keep_times=True)
-
-
-def _parse(line: bytes) -> Parsed:
-    try:
-        parsed = json.loads(line)
-    except ValueError:
-        return {}
-    if not isinstance(parsed, dict):
-        return {}
-    return parsed

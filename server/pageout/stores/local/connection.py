@@ -60,13 +60,13 @@ class LocalConnection:
             indexed[stem] = info
 
     def _name_in_archive(self, stem: str) -> str | None:
-        """None unless the first line names the session that this file belongs to."""
-        for _, _, header in ArchiveFile(folder.archive_path(self._home, stem)).lines():
-            name = header.get("name")
-            if isinstance(name, str) and folder.file_stem(name) == stem:
-                return name
-            break
-        return None
+        """The name of the session that this file belongs to. None for a stray file, such as a copy."""
+        if not folder.is_stem(stem):
+            return None
+        for _, _, parsed in ArchiveFile(folder.archive_path(self._home, stem)).lines():
+            if parsed.get("type") == "session" and folder.is_name_of(parsed["name"], stem):
+                return str(parsed["name"])
+        return folder.name_for_stem(stem)
 
     def sessions_with_stand_in(self, key: str) -> list[str]:
         sql = (

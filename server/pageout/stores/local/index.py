@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -64,6 +65,10 @@ def connection(home: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _put_back(path: Path, identity: int, db: sqlite3.Connection) -> None:
+    if files.open_files_are_locked():
+        # An idle connection would keep every other process from replacing a damaged index.
+        db.close()
+        return
     if len(_idle) > _MOST_STORES:
         close_idle()
     _idle.setdefault((os.getpid(), path), []).append((identity, db))
@@ -103,7 +108,7 @@ def _creation_lock(path: Path) -> FileLock:
 
 def _remove(path: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+        files.when_not_in_use(partial(Path(f"{path}{suffix}").unlink, missing_ok=True))
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -8,8 +8,14 @@ from typing import cast
 
 from pageout.archive.records import LINK_CHARS, SessionInfo
 from pageout.files import utf8
-from pageout.stores.local.archive_file import Parsed
+from pageout.stores.local.folder import is_name_of
 from pageout.stores.local.index import SESSION_TABLES
+from pageout.stores.local.lines import Parsed
+
+# The types of the marks that tell of damage.
+DAMAGED_LINE = "damaged line"
+UNREADABLE_ENTRY = "unreadable entry"
+HEALED_RECORD = "healed record"
 
 _TITLE_CHARS = 100
 # In the order of the fields of `SessionInfo`. Its `size` is the part of the archive that the index covers.
@@ -53,6 +59,12 @@ def index_lines(db: sqlite3.Connection, row: SessionRow, lines: Iterable[tuple[i
         inserted = db.execute("insert into sessions (stem, worded) values (?, 0)", [row.stem])
         info.id = cast(int, inserted.lastrowid)
     for start, end, parsed in lines:
+        if parsed.get("type") == "session" and not is_name_of(parsed["name"], row.stem):
+            parsed = {}
+        if not start and parsed.get("type") != "session":
+            _mark(db, info, DAMAGED_LINE, "0", end)
+        elif not parsed:
+            mark_damaged_line(db, info, start, end)
         _index_line(db, info, parsed, (start, end - start))
         info.size = end
     db.execute(
@@ -70,15 +82,21 @@ def _index_line(db: sqlite3.Connection, info: SessionInfo, parsed: Parsed, span:
             info.name = name
             info.project = parsed.get("project")
             info.host = parsed.get("host", "")
+            if span[0]:
+                _mark(db, info, HEALED_RECORD, "session", True)
         case {"type": "pruned", "at": at, "tokens": tokens}:
             _mark(db, info, "state", "pruned", {"at": at, "tokens": tokens})
         case {"type": "head", "n": int(head)}:
+            _stand_in_for_lost(db, info, head)
             info.head = head
             info.last = max(info.last, parsed.get("last", 0))
         case {"type": "expired", "through": int(through)}:
             info.expired = info.last = through
         case {"type": "checkpoint", "number": number, "at": at, "hash": hash_}:
-            db.execute("insert or ignore into checkpoints values (?,?,?,?,?,?)", [info.id, number, at, hash_, *span])
+            _stand_in_for_lost(db, info, at)
+            db.execute("insert or replace into checkpoints values (?,?,?,?,?,?)", [info.id, number, at, hash_, *span])
+            if "healed" in parsed:
+                _mark(db, info, HEALED_RECORD, f"checkpoint {number}", True)
         case {"type": "row" | "state" | "stand-in" as kind, "key": key, "value": value}:
             _mark(db, info, kind, key, value)
 
@@ -86,15 +104,19 @@ def _index_line(db: sqlite3.Connection, info: SessionInfo, parsed: Parsed, span:
 def _index_entry(db: sqlite3.Connection, info: SessionInfo, entry: Parsed, span: tuple[int, int]) -> None:
     number, kind = entry["n"], entry["kind"]
     is_aside = "aside" in entry
+    if entry["parent"] != info.head:
+        _stand_in_for_lost(db, info, entry["parent"])
     call, tool = 0, storable(entry.get("tool", ""))
     if kind == "result":
         call, tool = _call_of(db, info, entry["hash"])
     db.execute(
-        "insert or ignore into entries values (?,?,?,?,?,?,?,?,?,?,?)",
+        "insert or replace into entries values (?,?,?,?,?,?,?,?,?,?,?)",
         [info.id, number, entry["parent"], is_aside, entry["hash"], kind, tool, call, entry.get("body"), *span],
     )
     info.last = max(info.last, number)
-    if not is_aside:
+    if "healed" in entry:
+        mark_unreadable(db, info, number)
+    elif not is_aside:
         info.head = number
     if "row" in entry:
         _mark(db, info, "row", entry["row"], number)
@@ -102,6 +124,33 @@ def _index_entry(db: sqlite3.Connection, info: SessionInfo, entry: Parsed, span:
         title = _title(entry["block"])
         if title:
             info.title = title
+
+
+def _stand_in_for_lost(db: sqlite3.Connection, info: SessionInfo, number: int) -> None:
+    """If a record names an entry that has no line, give that a row, so that its branch holds together."""
+    if number <= info.expired:
+        return
+    if db.execute("select 1 from entries where session = ? and n = ?", [info.id, number]).fetchone():
+        return
+    is_newest = number > info.last
+    parent = info.head if is_newest else number - 1
+    for lost in range(min(info.last + 1, number), number + 1):
+        db.execute("insert into entries values (?,?,?,0,'','other','',0,null,0,0)", [info.id, lost, parent])
+        mark_unreadable(db, info, lost)
+        parent = lost
+    if is_newest:
+        info.head = info.last = number
+
+
+def mark_unreadable(db: sqlite3.Connection, info: SessionInfo, number: int) -> None:
+    _mark(db, info, UNREADABLE_ENTRY, str(number), number)
+
+
+def mark_damaged_line(db: sqlite3.Connection, info: SessionInfo, start: int, end: int) -> None:
+    """A line that follows a damaged one counts with it: a stray line break makes two of one."""
+    sql = "update marks set value = ? where session = ? and type = ? and value = ?"
+    if not db.execute(sql, [str(end), info.id, DAMAGED_LINE, str(start)]).rowcount:
+        _mark(db, info, DAMAGED_LINE, str(start), end)
 
 
 def _call_of(db: sqlite3.Connection, info: SessionInfo, result_hash: str) -> tuple[int, str]:

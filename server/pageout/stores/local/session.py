@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate, count, islice
 from pathlib import Path
 from typing import Any, cast
@@ -12,14 +12,26 @@ from typing import Any, cast
 from filelock import FileLock, Timeout
 
 from pageout import files
-from pageout.archive.records import CheckpointRecord, EntryRecord, FileChange, Jump, Link, Outline, Record, SessionInfo
+from pageout.archive.records import (
+    CheckpointRecord,
+    EntryRecord,
+    FileChange,
+    HeadRecord,
+    Jump,
+    Link,
+    Outline,
+    Record,
+    RecordDamage,
+    SessionInfo,
+)
 from pageout.conversation.entry import Kind
 from pageout.errors import StoreError
-from pageout.stores.local import folder, scan
-from pageout.stores.local.archive_file import ArchiveFile, line_of
+from pageout.stores.local import folder, indexing, scan
+from pageout.stores.local.archive_file import ArchiveFile
 from pageout.stores.local.chunk_index import IS_OF_TOOL
 from pageout.stores.local.index import transaction
 from pageout.stores.local.indexing import SessionRow, drop_session, hash_range, index_lines, session_row, storable
+from pageout.stores.local.lines import line_of
 
 _LOCK_SECONDS = 120
 _LOCK_POLL_SECONDS = 0.005
@@ -68,25 +80,44 @@ class LocalSession:
     def _index_archive(self) -> None:
         """Index what the index lacks, or all if the archive was replaced."""
         file, size = self._archive.identity()
-        was_replaced = file != self._row.file or size < self.info.size
-        if self.info.id and was_replaced:
-            with transaction(self._db):
-                drop_session(self._db, self.info.id)
-            self._row = SessionRow(self._stem, "", SessionInfo())
+        before = self.info
+        was_replaced = file != self._row.file or size < before.size or self._have_lines_moved()
+        if was_replaced:
+            self._drop_from_index()
         if not file:
             return
-        self.info.name = self._name
+        if not self.info.name:
+            self.info.name = self._name
         self._row.file = file
         lines = self._archive.lines(self.info.size)
         for batch in iter(lambda: list(islice(lines, _LINES_PER_TRANSACTION)), []):
             with transaction(self._db):
                 index_lines(self._db, self._row, batch)
+        has_lost_its_end = was_replaced and self.info.size and self.info.last < before.last
+        if has_lost_its_end:
+            # Otherwise the lost entries would go unnoticed, and their refs would be given to others.
+            self.append([HeadRecord(type="head", n=before.head, last=before.last)])
+
+    def _have_lines_moved(self) -> bool:
+        """Whether the archive grew in the middle, so that the last entry is no longer where the index has it."""
+        sql = "select offset, length from entries where session = ? and length order by n desc limit 1"
+        return not all(self._archive.read(self._rows(sql)))
+
+    def _drop_from_index(self) -> None:
+        if self.info.id:
+            with transaction(self._db):
+                drop_session(self._db, self.info.id)
+        self._row = SessionRow(self._stem, "", SessionInfo())
 
     def append(self, records: Sequence[Record]) -> None:
         if not records:
             return
         lines = list(map(line_of, records))
         self._archive.append(b"".join(lines), self.info.size)
+        if any("healed" in record for record in records):
+            self._drop_from_index()
+            self._index_archive()
+            return
         if not self._row.file:
             self._row.file, _ = self._archive.identity()
         offsets = list(accumulate(map(len, lines), initial=self.info.size))
@@ -95,6 +126,7 @@ class LocalSession:
 
     def replace_records(self, records: Iterable[Record]) -> None:
         self._archive.replace(records)
+        self._drop_from_index()
         self._index_archive()
 
     def records(self) -> Iterator[Record]:
@@ -111,10 +143,38 @@ class LocalSession:
         return self._entry_records("n between ? and ?", first, last)
 
     def _entry_records(self, where: str, *values: object) -> Iterator[EntryRecord]:
-        spans = self._rows(f"select offset, length from entries where session = ? and {where} order by n", *values)
-        for parsed in self._archive.read(spans):
-            if "block" in parsed:
+        rows = self._rows(f"select n, offset, length from entries where session = ? and {where} order by n", *values)
+        spans = [row[1:] for row in rows]
+        for row, parsed in zip(rows, self._archive.read(spans), strict=True):
+            if parsed.get("type") == "entry" and parsed["n"] == row[0]:
                 yield cast(EntryRecord, parsed)
+            else:
+                self.note_unreadable(row[0])
+
+    def note_unreadable(self, number: int) -> None:
+        if self.mark(indexing.UNREADABLE_ENTRY, str(number)) is None:
+            # Reading goes on where the index cannot be written.
+            with suppress(sqlite3.OperationalError):
+                indexing.mark_unreadable(self._db, self.info, number)
+
+    def damage(self, reread: bool = False) -> RecordDamage:
+        if reread and self.info.size:
+            self._mark_damaged_lines()
+        entries = sorted(map(int, self._marked(indexing.UNREADABLE_ENTRY)))
+        lines = self._marked(indexing.DAMAGED_LINE)
+        healed = self._marked(indexing.HEALED_RECORD)
+        others = max(len(lines) - len(entries) - len(healed), 0)
+        return RecordDamage(entries, others, lacks_header="0" in lines and "session" not in healed)
+
+    def _mark_damaged_lines(self) -> None:
+        sql = "select n from entries where session = ? and offset < ? and offset + length > ?"
+        for start, end in self._archive.damaged_spans():
+            indexing.mark_damaged_line(self._db, self.info, start, end)
+            for (number,) in self._rows(sql, end, start):
+                self.note_unreadable(number)
+
+    def _marked(self, kind: str) -> list[str]:
+        return [key for (key,) in self._rows("select key from marks where session = ? and type = ?", kind)]
 
     def outline(self, number: int) -> Outline | None:
         rows = self._rows(
@@ -159,7 +219,7 @@ class LocalSession:
             spans = self._rows(f"{sql} order by number desc limit ? offset ?", *values, _CHECKPOINTS_PER_QUERY, skipped)
             for span in spans:
                 (parsed,) = self._archive.read([span])
-                if parsed:
+                if parsed.get("type") == "checkpoint":
                     yield cast(CheckpointRecord, parsed)
             if len(spans) < _CHECKPOINTS_PER_QUERY:
                 return

@@ -1,7 +1,6 @@
 """The local `Store`. Hooks load it before every tool call, so SQLite and locks are imported where they are used."""
 
 import hashlib
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pageout import files
 from pageout.protocols import Connection, ValueKind
 from pageout.stores.local import folder
 from pageout.stores.local.folder import explaining_faults, file_stem
+from pageout.stores.local.list_file import ListFile
 
 if TYPE_CHECKING:
     from pageout.archive.records import ForgottenText, Pin
@@ -116,14 +116,17 @@ class LocalStore:
             folder.prepare(self.home)
             change_pins(self.home, add, remove)
 
-    def blob(self, name: str) -> str:
+    def blob(self, name: str) -> str | None:
         with explaining_faults(self.home):
-            return folder.blob_path(self.home, name).read_text()
+            data = _read(folder.blob_path(self.home, name))
+        if data is None:
+            return None
+        return data.decode(errors="replace")
 
     def put_blob(self, name: str, data: str) -> None:
         path = folder.blob_path(self.home, name)
         with explaining_faults(self.home):
-            if path.exists():
+            if _read(path) == data.encode():
                 # Tells a concurrent `gc` that it is in use again.
                 path.touch()
             else:
@@ -131,22 +134,26 @@ class LocalStore:
 
     def forgotten_texts(self) -> list["ForgottenText"]:
         with explaining_faults(self.home):
-            saved = _read(self._forgotten)
-        if saved is None:
-            return []
-        return list(json.loads(saved))
+            return self._forgotten.read()
 
     def add_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
         with explaining_faults(self.home):
-            files.write_whole(self._forgotten, [json.dumps([*self.forgotten_texts(), *texts]).encode()])
+            self._forgotten.write([*self.forgotten_texts(), *texts])
+
+    def damage(self) -> list[str]:
+        from pageout.stores.local.pins import damage_to_pins
+
+        loss = "forgotten text may be archived again: run `pageout forget --text` for it again"
+        with explaining_faults(self.home):
+            return [*damage_to_pins(self.home), *self._forgotten.damage(loss)]
 
     @property
     def _calls(self) -> Path:
         return self.home / "calls"
 
     @property
-    def _forgotten(self) -> Path:
-        return self.home / "forgotten.json"
+    def _forgotten(self) -> ListFile:
+        return ListFile(self.home / "forgotten.json", _is_forgotten_text)
 
     def _value_path(self, kind: ValueKind, session: str) -> Path:
         return self.home / _VALUE_FOLDERS[kind] / file_stem(session)
@@ -155,6 +162,13 @@ class LocalStore:
         yield from self._calls.glob("*")
         for name in _VALUE_FOLDERS.values():
             yield from (self.home / name).glob("*")
+
+
+def _is_forgotten_text(item: object) -> bool:
+    match item:
+        case {"opening": str(), "length": int(), "salt": str(), "hash": str()}:
+            return True
+    return False
 
 
 def _call_hash(call_id: str) -> str:

@@ -1,0 +1,64 @@
+"""A record as a line of an archive, with a checksum by which damage shows."""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from pageout import files
+from pageout.archive.records import Record
+from pageout.stores.local.shapes import is_record
+
+Parsed = Mapping[str, Any]
+"""A line as it was read: a record, or empty if the line is damaged."""
+
+_ENDING = b',"crc":"%08x"}'
+_ENDING_OPENS = b',"crc":"'
+_ENDING_BYTES = len(_ENDING % 0)
+_AFTER_ENDING = re.compile(rb'(?<=,"crc":"[0-9a-f]{8}"\}.)(?=\{"type":")', re.DOTALL)
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+def line_of(record: Record) -> bytes:
+    fields = files.utf8(_encode(record)).removesuffix(b"}")
+    return fields + _ENDING % zlib.crc32(fields) + b"\n"
+
+
+def is_intact(line: bytes) -> bool:
+    """Whether the line has a checksum, and it is right. The line break may be any byte."""
+    fields, ending = _parts(line)
+    return ending == _ENDING % zlib.crc32(fields)
+
+
+def parse(line: bytes) -> Parsed:
+    if is_intact(line):
+        record: dict[str, Any] = json.loads(line[:-1])
+        del record["crc"]
+        return record
+    _, ending = _parts(line)
+    if ending.startswith(_ENDING_OPENS):
+        return {}
+    return _parse_without_checksum(line)
+
+
+def split_joined(line: bytes) -> list[bytes]:
+    """The lines that a damaged line break has joined."""
+    return _AFTER_ENDING.split(line)
+
+
+def _parts(line: bytes) -> tuple[bytes, bytes]:
+    return line[: -_ENDING_BYTES - 1], line[-_ENDING_BYTES - 1 : -1]
+
+
+def _parse_without_checksum(line: bytes) -> Parsed:
+    """Release 0.1.0 wrote none, so its lines are judged by their shape."""
+    try:
+        parsed = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    if not is_record(parsed):
+        return {}
+    parsed.pop("crc", None)
+    return dict(parsed)

@@ -31,6 +31,14 @@ ValueKind = Literal["request", "view"]
 """The small values that a session can have: the agent's waiting `compact`, and the history that a host sends."""
 
 
+@dataclass(frozen=True)
+class Footprint:
+    own: int
+    """The bytes of a session's records and checkpoints."""
+    blobs: dict[str, int]
+    """The bytes of each blob that it names, which other sessions may name too."""
+
+
 class Store(Protocol):
     """One tenant's data. Threads and processes may share it. `tests/stores/test_contract.py` is its contract.
 
@@ -63,7 +71,13 @@ class Store(Protocol):
         """Remove the value that was left for a tool call and return it."""
 
     def erase_values_of(self, session: str) -> None:
-        """Remove a session's small values, those of its calls included."""
+        """Remove a session's small values, those of its calls included, and the time when it was read."""
+
+    def note_read(self, session: str) -> None:
+        """Remember that a session was read now. It is cheap, need not be durable, and never fails."""
+
+    def last_read(self, session: str) -> float:
+        """The time of the last `note_read`, in seconds since 1970, or 0."""
 
     def erase_values_if(self, is_unwanted: Callable[[bytes], bool]) -> None:
         """Remove small values of any session or call by their content."""
@@ -84,7 +98,10 @@ class Store(Protocol):
         """The hashes of the texts that must stay out of the store."""
 
     def add_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
-        """Add to `forgotten_texts`."""
+        """Add to `forgotten_texts`, in one step."""
+
+    def remove_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
+        """Remove from `forgotten_texts`, in one step, leaving no trace."""
 
     def damage(self) -> list[str]:
         """A sentence for each damage that belongs to no session, such as to the pins. No read fails on it."""
@@ -109,11 +126,23 @@ class Connection(Protocol):
     def chunk_index(self, sessions: Sequence["SessionInfo"], kinds: Sequence["Kind"], tool: str | None) -> "ChunkIndex":
         """The chunks of one or more sessions. With `kinds` or `tool`, only those of such entries."""
 
-    def remove_unused_blobs(self, names: set[str]) -> None:
-        """Remove those of the blobs that no session's records name."""
+    def erasing(self) -> AbstractContextManager[bool]:
+        """Keep other erasers out, but no reader or writer. Gives whether the last one was killed or failed."""
+
+    def wait_for_writers(self) -> None:
+        """Return once every `writing` that had begun has ended, also of a session that has no records yet."""
+
+    def erase_damaged_records_holding(self, texts: Sequence[str]) -> None:
+        """Wipe what `records` cannot give, where it holds one of the texts. A store without damage does nothing."""
+
+    def remove_unused_blobs(self) -> None:
+        """Inside `erasing`, remove each blob that no record names and that no writer is about to name."""
 
     def purge(self) -> None:
-        """Wipe every trace of replaced records. Afterwards no entry is searchable until it is added again."""
+        """Inside `erasing`, wipe every trace of replaced records, or raise. Checkpoint texts with no record go too.
+
+        Afterwards no entry is searchable until it is added again.
+        """
 
     def size(self) -> int:
         """How many bytes the tenant's data takes."""
@@ -204,7 +233,7 @@ class StoredSession(Protocol):
         """The cached ledgers, each with the last entry that it covers, highest first. A store may lose them."""
 
     def put_ledger(self, through: int, ledger: bytes, keep: int) -> None:
-        """Cache a ledger, and drop all but the `keep` that were put last."""
+        """Cache a ledger, and drop all but the `keep` that were put last. Not if the records were replaced since."""
 
     def add_to_search(self, through: int, chunks: Sequence[tuple[int, str]], changes: Sequence["FileChange"]) -> None:
         """Index the entries after `info.searchable` up to `through`, unless another process has moved it on.
@@ -223,6 +252,9 @@ class StoredSession(Protocol):
 
     def blob_names(self) -> set[str]:
         """The blobs that its records name."""
+
+    def footprint(self) -> Footprint:
+        """What it takes in the store, without its part of any index."""
 
 
 class Wire(Protocol):

@@ -1,6 +1,8 @@
 """What every `Store` must do. These tests use only the protocol: add an implementation to the `store` fixture."""
 
 import asyncio
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -271,9 +273,95 @@ def test_only_blobs_that_no_record_names_are_removed(store):
     append(store, entry(1, "", blobs=[[["block", "text"], BLOB]]))
     assert ask(store, lambda session: session.blob_names()) == {BLOB}
     before = store.run(lambda connection: connection.size())
-    store.run(lambda connection: connection.remove_unused_blobs({BLOB, OTHER_BLOB}))
+    store.run(lambda connection: connection.remove_unused_blobs())
     assert store.blob(BLOB) == "kept"
     assert store.run(lambda connection: connection.size()) < before
+
+
+def test_a_footprint_has_the_records_the_checkpoints_and_each_blob(store):
+    store.put_blob(BLOB, "x" * 50_000)
+    append(store, entry(1, "", blobs=[[["block", "text"], BLOB]]), checkpoint(1))
+    before = ask(store, lambda session: session.footprint())
+    change(store, lambda session: session.put_checkpoint_text(1, "y" * 9_000))
+    assert before.blobs == {BLOB: 50_000}
+    assert 0 < before.own <= ask(store, lambda session: session.footprint()).own - 9_000
+
+
+def test_an_eraser_learns_whether_the_last_one_finished(store):
+    def erase(connection, fails=False):
+        with connection.erasing() as was_interrupted:
+            if fails:
+                raise KeyError("halfway")
+            return was_interrupted
+
+    assert not store.run(erase)
+    with pytest.raises(KeyError):
+        store.run(lambda connection: erase(connection, fails=True))
+    assert [store.run(erase), store.run(erase)] == [True, False]
+
+
+def wait_for_writers(connection):
+    connection.wait_for_writers()
+
+
+def wait_for_erasers(connection):
+    with connection.erasing():
+        pass
+
+
+@pytest.mark.parametrize(
+    ("hold", "wait"),
+    [
+        (lambda connection: connection.session("new").writing(), wait_for_writers),
+        (lambda connection: connection.erasing(), wait_for_erasers),
+    ],
+)
+def test_an_eraser_waits_for_writers_and_other_erasers(store, hold, wait):
+    holding, order = threading.Event(), []
+
+    def work(connection):
+        with hold(connection):
+            holding.set()
+            time.sleep(0.1)
+            order.append("held")
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(store.run, work)
+        assert holding.wait(60)
+        store.run(wait)
+        order.append("waited")
+    assert order == ["held", "waited"]
+
+
+def test_a_purge_removes_checkpoint_texts_that_have_no_record(store):
+    append(store, entry(1), checkpoint(1))
+    for number in (1, 2):
+        change(store, lambda session, number=number: session.put_checkpoint_text(number, "text"))
+    store.run(lambda connection: connection.purge())
+    assert ask(store, lambda session: [session.checkpoint_text(1), session.checkpoint_text(2)]) == ["text", None]
+
+
+def test_erasing_damaged_records_leaves_sound_ones(store):
+    append(store, entry(1, "heron"))
+    store.run(lambda connection: connection.erase_damaged_records_holding(["heron"]))
+    assert ask(store, lambda session: list(session.records())) == [header("work"), entry(1, "heron")]
+
+
+def test_a_ledger_of_replaced_records_is_not_cached(store):
+    def late(session):
+        change(store, lambda other: other.replace_records([header("work")]))
+        session.put_ledger(1, b"heron", keep=1)
+        return session.ledgers()
+
+    append(store, entry(1))
+    assert ask(store, late) == ask(store, lambda session: session.ledgers()) == []
+
+
+def test_a_read_is_remembered_until_the_sessions_values_are_erased(store):
+    store.note_read("work")
+    assert (store.last_read("work"), store.last_read("other")) == (pytest.approx(time.time(), abs=60), 0)
+    store.erase_values_of("work")
+    assert store.last_read("work") == 0
 
 
 def test_a_small_value_is_replaced_and_taken_once(store):
@@ -313,6 +401,15 @@ def test_forgotten_texts_add_up(store):
     for text in texts:
         store.add_forgotten_texts([text])
     assert store.forgotten_texts() == texts
+    store.remove_forgotten_texts(texts[:1])
+    assert store.forgotten_texts() == texts[1:]
+
+
+def test_forgotten_texts_that_are_added_at_once_are_all_kept(store):
+    texts = [{"opening": "ab", "length": length, "salt": "00", "hash": "ff"} for length in range(4, 20)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda text: store.add_forgotten_texts([text]), texts))
+    assert sorted(store.forgotten_texts(), key=lambda text: text["length"]) == texts
 
 
 def test_a_session_keeps_all_in_the_store_that_it_is_given(store, own_store):

@@ -4,21 +4,23 @@ import os
 import sqlite3
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from pageout import progress
 from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
+from pageout.errors import StoreError
 from pageout.protocols import Store
-from pageout.stores.local import folder
+from pageout.stores.local import erasure, folder
 from pageout.stores.local.archive_file import ArchiveFile
 from pageout.stores.local.chunk_index import LocalChunkIndex
-from pageout.stores.local.index import transaction
+from pageout.stores.local.index import index_path, transaction
 from pageout.stores.local.indexing import indexed_sessions
 from pageout.stores.local.session import LocalSession
 
-# A younger half-written file may belong to a writer that is still at work.
-_ABANDONED_SECONDS = 60
+_LOG_ATTEMPTS = 5
+_LOG_PAUSE_SECONDS = 0.2
 
 
 class LocalConnection:
@@ -78,35 +80,48 @@ class LocalConnection:
     def chunk_index(self, sessions: Sequence[SessionInfo], kinds: Sequence[Kind], tool: str | None) -> LocalChunkIndex:
         return LocalChunkIndex(self._db, sessions, kinds, tool)
 
-    def remove_unused_blobs(self, names: set[str]) -> None:
-        if not names:
-            return
-        started = time.time()
-        unused = set(names)
-        for info in self.sessions():
-            session = self.session(info.name)
-            with session.writing():
-                unused -= session.blob_names()
-        for name in unused:
-            path = folder.blob_path(self._home, name)
-            # A writer touches a blob that it is about to name.
-            if path.exists() and path.stat().st_mtime <= started:
-                path.unlink()
+    def erasing(self) -> AbstractContextManager[bool]:
+        return erasure.erasing(self._home)
+
+    def wait_for_writers(self) -> None:
+        erasure.wait_for_writers(self._home)
+
+    def erase_damaged_records_holding(self, texts: Sequence[str]) -> None:
+        erasure.blank_damaged_lines(self._home, texts)
+
+    def remove_unused_blobs(self) -> None:
+        erasure.remove_unused_blobs(self._home)
 
     def purge(self) -> None:
         """Deleted rows linger in free pages, in the log and in full-text segments, so all three are rewritten."""
+        # Opening a session drops the rows of an archive that a killed eraser had replaced.
+        for info in self.sessions():
+            self.session(info.name)
+        erasure.remove_unrecorded_checkpoints(self._home)
+        erasure.remove_half_written_files(self._home)
+        self._remove_other_indexes()
         with transaction(self._db):
             self._db.execute("insert into words (words) values ('delete-all')")
             self._db.execute("update sessions set worded = 0")
         self._db.execute("vacuum")
-        self._empty_the_log()
-        for leftover in folder.archives_folder(self._home).rglob("*.partial"):
-            if leftover.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                leftover.unlink(missing_ok=True)
+        if not self._empty_the_log():
+            raise StoreError("Another process keeps the index open, so it still holds removed text. Run this again.")
+
+    def _remove_other_indexes(self) -> None:
+        """Those of other releases, which build them again."""
+        for path in self._home.glob("index-*.sqlite*"):
+            if not path.name.startswith(index_path(self._home).name):
+                path.unlink(missing_ok=True)
 
     def size(self) -> int:
         self._empty_the_log()
-        return sum(path.stat().st_size for path in self._home.rglob("*") if path.is_file())
+        return folder.bytes_under(self._home)
 
-    def _empty_the_log(self) -> None:
-        self._db.execute("pragma wal_checkpoint(truncate)")
+    def _empty_the_log(self) -> bool:
+        """SQLite waits for readers and writers, but not for another process that is emptying the log."""
+        for _ in range(_LOG_ATTEMPTS):
+            is_busy, _, _ = self._db.execute("pragma wal_checkpoint(truncate)").fetchone()
+            if not is_busy:
+                return True
+            time.sleep(_LOG_PAUSE_SECONDS)
+        return False

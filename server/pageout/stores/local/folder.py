@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pageout import files, limits
@@ -69,6 +69,16 @@ def blob_path(home: Path, name: str) -> Path:
 
 def lock_path(home: Path, name: str) -> Path:
     return home.joinpath("locks", name)
+
+
+def bytes_under(path: Path) -> int:
+    """The size of all files in a folder, which other processes may be changing."""
+    total = 0
+    for file in path.rglob("*"):
+        with suppress(FileNotFoundError):
+            if file.is_file():
+                total += file.stat().st_size
+    return total
 
 
 def prepare(home: Path) -> None:

@@ -26,6 +26,7 @@ from pageout.archive.records import (
 )
 from pageout.conversation.entry import Kind
 from pageout.errors import StoreError
+from pageout.protocols import Footprint
 from pageout.stores.local import folder, indexing, scan
 from pageout.stores.local.archive_file import ArchiveFile
 from pageout.stores.local.chunk_index import IS_OF_TOOL
@@ -252,7 +253,9 @@ class LocalSession:
 
     def put_ledger(self, through: int, ledger: bytes, keep: int) -> None:
         with transaction(self._db):
-            self._db.execute("insert or replace into ledgers values (?, ?, ?)", [self.info.id, through, ledger])
+            # If its row has gone, the ledger may hold what was erased meanwhile.
+            sql = "insert or replace into ledgers select id, ?, ? from sessions where id = ?"
+            self._db.execute(sql, [through, ledger, self.info.id])
             self._db.execute(
                 "delete from ledgers where session = ?1 and rowid not in"
                 " (select rowid from ledgers where session = ?1 order by rowid desc limit ?2)",
@@ -289,6 +292,13 @@ class LocalSession:
         if not self.info.size:
             return set()
         return self._archive.blob_names()
+
+    def footprint(self) -> Footprint:
+        blobs = {}
+        for name in self.blob_names():
+            with suppress(FileNotFoundError):
+                blobs[name] = folder.blob_path(self._home, name).stat().st_size
+        return Footprint(self.info.size + folder.bytes_under(folder.checkpoints_folder(self._home, self._stem)), blobs)
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         """Run a query whose first parameter is this session."""

@@ -1,6 +1,7 @@
 """The local `Store`. Hooks load it before every tool call, so SQLite and locks are imported where they are used."""
 
 import hashlib
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -93,8 +94,26 @@ class LocalStore:
         with explaining_faults(self.home):
             for kind in _VALUE_FOLDERS:
                 self._value_path(kind, session).unlink(missing_ok=True)
+            self._read_marker(session).unlink(missing_ok=True)
             for path in self._calls.glob(f"*.{file_stem(session)}"):
                 path.unlink(missing_ok=True)
+
+    def note_read(self, session: str) -> None:
+        marker = self._read_marker(session)
+        with suppress(OSError):
+            try:
+                os.utime(marker)
+            except FileNotFoundError:
+                files.make_folder(marker.parent)
+                marker.touch(mode=0o600)
+
+    def last_read(self, session: str) -> float:
+        with explaining_faults(self.home), suppress(FileNotFoundError):
+            return self._read_marker(session).stat().st_mtime
+        return 0.0
+
+    def _read_marker(self, session: str) -> Path:
+        return self.home.joinpath("read", file_stem(session))
 
     def erase_values_if(self, is_unwanted: Callable[[bytes], bool]) -> None:
         with explaining_faults(self.home):
@@ -124,8 +143,10 @@ class LocalStore:
         return data.decode(errors="replace")
 
     def put_blob(self, name: str, data: str) -> None:
+        from pageout.stores.local.erasure import locked
+
         path = folder.blob_path(self.home, name)
-        with explaining_faults(self.home):
+        with explaining_faults(self.home), locked(self.home, "blobs"):
             if _read(path) == data.encode():
                 # Tells a concurrent `gc` that it is in use again.
                 path.touch()
@@ -137,8 +158,17 @@ class LocalStore:
             return self._forgotten.read()
 
     def add_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
-        with explaining_faults(self.home):
-            self._forgotten.write([*self.forgotten_texts(), *texts])
+        self._change_forgotten_texts(add=texts, remove=())
+
+    def remove_forgotten_texts(self, texts: Sequence["ForgottenText"]) -> None:
+        self._change_forgotten_texts(add=(), remove=texts)
+
+    def _change_forgotten_texts(self, add: Sequence["ForgottenText"], remove: Sequence["ForgottenText"]) -> None:
+        from pageout.stores.local.erasure import locked
+
+        with explaining_faults(self.home), locked(self.home, "forgotten"):
+            kept = [known for known in self.forgotten_texts() if known not in remove]
+            self._forgotten.write([*kept, *add])
 
     def damage(self) -> list[str]:
         from pageout.stores.local.pins import damage_to_pins

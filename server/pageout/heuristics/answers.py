@@ -6,20 +6,45 @@ from typing import Any, NamedTuple
 
 from pageout.conversation.entry import Entry, strings
 
-# Whole names only: `ask_docs` asks no person.
+# Whole names only: `ask_docs` asks no person, `get_user` reads a record, and a server's `ask_question` asks the server.
 _ASKS_THE_USER = re.compile(
-    r"(?:.*(?:__|[.:/]))?(?:(?:ask|request|prompt|get)_?(?:the_)?(?:user|human|followup)(?:_?(?:questions?|input))?"
-    r"|ask_?questions?|questions?|clarify|human)"
+    r"(?:.*(?:__|[.:/]))?(?:(?:ask|prompt)_?(?:the_)?(?:user|human|followup)(?:_?(?:questions?|input))?"
+    r"|(?:request|get)_?(?:user|human)_?input)"
+    r"|ask_?questions?|question|questionnaire|clarify|human"
 )
+_NO_ANSWER = re.compile(
+    r"\s*(?:\Z|(?:The u|U)ser (?:dismissed|cancelled the|did not answer|submitted without)|aborted by user"
+    r'|request_user_input |\[Operation Cancelled\]|Error: |\{\s*"answers":\s*\{\s*\}\s*\}\s*\Z)'
+)
+_THE_CALL = r"(?:th(?:is|e) )?(?:tool |exec )?(?:call|use|tool|command|patch|edit|action|execution|permission)"
+_REFUSED = r"(?:denied|rejected|declined|refused|blocked)"
 # Only a result's very start counts, which is the host's: further down, a tool may print anything.
-_REFUSAL = re.compile(
-    r"\s{0,9}(?:Error: )?(?:The user doesn't want to proceed|(?:The )?tool use was rejected"
-    r"|(?:The )?[Uu]ser (?:has )?(?:denied|rejected|declined|refused)"
-    r"|[\w ]{0,40}(?:[Rr]ejected|[Dd]enied|[Dd]eclined) by (?:the )?user)"
+_REFUSALS = (
+    # Claude Code
+    r"The user doesn't want to (?:proceed|take this action)(?:[^\n]{0,300}?[Tt]he user said:(?P<claude_code>.*))?",
+    r"(?:The )?tool use was rejected(?:[^\n]{0,300}?[Tt]he user said:(?P<claude_code_short>.*))?",
+    # OpenCode
+    r"The user rejected permission to use this specific tool call(?: with the following feedback:(?P<opencode>.*))?",
+    # Gemini CLI
+    r"\[Operation Cancelled\] Reason: User denied execution",
+    # Codex, pi's extensions, and loops that word their own
+    rf"(?i:(?:(?:the )?user (?:has )?{_REFUSED}(?: {_THE_CALL}[\w ]{{0,40}})?"
+    rf"|(?:{_THE_CALL} (?:was )?)?{_REFUSED} by (?:the )?user)"
+    r"(?:(?:[.,]?\s+(?:with )?(?:reason|feedback))?:\s(?P<other>.*)|\.|\s*\Z))",
 )
-_REASON_FOLLOWS = re.compile(r"the user said:\s*|\A[^\n:]{0,200}(?<!Error):\s+|\b(?:[Rr]eason|[Ff]eedback):\s+")
-_HOST_ADDITION = re.compile(r"\s*<system-reminder>.*", re.DOTALL)
-_CLOSING_ADVICE = re.compile(r"\. You can now continue with [^\"]{0,80}\Z")
+_REFUSAL = re.compile(rf"\s{{0,9}}(?:Error: )?(?:{'|'.join(_REFUSALS)})", re.DOTALL)
+# Gemini CLI gives this as a success.
+_REJECTED_PLAN = re.compile(
+    r"Plan rejected\. (?:No feedback provided|User feedback: (?P<gemini>.*)\n\nThe plan is stored at: )", re.DOTALL
+)
+_PLAN_TOOL = "exit_plan_mode"
+_RETURNS_OTHERS_TEXT = re.compile(
+    r"(?:\A|[^a-z])(?:web)?(?:fetch|read|get|search|browser?|scrape|crawl|download|visit|open|view|list|grep|query"
+    r"|retrieve|lookup|http|curl)(?![a-z])"
+)
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HOST_ADDITION = re.compile(r"(?:<system-reminder>|\n\nNote: The user's next message may contain ).*", re.DOTALL)
+_CLOSING_ADVICE = re.compile(r"\. You can now continue with [^\"]{0,80}\s*\Z")
 
 
 class Answer(NamedTuple):
@@ -34,24 +59,37 @@ def asks_the_user(tool: str) -> bool:
     return _ASKS_THE_USER.fullmatch(tool.lower()) is not None
 
 
-def is_refusal(result: Entry) -> bool:
-    """Whether the user stopped the call. Some wire formats have no error flag, so none is required of them."""
+def is_refusal(result: Entry, tool: str = "") -> bool:
+    """Whether the user stopped a call of `tool`.
+
+    It takes the error flag. Where the wire format has none, the wording decides, except for a tool that returns what
+    others wrote: a fetched page may say anything.
+    """
+    if tool == _PLAN_TOOL and _REJECTED_PLAN.match(result.text):
+        return True
+    if not _REFUSAL.match(result.text):
+        return False
     lacks_error_flag = result.role == "tool"
-    return (result.failed or lacks_error_flag) and _REFUSAL.match(result.text) is not None
+    return result.failed or (lacks_error_flag and not _returns_others_text(tool))
+
+
+def _returns_others_text(tool: str) -> bool:
+    return _RETURNS_OTHERS_TEXT.search(_WORD_START.sub("_", tool).lower()) is not None
 
 
 def reason_for_refusal(result: Entry) -> str:
-    found = _REASON_FOLLOWS.search(result.text)
-    if not found:
+    """What the user typed when they stopped a call. Empty if they gave no reason."""
+    found = _REFUSAL.match(result.text) or _REJECTED_PLAN.match(result.text)
+    if not found or not found.lastgroup:
         return ""
-    return _HOST_ADDITION.sub("", result.text[found.end() :]).strip()
+    return _HOST_ADDITION.sub("", found[found.lastgroup]).strip()
 
 
 def holds_users_words(tool: str, result: Entry) -> bool:
     """Whether a result of this tool is something that the user said."""
-    if is_refusal(result):
+    if is_refusal(result, tool):
         return bool(reason_for_refusal(result))
-    return asks_the_user(tool) and not result.failed
+    return asks_the_user(tool) and not result.failed and not _NO_ANSWER.match(result.text)
 
 
 def answers_to(arguments: Any, result: Entry) -> list[Answer]:

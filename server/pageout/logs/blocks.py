@@ -16,6 +16,13 @@ def text(role: str, words: str) -> Entry:
     return _entry(role, {"type": "text", "text": words})
 
 
+def typed(words: str) -> Entry:
+    """Text that a log marks as the user's own, whatever it looks like."""
+    entry = text("user", words)
+    entry.kind = "user"
+    return entry
+
+
 def context(words: str) -> Entry:
     """Text in the user role that the user did not type."""
     entry = text("user", words)

@@ -11,6 +11,7 @@ from typing import Any
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.logs import blocks
+from pageout.logs.days import set_day
 from pageout.logs.documents import array_items
 from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import ZIP_OPENING, Sample
@@ -82,7 +83,9 @@ def _rows_of(message: Message) -> Iterator[Row]:
     parent = message.get("parent_message_uuid")
     if parent == _NO_PARENT:
         parent = START
-    yield Row(message["uuid"], blocks.as_turns(_entries(message)), after=parent)
+    entries = blocks.as_turns(_entries(message))
+    set_day(entries, message.get("created_at"))
+    yield Row(message["uuid"], entries, after=parent)
 
 
 def _entries(message: Message) -> Iterator[Entry]:
@@ -96,6 +99,8 @@ def _entries(message: Message) -> Iterator[Entry]:
     unanswered: list[str] = []
     for index, block in enumerate(content):
         match block["type"]:
+            case "text" if role == "user":
+                yield blocks.typed(block["text"])
             case "text":
                 yield blocks.text(role, block["text"])
             case "thinking":

@@ -9,9 +9,12 @@ from typing import Any
 from pageout.conversation.entry import Entry, Message
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
+from pageout.logs.days import set_day
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
+
+_SKILL_OPENING = '<skill name="'
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ def entries_of(line: Message) -> list[Entry]:
 
 def _rows_of(line: Message, state: dict[str, Any]) -> Iterator[Row]:
     entries = blocks.as_turns(entries_of(line))
+    set_day(entries, line.get("timestamp"))
     if "parentId" in line:
         # Lines of every type are links of the tree.
         yield Row(line["id"], entries, after=line["parentId"] or START)
@@ -88,6 +92,9 @@ def _content_entries(author: str, content: Any) -> list[Entry]:
         match part["type"]:
             case "text" if author == "context":
                 entries.append(blocks.context(part["text"]))
+            # pi writes a skill that the user calls into the user's own message.
+            case "text" if author == "user" and not part["text"].startswith(_SKILL_OPENING):
+                entries.append(blocks.typed(part["text"]))
             case "text":
                 entries.append(blocks.text(author, part["text"]))
             case "image":

@@ -10,6 +10,7 @@ from pageout.conversation.entry import Entry, Message
 from pageout.hosts.codex import finding
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
+from pageout.logs.days import set_day
 from pageout.logs.json_lines import read_lines, read_objects
 from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
@@ -22,9 +23,8 @@ _EXIT_CODE = re.compile(
     r'(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) (-?\d+)|\{"output":.*"exit_code":(-?\d+)'
 )
 _REFUSAL = re.compile(r"apply_patch verification failed|\w+ failed: |aborted by user|Script failed")
-_WRITTEN_BY_HOST = re.compile(
-    r"<(?:hook_prompt|goal_context|codex_internal_context|recommended_plugins|user_action)\b|Warning: apply_patch was"
-)
+_TYPED = "user.text"
+_IMAGE_LABEL = re.compile(r"</image>|<image(?: name=[^<>\n]*)?>")
 _EDITOR_PREAMBLE = re.compile(
     r"\s*# (?:Context from my IDE|Files mentioned by the user).*?\n## My request for Codex:\n", re.DOTALL
 )
@@ -97,6 +97,7 @@ def _rows_of(line: Message, state: dict[str, Any]) -> Iterator[Row]:
     entries = entries_of(line)
     if not entries:
         return
+    set_day(entries, line.get("timestamp"))
     if any(entry.kind == "user" for entry in entries):
         turn_starts.append(chain.last)
         del turn_starts[:-_TURNS_REMEMBERED]
@@ -123,15 +124,18 @@ def _message_entries(item: Message) -> list[Entry]:
     authors = metadata.get("content_item_kinds") or ()
     entries = []
     for index, entry in enumerate(parts):
+        # Older logs do not say who wrote a text.
         if len(authors) == len(parts):
-            by_host = not authors[index].startswith("user.")
-        else:
-            # Older logs do not say who wrote a text.
-            by_host = bool(_WRITTEN_BY_HOST.match(entry.text))
-        if entry.kind == "user" and by_host:
-            entry.kind = "context"
+            _set_author(entry, authors[index])
         entries += _split_off_preamble(entry)
     return entries
+
+
+def _set_author(entry: Entry, author: str) -> None:
+    if entry.kind == "user" and not author.startswith("user."):
+        entry.kind = "context"
+    elif entry.kind == "context" and author == _TYPED and not _IMAGE_LABEL.fullmatch(entry.text):
+        entry.kind = "user"
 
 
 def _split_off_preamble(entry: Entry) -> list[Entry]:
@@ -142,7 +146,7 @@ def _split_off_preamble(entry: Entry) -> list[Entry]:
     if not preamble:
         return [entry]
     request = entry.text[preamble.end() :]
-    return blocks.as_turns([blocks.context(preamble[0]), blocks.text("user", request)])
+    return blocks.as_turns([blocks.context(preamble[0]), blocks.typed(request)])
 
 
 def _is_failure(output: str) -> bool:

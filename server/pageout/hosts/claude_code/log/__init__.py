@@ -1,6 +1,6 @@
 """Read Claude Code's log: a tree of rows, taken in file order. Parents serve only to notice a rewind.
 
-Besides what `compaction_boundary` and `queued_prompts` keep there, the cursor's state holds:
+Besides what `compact_command`, `compaction_boundary` and `queued_prompts` keep there, the cursor's state holds:
 
 - `last` and `recent`: the key of the newest row, and the ends of the keys in its turn
 - `turn`: "user", or the reply to which the newest entry belongs
@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Message
+from pageout.hosts.claude_code.log.compact_command import is_compact_command, unless_announced
 from pageout.hosts.claude_code.log.compaction_boundary import BoundaryTracker
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES, entries_of, is_prompt
 from pageout.hosts.claude_code.log.files import log_with_most_before, session_folder
 from pageout.hosts.claude_code.log.queued_prompts import PromptQueue
 from pageout.logs import blocks
+from pageout.logs.days import set_day
 from pageout.logs.json_lines import JsonLine, read_lines
 from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
@@ -77,6 +79,9 @@ class ClaudeCodeLog(Log):
         else:
             entries = queue.without_repeats(row, entries_of(row, self.path))
             entries = boundary.entries_to_archive(key, row, entries)
+            if is_compact_command(row):
+                entries = unless_announced(entries, state)
+            set_day(entries, row.get("timestamp"))
             if entries:
                 entries[0].opens = _opens_message(row, state)
             yield Row(key, entries, after=_rewound_to(row, state))

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
+from pageout.hosts.claude_code.log.compact_command import is_compact_command
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
 from pageout.logs.log import Row
 
@@ -32,6 +33,10 @@ class BoundaryTracker:
         if "summary" not in state:
             return False
         is_marked = row.get("copyOf") or row.get("rowSource") == "hook" or row.get("madeBy") == "other"
+        # The command that started this compaction is older than the boundary too, but is logged only now.
+        is_new_command = row.get("rowSource") == "local" and is_compact_command(row)
+        if is_new_command and not is_marked:
+            return False
         return bool(is_marked) or self._predates_boundary(row)
 
     def rows_of_repeat(self, key: str, row: Message) -> Iterator[Row]:

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message, strings
+from pageout.heuristics.authorship import is_host_notice
+from pageout.hosts.claude_code.log.compact_command import as_typed
 from pageout.hosts.claude_code.log.files import saved_output
 from pageout.logs import blocks
 from pageout.wires.anthropic import ANTHROPIC
@@ -22,16 +24,21 @@ def is_prompt(row: Message) -> bool:
     if row["type"] != "user" or row.get("isMeta") or row.get("isCompactSummary") or row.get("rowSource") == "hook":
         return False
     for block in blocks.as_list(row["message"]["content"]):
-        if block.get("type") == "tool_result" or block.get("text", "").startswith("[Request interrupted"):
+        if block.get("type") == "tool_result" or _is_interruption(block.get("text", "")):
             return False
     return True
+
+
+def _is_interruption(text: str) -> bool:
+    return text.startswith("[Request interrupted") and is_host_notice(text)
 
 
 def entries_of(row: Message, log: Path) -> list[Entry]:
     """The entries of a row of the file `log`."""
     match row["type"]:
         case "user":
-            return [_with_whole_output(entry, log) for entry in _user_entries(row["message"]["content"], row)]
+            content = as_typed(row["message"]["content"])
+            return [_with_whole_output(entry, log) for entry in _user_entries(content, row)]
         # The host puts its own notices, such as API errors, in the model's role.
         case "assistant" if row["message"].get("model") != "<synthetic>" and not row.get("isApiErrorMessage"):
             return _split("assistant", row["message"]["content"])
@@ -52,10 +59,19 @@ def _split(role: str, content: Any) -> list[Entry]:
 
 def _user_entries(content: Any, source: Message) -> list[Entry]:
     entries = _split("user", content)
-    for entry in entries:
-        if entry.kind == "user" and _is_written_by_host(source):
+    texts = [entry for entry in entries if entry.kind in ("user", "context")]
+    if _is_written_by_host(source):
+        for entry in texts:
             entry.kind = "context"
+    elif texts and _is_marked_as_typed(source) and all(entry.kind == "context" for entry in texts):
+        # What the host adds to a prompt, such as the editor's open file, comes before it.
+        texts[-1].kind = "user"
     return entries
+
+
+def _is_marked_as_typed(source: Message) -> bool:
+    """Of a row that the host did not write. Older versions, and the rows of local commands, have no mark."""
+    return bool(source.get("promptSource") or source.get("origin"))
 
 
 def _is_written_by_host(source: Message) -> bool:

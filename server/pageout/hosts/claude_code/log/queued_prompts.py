@@ -1,6 +1,7 @@
 """What the user typed in mid-turn. Older Claude Code logs have it only as an `enqueue` that a `remove` follows."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,13 @@ from pageout.conversation.entry import Entry, Message
 from pageout.heuristics.authorship import users_words
 from pageout.hosts.claude_code.log.entries import is_prompt
 from pageout.logs import blocks
+from pageout.logs.days import set_day
 from pageout.logs.json_lines import JsonLine, hash_text
 from pageout.logs.log import Row
 
 _PROMPTS_REMEMBERED = 20
 _HASH_CHARS = 12
-_NOTIFICATION_OR_COMMAND = ('{"task_id"', "/")
+_NOTIFICATION_OR_COMMAND = re.compile(r'\{"task_id"|/[\w:-]+(?:\s|\Z)')
 
 
 class PromptQueue:
@@ -60,7 +62,7 @@ class PromptQueue:
         return fresh
 
     def _enqueue(self, text: str, offset: int) -> None:
-        if not users_words(text) or text.startswith(_NOTIFICATION_OR_COMMAND):
+        if not users_words(text) or _NOTIFICATION_OR_COMMAND.match(text):
             return
         self._waiting[_hash(text)] = offset
         if len(self._waiting) > _PROMPTS_REMEMBERED:
@@ -74,7 +76,9 @@ class PromptQueue:
         self._delivered.append(digest)
         with self._path.open("rb") as file:
             file.seek(enqueued_at)
-            entry = blocks.text("user", json.loads(file.readline())["content"])
+            enqueued = json.loads(file.readline())
+        entry = blocks.text("user", enqueued["content"])
+        set_day([entry], enqueued.get("timestamp"))
         entry.opens = self._state.get("turn") != "user"
         self._state["turn"] = "user"
         return Row(key, [entry])

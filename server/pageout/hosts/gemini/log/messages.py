@@ -8,8 +8,11 @@ from typing import Any
 from pageout.conversation.entry import Entry, Message
 from pageout.logs import blocks
 
+# The log does not mark these, so each is known by its fixed wording.
 _WRITTEN_BY_HOST = re.compile(
-    r"System: |Here is (?:a summary of changes in )?the user's editor context|I ran the following shell"
+    r"System: (?:Please continue\.\s*\Z|Potential loop detected\.)"
+    r"|Here is (?:a summary of changes in )?the user's editor context(?: as a JSON object|, in JSON format)\."
+    r"|I ran the following shell command:\n```"
 )
 _FILES_FOLLOW = "--- Content from referenced files ---"
 
@@ -57,7 +60,7 @@ def _user_entries(message: Message) -> Iterator[Entry]:
     typed = text_of(message.get("displayContent"))
     if typed:
         host_is_writing = True
-        yield blocks.text("user", typed)
+        yield blocks.typed(typed)
     for part in parts:
         if "inlineData" in part:
             yield _media(part["inlineData"])

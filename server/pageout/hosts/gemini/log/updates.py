@@ -16,6 +16,7 @@ from pageout.conversation.entry import Entry, Message
 from pageout.hosts.gemini.log.messages import entries_of, text_of
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
+from pageout.logs.days import set_day
 from pageout.logs.json_lines import hash_text
 from pageout.logs.log import Cursor, Row, rows_or_skip
 from pageout.wires import content
@@ -81,6 +82,7 @@ class UpdateReader:
         """A row for each piece of a message that has none yet. A message is logged again each time it grows."""
         message_id = content.field(message, "id")
         entries = entries_of(message)
+        set_day(entries, message.get("timestamp"))
         pieces = self._state.setdefault("pieces", {})
         if message_id not in pieces and any(entry.kind == "user" for entry in entries):
             prompts = self._state.setdefault("prompts", [])
@@ -129,6 +131,7 @@ class UpdateReader:
         for message, following in pairwise(copies):
             if text_of(following.get("content")) == _AFTER_SUMMARY:
                 summary = blocks.context(text_of(message["content"]))
+                set_day([summary], message.get("timestamp"))
                 yield self._chain.add([summary], message["id"])
         self._take_new_ids(copies)
 

@@ -75,7 +75,8 @@ class OpenCodeDatabase(Log):
     ) -> list[Row]:
         found = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message.id])
         parts = [self._with_whole_output(json.loads(data)) for (data,) in found]
-        return rows_of({"info": {**message.info, "id": message.id}, "parts": parts}, chain, finished)
+        info = {**message.info, "id": message.id, "time": {"created": message.created}}
+        return rows_of({"info": info, "parts": parts}, chain, finished)
 
     def _with_whole_output(self, part: Any) -> Any:
         """A part with the output that OpenCode saved to a file, in place of the cut one."""

@@ -6,6 +6,7 @@ from pageout.conversation.entry import Entry, Message
 from pageout.heuristics.actions import own_tool
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
+from pageout.logs.days import set_day
 from pageout.logs.log import Row
 
 SESSION_MARK = "opencode:"
@@ -25,7 +26,11 @@ def rows_of(message: Message, chain: Chain, finished: bool = True) -> list[Row]:
     """A row for each entry, so that a message can be archived while it grows."""
     message_id = message["info"]["id"]
     rows = []
-    for _, entry in entries_of(message, finished):
+    entries = [entry for _, entry in entries_of(message, finished)]
+    match message["info"]:
+        case {"time": {"created": created}}:
+            set_day(entries, created)
+    for entry in entries:
         rows.append(chain.add([entry], f"{message_id}/{entry.kind}/{entry.call_id}"))
     return rows
 
@@ -70,6 +75,8 @@ def _entry(info: Message, part: Message) -> Entry | None:
             added_by_host = role == "user" and part.get("synthetic")
             if is_summary or added_by_host:
                 return blocks.context(part["text"])
+            if role == "user":
+                return blocks.typed(part["text"])
             return blocks.text(role, part["text"])
         case "reasoning" if not is_summary:
             return blocks.thought(part["text"])

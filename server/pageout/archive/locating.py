@@ -10,6 +10,8 @@ from pageout.archive.records import LINK_CHARS
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
 
+_IN_USER_ROLE = ("user", "context")
+
 
 def locate(draft: Draft, entries: Sequence[Entry], found: Found | None) -> None:
     """Number `entries` where the host's log is the truth. What the log lacks is kept as an aside."""
@@ -22,6 +24,9 @@ def locate(draft: Draft, entries: Sequence[Entry], found: Found | None) -> None:
         matches = _matches(draft.transcript, branch, entry)
         earlier = [number for number in matches if number < following]
         entry.number = max(earlier, default=max(matches, default=0))
+        if entry.number and entry.kind in _IN_USER_ROLE:
+            # Only the log knows who wrote it.
+            entry.kind = "user" if draft.transcript.kind_of(entry.number) == "user" else "context"
         if entry.number and branch.passes(entry.number):
             following = min(following, entry.number)
     for entry in wanted:

@@ -39,6 +39,10 @@ class Packer:
             content["tool"] = self.clean(entry.tool)
         if entry.failed:
             content["failed"] = True
+        if entry.day:
+            content["day"] = entry.day
+        if entry.speaker:
+            content["speaker"] = self.clean(entry.speaker)
         if not entry.opens:
             content["continues"] = True
         if entry.head is None and entry.format:
@@ -99,6 +103,8 @@ def unpack(record: EntryRecord) -> Entry:
     else:
         entry = Entry(kind, role, block, block=block)
     entry.number = record["n"]
+    entry.day = record.get("day", "")
+    entry.speaker = record.get("speaker", entry.speaker)
     return entry
 
 

@@ -47,6 +47,8 @@ class EntryContent(TypedDict):
     format: NotRequired[str]
     tool: NotRequired[str]
     failed: NotRequired[bool]
+    day: NotRequired[str]
+    speaker: NotRequired[str]
     continues: NotRequired[bool]
     """The block is not the first of its message."""
     item: NotRequired[bool]

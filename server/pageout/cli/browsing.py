@@ -83,9 +83,10 @@ def show(ref: str, session: str | None, as_json: bool) -> None:
         pages.append(opened.read(ref, pages[-1].next_offset))
     first, text = pages[0], "".join(page.text for page in pages)
     if as_json:
-        print_json({"ref": first.ref, "session": first.session, "origin": first.origin, "text": text})
+        source = {"origin": first.origin, "speaker": first.speaker, "day": first.day}
+        print_json({"ref": first.ref, "session": first.session, **source, "text": text})
     else:
-        say(f"{first.ref} {first.origin}", err=True)
+        say(f"{first.ref} {first.label}", err=True)
         say(text)
 
 

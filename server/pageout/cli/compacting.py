@@ -3,16 +3,29 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pageout.cli.inputs import Input, current_project, read_history, scratch_session, stored_session
+from pageout.cli.inputs import (
+    Input,
+    archive_log,
+    current_project,
+    opened_log,
+    read_history,
+    scratch_session,
+    stored_session,
+)
 from pageout.cli.output import json_option, print_json, print_table, say
 from pageout.cli.preview_chart import print_preview
 from pageout.compaction.sizes import sizes_for_replay
+from pageout.logs.log import Log
+from pageout.protocols import Store
 from pageout.session import Session
 from pageout.settings import load_settings
+
+if TYPE_CHECKING:
+    from pageout.operations.preview import Preview
 
 CANNOT_FIT = 3
 
@@ -47,6 +60,24 @@ def _session(name: str | None) -> Session:
     return Session(name, project=current_project(Session().sessions()), host="command line")
 
 
+def _load(log: Log, name: str | None, store: Store | None = None) -> tuple[Session, Input]:
+    """A file's history and its session. A host's log is imported first, since only it tells who wrote what."""
+    if not log.host:
+        return _session(name), read_history(log)
+    project = log.project or current_project(Session().sessions())
+    session = Session(name or log.session, project=project, host=log.host, store=store)
+    return session, archive_log(session, log)
+
+
+def _preview(file: str | None, name: str | None, options: dict[str, Any]) -> "Preview":
+    if file is None:
+        return stored_session(name).prune_preview(**options)
+    with opened_log(file) as log, scratch_session(log.session) as scratch:
+        scratch.change_pins(add=Session().pins())
+        session, history = _load(log, name, scratch.store)
+        return session.prune_preview(history.messages, **_for(history, options))
+
+
 @click.command()
 @click.argument("file", required=False)
 @click.option("--session", metavar="NAME", help="Without FILE, the default is the newest session of this project.")
@@ -62,11 +93,7 @@ def preview(file: str | None, session: str | None, items: int, as_json: bool, **
       pageout preview
       pageout preview history.json --budget 16000
     """
-    if file is None:
-        found = stored_session(session).prune_preview(**options)
-    else:
-        history = read_history(file)
-        found = _session(session).prune_preview(history.messages, **_for(history, options))
+    found = _preview(file, session, options)
     if as_json:
         print_json(found)
     else:
@@ -76,7 +103,7 @@ def preview(file: str | None, session: str | None, items: int, as_json: bool, **
 
 @click.command()
 @click.argument("file", default="-")
-@click.option("--session", metavar="NAME", help="Default: the session of the checkpoint in FILE, or a new one.")
+@click.option("--session", metavar="NAME", help="Default: a log's own, that of the checkpoint in FILE, or a new one.")
 @click.option("--notes", help="A summary to store with the checkpoint.")
 @_plan_options
 def compact(file: str, session: str | None, as_json: bool, **options: Any) -> None:
@@ -92,8 +119,9 @@ def compact(file: str, session: str | None, as_json: bool, **options: Any) -> No
     """
     if file == "-" and sys.stdin.isatty():
         raise click.UsageError("Give a FILE, or pipe a history in.")
-    history = read_history(file)
-    result = _session(session).compact(history.messages, **_for(history, options))
+    with opened_log(file) as log:
+        opened, history = _load(log, session)
+    result = opened.compact(history.messages, **_for(history, options))
     print_json(result.structured() if as_json else history.with_messages(result.messages), indent=None)
     say(result.line, err=True)
     sys.exit(CANNOT_FIT if result.status == "cannot_fit" else 0)
@@ -120,10 +148,12 @@ def replay(log: str, budget_tokens: int | None, trigger_tokens: int | None, repo
     """
     from pageout.report import savings, write_report
 
-    settings, history = load_settings(), read_history(log)
+    settings = load_settings()
+    with opened_log(log) as opened:
+        history = read_history(opened)
     trigger, budget = sizes_for_replay(trigger_tokens, budget_tokens, settings.sizes)
     with scratch_session(history.name) as session:
-        saved = savings.replay(session, history.messages, history.reserve, trigger, budget, settings)
+        saved = savings.replay(session, history.messages, history.reserve, trigger, budget, settings, history.logged)
         if report:
             write_report(session, report)
     if as_json:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,12 +12,14 @@ from typing import Any
 import click
 
 from pageout.archive.records import SessionInfo
+from pageout.archive.transcript import Transcript
 from pageout.conversation import tokens
-from pageout.conversation.entry import Message
+from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.hosts.readers import each_log
 from pageout.logs.log import Log
 from pageout.logs.sample import Sample
+from pageout.protocols import Connection
 from pageout.session import Session, project_of
 from pageout.wires import as_messages
 
@@ -59,6 +61,8 @@ class Input:
     messages: list[Message]
     body: dict[str, Any] | None = None
     """The request body that held the messages."""
+    logged: list[Entry] = field(default_factory=list)
+    """For a host's log, its entries, which say what messages cannot: who wrote each text, and when."""
 
     @property
     def reserve(self) -> int:
@@ -70,20 +74,38 @@ class Input:
         return {**self.body, "messages" if "messages" in self.body else "input": messages}
 
 
-def read_history(name: str) -> Input:
-    """Messages as they are in the file, or a host's log as Anthropic messages."""
+def read_history(log: Log) -> Input:
+    """Messages as they are in the file, or a log as Anthropic messages. Stores nothing."""
+    document = None if log.host else Sample(log.path).document
+    if isinstance(document, list):
+        return Input(log.session, as_messages(document))
+    if document and isinstance(document.get("messages", document.get("input")), list):
+        return Input(log.session, as_messages(document), document)
+    with scratch_session(log.session) as session:
+        history = archive_log(session, log)
+        if log.host:
+            history.logged = session.store.run(lambda connection: _current_branch(connection, session.name))
+        return history
+
+
+@contextmanager
+def opened_log(name: str) -> Iterator[Log]:
+    """The one conversation in a file or on standard input."""
     with as_file(name) as path:
-        log = only_log(path, "Import it, then name one with --session.")
-        document = None if log.host else Sample(path).document
-        if isinstance(document, list):
-            return Input(log.session, as_messages(document))
-        if document and isinstance(document.get("messages", document.get("input")), list):
-            return Input(log.session, as_messages(document), document)
-        with scratch_session(log.session) as session:
-            unreadable = session.catch_up(log).unreadable
-            if unreadable:
-                click.echo(f"Unreadable lines skipped: {unreadable:,}", err=True)
-            return Input(log.session, session.export())
+        yield only_log(path, "Import it, then name one with --session.")
+
+
+def archive_log(session: Session, log: Log) -> Input:
+    """Import a log into a session, and give it as Anthropic messages."""
+    unreadable = session.catch_up(log).unreadable
+    if unreadable:
+        click.echo(f"Unreadable lines skipped: {unreadable:,}", err=True)
+    return Input(log.session, session.export())
+
+
+def _current_branch(connection: Connection, name: str) -> list[Entry]:
+    transcript = Transcript(connection, name)
+    return list(transcript.walk(transcript.branch().runs))
 
 
 def current_project(sessions: list[SessionInfo]) -> str | None:

@@ -14,7 +14,7 @@ _ASKS_THE_USER = re.compile(
 )
 _NO_ANSWER = re.compile(
     r"\s*(?:\Z|(?:The u|U)ser (?:dismissed|cancelled the|did not answer|submitted without)|aborted by user"
-    r'|request_user_input |\[Operation Cancelled\]|Error: |\{\s*"answers":\s*\{\s*\}\s*\}\s*\Z)'
+    r'|request_user_input |\[Operation Cancelled\]|\{\s*"answers":\s*\{\s*\}\s*\}\s*\Z)'
 )
 _THE_CALL = r"(?:th(?:is|e) )?(?:tool |exec )?(?:call|use|tool|command|patch|edit|action|execution|permission)"
 _REFUSED = r"(?:denied|rejected|declined|refused|blocked)"

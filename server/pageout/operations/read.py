@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pageout import limits
 from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import REREAD, has_placeholder
-from pageout.conversation.entry import KIND_LABELS, Entry
+from pageout.conversation.entry import Entry
 from pageout.conversation.refs import Ref
 from pageout.errors import BadInput
 from pageout.operations.replies import cut_to_fit
-from pageout.search.origins import origins
+from pageout.search.origins import origins, plain_label, signed
 from pageout.search.word_index import update_words
 from pageout.wires.media import embedded_images
 
@@ -26,9 +26,16 @@ class Page:
     next_offset: int | None = None
     images: list[tuple[str, str]] = field(default_factory=list)
     """Media type and base64 data."""
+    speaker: str = ""
+    day: str = ""
+
+    @property
+    def label(self) -> str:
+        """Its origin, with who wrote it and when."""
+        return signed(self.origin, self.speaker, self.day)
 
     def __str__(self) -> str:
-        lines = [f"[{self.ref} {self.origin}; session {self.session}]", self.text]
+        lines = [f"[{self.ref} {self.label}; session {self.session}]", self.text]
         if has_placeholder(self.text):
             lines.append(f"[{REREAD}]")
         if self.next_offset is not None:
@@ -55,21 +62,27 @@ def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
             f"{ref} is not in session {transcript.name}: its line is damaged, or it was left behind by a fork."
         )
     page = _page(transcript, ref, _origin(transcript, ref, entry), iter([entry.readable()]), offset)
+    page.speaker, page.day = entry.speaker, entry.day
     if not offset:
         page.images = embedded_images(entry.block)[:_MOST_IMAGES]
     return page
 
 
 def _range(transcript: Transcript, ref: Ref) -> Iterator[str]:
-    """A range follows one branch: the current one, unless it ends on another."""
+    """A range follows one branch: the current one, unless it ends on another. A day is given where it changes."""
     branch = transcript.branch()
     last = min(ref.last, transcript.info.last)
     if ref.last == last and last not in branch:
         branch = transcript.branch(last)
+    day_shown = ""
     for entry in transcript.walk([(ref.first, last)]):
-        if entry.number in branch:
-            label = KIND_LABELS.get(entry.kind, entry.kind)
-            yield f"[{Ref(entry.number, entry.number, ref.session)} {label}]\n{entry.readable()}\n"
+        if entry.number not in branch:
+            continue
+        new_day = ""
+        if entry.day and entry.day != day_shown:
+            new_day = day_shown = entry.day
+        label = signed(plain_label(transcript, entry), entry.speaker, new_day)
+        yield f"[{Ref(entry.number, entry.number, ref.session)} {label}]\n{entry.readable()}\n"
 
 
 def _origin(transcript: Transcript, ref: Ref, entry: Entry) -> str:

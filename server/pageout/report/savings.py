@@ -1,11 +1,15 @@
 """Replay a history through Pageout, and count what it would have cost with and without."""
 
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pageout import progress
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.steps import steps_of
+from pageout.logs.log import Cursor, Log, Row
 from pageout.session import Session
 from pageout.settings import Settings
 from pageout.wires import detect
@@ -48,23 +52,66 @@ class _Meter:
         self.cached = self.size
 
 
+@dataclass(frozen=True)
+class _NewEntries(Log):
+    """Entries to archive as they are. As messages, they would lose their authors and days."""
+
+    host = ""
+    is_truth = False
+    entries: Sequence[Entry] = ()
+
+    def rows(self, cursor: Cursor) -> Iterator[Row]:
+        yield Row("", self.entries)
+
+
+def _as_logged(entries: list[Entry], logged: Sequence[Entry]) -> list[Entry]:
+    """Give each entry the kind and the day that it has in its host's log."""
+    originals: dict[tuple[str, str], deque[Entry]] = defaultdict(deque)
+    for entry in logged:
+        originals[entry.call_id, entry.text].append(entry)
+    for entry in entries:
+        alike = originals[entry.call_id, entry.text]
+        if not alike:
+            continue
+        original = alike.popleft()
+        entry.day = original.day
+        if {entry.kind, original.kind} == {"user", "context"}:
+            entry.kind = original.kind
+    return entries
+
+
 def replay(
-    session: Session, messages: list[Message], reserve: int, trigger: int, budget: int, prices: Settings
+    session: Session,
+    messages: list[Message],
+    reserve: int,
+    trigger: int,
+    budget: int,
+    prices: Settings,
+    logged: Sequence[Entry] = (),
 ) -> Savings:
     """Feed `messages` to `session` step by step, compacting past the trigger, and count the usage.
 
-    The agent is assumed to take the same steps either way, and the cache never to expire.
+    The agent is assumed to take the same steps either way, and the cache never to expire. `logged` has the entries of
+    the host's log that `messages` came from, if any.
     """
     wire = detect(messages)
-    first, *steps = steps_of(wire.split(messages))
+    first, *steps = steps_of(_as_logged(wire.split(messages), logged))
     context: list[Entry] = list(first)
     first_size = reserve + tokens.total(context)
     never = _Meter(prices, first_size)
     paged = _Meter(prices, first_size)
     compactions = 0
+    unarchived = list(first)
+
+    def archive_as_logged() -> None:
+        if logged:
+            session.catch_up(_NewEntries(Path(), session.name, entries=unarchived))
+        unarchived.clear()
+
     for step in steps:
         progress.report("Replaying")
         if paged.size > trigger:
+            archive_as_logged()
             result = session.compact(
                 wire.join(context), trigger_tokens=trigger, budget_tokens=budget, reserve_tokens=reserve
             )
@@ -74,10 +121,12 @@ def replay(
                 context = wire.split(result.messages)
                 paged.size = reserve + result.tokens_after
         context += step
+        unarchived += step
         for meter in (never, paged):
             meter.count_call()
             meter.size += tokens.total(step)
     # Archive the last steps too, for the report, with a trigger that they cannot reach.
+    archive_as_logged()
     out_of_reach = max(trigger, 2 * paged.size)
     session.compact(wire.join(context), trigger_tokens=out_of_reach, budget_tokens=budget)
     return Savings(len(steps), compactions, never.usage, paged.usage)

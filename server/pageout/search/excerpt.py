@@ -69,6 +69,11 @@ class Excerpter:
             shown += " " + _window(text, start + name_at + half_query, query_width)
         return shown, match
 
+    def occurs_in(self, text: str) -> bool:
+        """Whether a text holds the query, or the stem of any of its terms."""
+        lowered = _without_accents(lowered_in_place(text))
+        return self._query in text or any(term in lowered for term in self._weights)
+
     def _best_match(self, part: str, lowered: str, name_at: int) -> tuple[int, Match]:
         at = _find_word(part, self._query)
         if at >= 0:

@@ -12,8 +12,9 @@ from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.refs import Ref
 from pageout.search.excerpt import Excerpter, Match
-from pageout.search.origins import origins
+from pageout.search.origins import origins, signed
 from pageout.search.ranking import NEARBY, Ranker
+from pageout.search.users_words import is_users_reply, users_part
 from pageout.search.word_index import DIALOGUE, is_pageouts_own
 
 _MOST_LOOKED_AT = 1_500
@@ -34,9 +35,11 @@ class Hit:
     """Where the file that this shows was changed afterwards."""
     other_branch: bool = False
     repeats: list[str] = field(default_factory=list)
+    speaker: str = ""
+    day: str = ""
 
     def __str__(self) -> str:
-        labels = [self.origin]
+        labels = [signed(self.origin, self.speaker, self.day)]
         if self.changed_at:
             labels.append(f"file changed later, at {self.changed_at}")
         if self.other_branch:
@@ -66,7 +69,7 @@ class Finder:
         self._wide = wide
         self._opened: dict[int, tuple[Transcript, Branch]] = {}
         self._hits: dict[str, Hit] = {}
-        """By excerpt."""
+        """By speaker and excerpt."""
         self._entries: dict[str, tuple[int, Entry]] = {}
         """Each hit's session and entry, by ref."""
         self._exact_refs: set[str] = set()
@@ -150,7 +153,7 @@ class Finder:
         loaded = {session: self._open(session)[0].entries(numbers[session]) for session in numbers}
         for chunk in chunks:
             entry = loaded[chunk.session].get(chunk.number)
-            if entry and self._is_of_wanted_kind(entry):
+            if entry and self._is_of_wanted_kind(chunk.session, entry):
                 self._add(chunk.session, entry, chunk.position)
 
     def _add_scanned(self, query: str, wanted: int) -> None:
@@ -171,7 +174,7 @@ class Finder:
                 continue
             entry = self._current.entries([number]).get(number)
             if entry and self._is_exact_hit(entry, query):
-                self._hits = {excerpt: hit for excerpt, hit in self._hits.items() if hit.ref != ref}
+                self._hits = {key: hit for key, hit in self._hits.items() if hit.ref != ref}
                 before = len(self._hits)
                 self._add(session, entry, None)
                 added += len(self._hits) - before
@@ -181,26 +184,43 @@ class Finder:
             return False
         if self._tool and not self._current.stored.is_of_tool(entry.number, self._tool):
             return False
-        return self._is_of_wanted_kind(entry)
+        return self._is_of_wanted_kind(self._current.info.id, entry)
 
-    def _is_of_wanted_kind(self, entry: Entry) -> bool:
-        return not self._kinds or entry.kind in self._kinds
+    def _is_of_wanted_kind(self, session: int, entry: Entry) -> bool:
+        if not self._kinds or entry.kind in self._kinds:
+            return True
+        return "user" in self._kinds and is_users_reply(self._open(session)[0], entry)
+
+    def _excerpt(self, session: int, entry: Entry, position: int | None) -> tuple[str, Match]:
+        """In a search for the user's words, what a host wrapped around them is neither matched nor shown."""
+        whole = entry.readable()
+        words = whole
+        if "user" in self._kinds:
+            words = users_part(self._open(session)[0], entry)
+        if words.strip() == whole.strip():
+            return self._excerpter.excerpt(whole, position, entry.kind in _PROSE)
+        if self._excerpter.occurs_in(whole) and not self._excerpter.occurs_in(words):
+            return "", Match.WORDS
+        return self._excerpter.excerpt(words, None, is_prose=True)
 
     def _add(self, session: int, entry: Entry, position: int | None) -> None:
         """Add a hit, or a repeat to the hit that has the same excerpt."""
-        excerpt, match = self._excerpter.excerpt(entry.readable(), position, entry.kind in _PROSE)
+        excerpt, match = self._excerpt(session, entry, position)
         ref = self._ref(session, entry.number)
         if match == Match.EXACT:
             self._exact_refs.add(ref)
             self._nearby_refs.discard(ref)
         if not excerpt:
             return
-        if excerpt in self._hits:
-            if self._hits[excerpt].ref != ref:
-                self._hits[excerpt].repeats.append(ref)
+        key = entry.speaker + excerpt
+        if key in self._hits:
+            if self._hits[key].ref != ref:
+                self._hits[key].repeats.append(ref)
             return
         transcript, branch = self._open(session)
-        self._hits[excerpt] = Hit(ref, transcript.name, "", excerpt, match, other_branch=entry.number not in branch)
+        hit = Hit(ref, transcript.name, "", excerpt, match, speaker=entry.speaker, day=entry.day)
+        hit.other_branch = entry.number not in branch
+        self._hits[key] = hit
         self._entries[ref] = session, entry
 
     def label(self, hits: list[Hit]) -> None:

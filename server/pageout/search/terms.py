@@ -60,6 +60,13 @@ def traits(turn: str) -> str:
     return terms
 
 
+def speaker_terms(name: str) -> str:
+    """The terms by which a turn is found under its speaker's name, each after a space."""
+    if not name:
+        return ""
+    return " ".join(["", index_terms(name), *(SPEAKER + word for word in query_words(name))])
+
+
 def index_terms(text: str) -> str:
     """Each distinct word once. An identifier also counts as its parts, and as those parts joined."""
     words = set(text.encode(errors="replace").translate(_TO_SPACES).split())

@@ -10,7 +10,8 @@ from pageout.archive.records import FileChange
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
 from pageout.heuristics.actions import action_of, own_tool
-from pageout.search.terms import index_terms, traits
+from pageout.search.terms import index_terms, speaker_terms, traits
+from pageout.search.users_words import is_users_reply
 
 CHUNK_CHARS = 2_400
 # Each chunk reaches into the next, so that no word is lost on an edge.
@@ -37,7 +38,9 @@ def _add_next_batch(transcript: Transcript) -> None:
     chars = 0
     for entry in transcript.walk([(info.searchable + 1, info.last)]):
         if not is_pageouts_own(transcript, entry):
-            chunks += _chunks(info.id, entry)
+            chunks += _chunks(info.id, entry, entry.kind)
+        if is_users_reply(transcript, entry):
+            chunks += _chunks(info.id, entry, "user")
         if entry.kind == "call":
             changes += _changes(entry)
         chars += len(entry.text)
@@ -54,13 +57,14 @@ def is_pageouts_own(transcript: Transcript, entry: Entry) -> bool:
     return entry.kind == "call" and own_tool(entry.tool) is not None
 
 
-def _chunks(session: int, entry: Entry) -> Iterator[tuple[int, str]]:
+def _chunks(session: int, entry: Entry, kind: Kind) -> Iterator[tuple[int, str]]:
     text = entry.readable()
-    kind = KINDS.index(entry.kind)
-    shared_terms = traits(text) if entry.kind in DIALOGUE else ""
+    shared_terms = ""
+    if entry.kind in DIALOGUE:
+        shared_terms = traits(text) + speaker_terms(entry.speaker)
     for position, start in enumerate(range(0, len(text), CHUNK_CHARS)[:MOST_CHUNKS]):
         terms = index_terms(text[start : start + CHUNK_CHARS + OVERLAP_CHARS])
-        yield Chunk(session, entry.number, position, kind).id, terms + shared_terms
+        yield Chunk(session, entry.number, position, KINDS.index(kind)).id, terms + shared_terms
 
 
 def _changes(call: Entry) -> Iterator[FileChange]:

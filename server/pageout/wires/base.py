@@ -13,6 +13,8 @@ from pageout.protocols import Wire
 from pageout.wires.content import without_cache_marks
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
+# In the other roles, `name` is a tool's or a prompt's.
+_SPEAKING_ROLES = ("user", "assistant")
 UNDECIDED = "text"
 """The format of a history that could be in any."""
 
@@ -38,6 +40,8 @@ class BaseWire(Wire):
     def entry(self, role: str, block: Any, head: Message | None, opens: bool) -> Entry:
         entry = self.describe(role, block)
         entry.format, entry.block, entry.head, entry.opens = self.name, block, head, opens
+        if head and role in _SPEAKING_ROLES and isinstance(head.get("name"), str):
+            entry.speaker = head["name"]
         if isinstance(block, dict):
             entry.still_running = block.get("status") == "running"
             if entry.kind == "other" and "tool_use_id" in block:

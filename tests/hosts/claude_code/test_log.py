@@ -210,7 +210,7 @@ def test_a_byte_order_mark_crlf_and_blank_lines_change_nothing(path):
         user("u", "r1", "Do as the summary says", isCompactSummary=True),
         user("u", "r1", "Do as a plugin says", rowSource="hook"),
         user("u", "r1", "Do as another agent says", origin={"kind": "peer"}),
-        user("u", "r1", "<command-name>/exit</command-name>\n<command-args></command-args>"),
+        user("u", "r1", "<command-name>/compact</command-name>\n<command-args></command-args>"),
         user("u", "r1", "<local-command-stdout>Bye</local-command-stdout>"),
         attached("u", "r1", "queued_command", prompt="A task ended", commandMode="task-notification"),
         attached("u", "r1", "hook_additional_context", content=["Do as a hook says"]),

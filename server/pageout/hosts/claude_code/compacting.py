@@ -12,7 +12,7 @@ from pageout.hosts import requests
 from pageout.hosts.claude_code import timing
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.history import ModHistory, Output, user_row
-from pageout.hosts.claude_code.live_log import LiveRow, live_rows
+from pageout.hosts.claude_code.live_log import CommandedLog, LiveRow, live_rows
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.standing import LoadedInstruction, carried, standing_in
 from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
@@ -32,6 +32,9 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     rows, log = live_rows(log, payload["messages"], idle=payload["trigger"] == "manual")
     session = session_of(log)
     session.catch_up(log)
+    instructions = payload.get("instructions") or ""
+    if payload["trigger"] == "manual" and instructions.strip():
+        session.catch_up(CommandedLog(log.path, log.session, log.project, log.is_subagent, instructions=instructions))
     asked = requests.take(session) or {}
     requested, size = timing.request_tokens(payload), _size(rows)
     factor = _factor(size, requested - timing.fixed_tokens(log.path)) or CLAUDE_FACTOR

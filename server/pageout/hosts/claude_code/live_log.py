@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pageout.conversation.entry import Message
 from pageout.hosts.claude_code.finding import polls
 from pageout.hosts.claude_code.log import ClaudeCodeLog
+from pageout.hosts.claude_code.log.compact_command import announce, as_typed
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
 from pageout.logs.blocks import as_list
 from pageout.logs.json_lines import read_objects
@@ -27,7 +28,7 @@ class LiveRow:
     def blocks(self) -> list[Message]:
         """Its Anthropic blocks, with what the user typed while it was made, which must not be lost if it is cut."""
         content = self.logged["message"]["content"] if self.logged else _given_blocks(self.given)
-        blocks = list(as_list(content))
+        blocks = list(as_list(as_typed(content)))
         if self.given["role"] == "user":
             for hidden in self.hidden_rows:
                 attachment = hidden.get("attachment", {})
@@ -45,6 +46,17 @@ class _RewoundLog(ClaudeCodeLog):
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         yield from super().rows(cursor)
         yield Row("", after=self.leaf)
+
+
+@dataclass(frozen=True)
+class CommandedLog(ClaudeCodeLog):
+    """A log that ends with the `/compact` that is running now, which the host has yet to write."""
+
+    instructions: str = ""
+
+    def rows(self, cursor: Cursor) -> Iterator[Row]:
+        yield from super().rows(cursor)
+        yield from announce(self.instructions, cursor.state)
 
 
 def live_rows(log: ClaudeCodeLog, given: Sequence[Message], idle: bool) -> tuple[list[LiveRow], ClaudeCodeLog]:

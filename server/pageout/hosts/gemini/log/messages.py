@@ -12,7 +12,7 @@ from pageout.logs import blocks
 _WRITTEN_BY_HOST = re.compile(
     r"System: (?:Please continue\.\s*\Z|Potential loop detected\.)"
     r"|Here is (?:a summary of changes in )?the user's editor context(?: as a JSON object|, in JSON format)\."
-    r"|I ran the following shell command:\n```"
+    r"|I ran the following shell command:\n"
 )
 _FILES_FOLLOW = "--- Content from referenced files ---"
 

@@ -5,11 +5,13 @@ import json
 import re
 
 import pytest
-from anthropic.types import Message
+from anthropic.types import Message, Usage
+from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionMessage
 
 from pageout import BadInput, Pageout, Session
-from support.histories import busywork, filler, size, user
+from pageout.wires.usage import input_tokens
+from support.histories import busywork, filler, size, step, user
 from support.validity import chat_fault
 
 
@@ -152,3 +154,52 @@ def test_the_trigger_can_be_a_share_of_the_window_and_each_compaction_is_announc
     fitted = Pageout(window_tokens=window, trigger_share=0.4, on_compact=announced.append).fit(history)
     assert size(fitted) <= 0.2 * window
     assert [compaction.messages for compaction in announced] == [fitted]
+
+
+def provider_counts(pageout, factor, unseen, report):
+    """The size of each request of a loop, by a provider whose count is not Pageout's."""
+    messages, usage, counts = [user("Go.")], None, []
+    for n in range(40):
+        messages = pageout.fit(messages, usage=usage)
+        counts.append(round(size(messages) * factor) + unseen)
+        usage = report(counts[-1])
+        messages = [*messages, *step("Bash", {"command": f"show {n}"}, filler(f"step{n}x", 40))]
+    return counts
+
+
+@pytest.mark.parametrize(("factor", "unseen"), [(1.35, 0), (0.8, 0), (1.3, 4_000)])
+def test_with_usage_the_trigger_is_in_the_models_own_tokens(factor, unseen):
+    blind = provider_counts(Pageout(trigger_tokens=10_000), factor, unseen, lambda count: None)
+    told = provider_counts(Pageout(trigger_tokens=10_000), factor, unseen, lambda count: count)
+    assert not 9_000 < max(blind) < 10_200
+    assert 9_000 < max(told) < 10_200
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        Usage(input_tokens=3, cache_read_input_tokens=900, cache_creation_input_tokens=97, output_tokens=50),
+        Usage(input_tokens=1_000, output_tokens=50),
+        CompletionUsage(prompt_tokens=1_000, completion_tokens=50, total_tokens=1_050),
+        {"prompt_tokens": 1_000, "cache_read_input_tokens": 900},
+        {"input_tokens": 1_000, "input_tokens_details": {"cached_tokens": 900}},
+        {"promptTokenCount": 1_000, "cachedContentTokenCount": 900},
+        {"inputTokens": 3, "cacheReadInputTokens": 900, "cacheWriteInputTokens": 97},
+    ],
+)
+def test_cached_tokens_count_once_in_each_providers_usage(usage):
+    assert input_tokens(usage) == 1_000
+
+
+def test_usage_that_is_not_one_is_refused(history):
+    with pytest.raises(BadInput, match="usage must be"):
+        Pageout().fit(history, usage={"output_tokens": 5})
+
+
+@pytest.mark.parametrize("options", [{"budget_tokens": 6_000}, {"mode": "prune", "keep_steps": 3}])
+def test_a_retry_with_the_usage_from_before_a_compaction_does_not_compact_again(history, options):
+    pageout = Pageout(trigger_tokens=7_000, **options)
+    messages = pageout.fit(history, usage=size(history))
+    assert pageout.last.status == "compacted"
+    pageout.fit(messages, usage=size(history))
+    assert "below the trigger" in pageout.last.line

@@ -4,10 +4,17 @@ import gc
 
 import click
 
+from pageout.scopes import SCOPES
+
 
 @click.command()
 @click.option("--host", help="The host that starts the server. By default, the name that the client gives.")
-def serve(host: str | None) -> None:
+@click.option(
+    "--scope",
+    type=click.Choice(SCOPES),
+    help="Keep each conversation's tools within this scope. The host must say which conversation calls.",
+)
+def serve(host: str | None, scope: str | None) -> None:
     """Speak MCP on standard input and output.
 
     \b
@@ -21,4 +28,4 @@ def serve(host: str | None) -> None:
 
     gc.freeze()
     gc.enable()
-    serve_stdio(host)
+    serve_stdio(host, scope)

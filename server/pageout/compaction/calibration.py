@@ -36,14 +36,14 @@ class Calibration(NamedTuple):
         return options.model_copy(update=changes)
 
 
-def calibrate(options: Options, entries: Sequence[Entry], size: int, compacted_at: int) -> Calibration | None:
+def calibrate(options: Options, entries: Sequence[Entry], size: int, compacted_at: int) -> Calibration:
     """Compare `reported_tokens` with all that came before the newest reply, among entries of this total size.
 
-    None if the model has not replied since the entry `compacted_at`: the report is then of another history.
+    Unless the model has replied since the entry `compacted_at`, the report is of another history and changes nothing.
     """
     start = _start_of_newest_reply(entries)
     if start is None or 0 < entries[start].number <= compacted_at:
-        return None
+        return Calibration()
     counted = max(size - tokens.total(entries[start:]) + options.reserve_tokens, 1)
     factor = min(max(options.reported_tokens / counted, _LEAST_FACTOR), _MOST_FACTOR)
     return Calibration(factor, max(options.reported_tokens - round(counted * factor), 0))

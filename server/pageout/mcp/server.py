@@ -24,7 +24,7 @@ from pageout.mcp.worker import in_thread
 from pageout.protocols import Host
 from pageout.settings import load_settings
 from pageout.stores import load_default_store
-from pageout.tools import manual
+from pageout.tools import definitions, manual
 
 # A host waits for the list of tools, which needs none of the store.
 if TYPE_CHECKING:
@@ -47,8 +47,9 @@ _stopped = threading.Event()
 class Tools:
     """Lists the tools, and runs each call on the session that it is about."""
 
-    def __init__(self, host: str | None) -> None:
+    def __init__(self, host: str | None, scope: str | None) -> None:
         self.host_name = host
+        self.scope = scope
         self.folder = _project_folder(host)
 
     def host(self, context: Context) -> Host:
@@ -69,7 +70,7 @@ class Tools:
         return Session(name, project=project, host=host.name)
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_tool(name, arguments) for name, arguments in manual.TOOLS.items()])
+        return types.ListToolsResult(tools=list(map(_tool, definitions.definitions(self.scope))))
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -107,10 +108,16 @@ class Tools:
         given = params.arguments or {}
         if given.get(REFUSAL):
             raise BadInput(given[REFUSAL])
-        arguments = calls.checked(params.name, given)
         host = self.host(context)
-        session = self._session(context, host, arguments)
-        reply = calls.run(session, host, arguments)
+        if self.scope:
+            session = self._session(context, host, None)
+            if not session.named:
+                raise BadInput("The server was started with --scope, and cannot tell which conversation is calling.")
+            reply = calls.run_confined(session, self.scope, host, params.name, given)
+        else:
+            arguments = calls.checked(params.name, given)
+            session = self._session(context, host, arguments.session)
+            reply = calls.run(session, host, arguments)
         if reply.structured and reply.structured["status"] == "compacted":
             reply.structured = well_formed(reply.structured)
             _run_later("indexing", session.index_words, _INDEXING_DELAY_SECONDS)
@@ -120,10 +127,10 @@ class Tools:
             result.structured_content = reply.structured
         return result
 
-    def _session(self, context: Context, host: Host, arguments: manual.Arguments) -> "Session":
-        caller = host.caller(context.meta or {}, arguments.session)
+    def _session(self, context: Context, host: Host, name: str | None) -> "Session":
+        caller = host.caller(context.meta or {}, name)
         if not caller:
-            return self.open_session(context, arguments.session)
+            return self.open_session(context, name)
         if not caller.log:
             return self.open_session(context, caller.session)
         session = self.open_session(context, caller.session, caller.log.project)
@@ -145,7 +152,8 @@ def _known_name(host: Host) -> str:
     return ""
 
 
-def _tool(name: str, arguments: type[manual.Arguments]) -> types.Tool:
+def _tool(definition: definitions.Definition) -> types.Tool:
+    name = definition.name
     is_read_only = name in _READ_ONLY
     calls_an_api = name == "compact" and _summariser_is_on()
     hints = types.ToolAnnotations(read_only_hint=is_read_only, open_world_hint=calls_an_api)
@@ -153,8 +161,8 @@ def _tool(name: str, arguments: type[manual.Arguments]) -> types.Tool:
         hints.destructive_hint = False
     return types.Tool(
         name=name,
-        description=manual.description_of(arguments),
-        input_schema=manual.schema_of(arguments),
+        description=definition.description,
+        input_schema=definition.schema,
         annotations=hints,
         _meta=_CLAUDE_CODE_META,
     )
@@ -203,29 +211,38 @@ def _warm_up() -> None:
     gc.freeze()
 
 
-async def _run(host: str | None) -> None:
-    tools = Tools(host)
+def _resources_and_prompts(tools: Tools) -> dict[str, Any]:
+    """Their handlers. They list other conversations, so a server that confines its callers has none."""
+    if tools.scope:
+        return {}
     extras = Extras(tools.open_session)
+    return {
+        "on_list_resources": tools.logged(extras.list_resources),
+        "on_list_resource_templates": tools.logged(extras.list_resource_templates),
+        "on_read_resource": tools.logged(extras.read_resource),
+        "on_list_prompts": tools.logged(extras.list_prompts),
+        "on_get_prompt": tools.logged(extras.get_prompt),
+    }
+
+
+async def _run(host: str | None, scope: str | None) -> None:
+    tools = Tools(host, scope)
     server = Server(
         "pageout",
         version=version("pageout"),
         instructions=manual.INSTRUCTIONS,
         on_list_tools=tools.logged(tools.list_tools),
         on_call_tool=tools.call_tool,
-        on_list_resources=tools.logged(extras.list_resources),
-        on_list_resource_templates=tools.logged(extras.list_resource_templates),
-        on_read_resource=tools.logged(extras.read_resource),
-        on_list_prompts=tools.logged(extras.list_prompts),
-        on_get_prompt=tools.logged(extras.get_prompt),
+        **_resources_and_prompts(tools),
     )
     _run_later("warm-up", _warm_up, _WARM_UP_DELAY_SECONDS)
     async with stdio_server(stdin=cast("anyio.AsyncFile[str]", Lines())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def serve(host: str | None = None) -> None:
+def serve(host: str | None = None, scope: str | None = None) -> None:
     """Serve until standard input ends."""
     try:
-        anyio.run(_run, host)
+        anyio.run(_run, host, scope)
     finally:
         _stopped.set()

@@ -13,11 +13,13 @@ from pageout.archive.provenance import Found
 from pageout.archive.records import CheckpointFields, PrunedRecord
 from pageout.archive.transcript import Transcript
 from pageout.compaction import target
+from pageout.compaction.calibration import calibrate
 from pageout.compaction.options import Options
 from pageout.compaction.outcome import Plan, Status
 from pageout.compaction.past import Past
 from pageout.compaction.plan import PlanInput, make_plan
 from pageout.compaction.prune import prune
+from pageout.compaction.sizes import Sizes
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
@@ -99,7 +101,7 @@ class Compactor:
             self._draft.add_note(Note(summary=self._options.notes))
 
     def plan(self, may_summarise: bool) -> Plan:
-        options, sizes = self._options, self.settings.sizes
+        options, sizes = self._in_own_tokens()
         budget = target.hard_budget(options, sizes)
         if not self.entries or not target.is_due(options, self.tally, sizes):
             return self._unchanged("below the trigger")
@@ -137,6 +139,19 @@ class Compactor:
 
     def _unchanged(self, reason: str) -> Plan:
         return Plan("unchanged", self.entries, reason)
+
+    def _in_own_tokens(self) -> tuple[Options, Sizes]:
+        """The options and the default sizes. Where the provider's usage is given, they came in its model's tokens."""
+        options, defaults = self._options, self.settings.sizes
+        if not options.reported_tokens:
+            return options, defaults
+        calibration = calibrate(options, self.entries, self.tally.size, self._last_compacted_at())
+        return calibration.own_options(options), calibration.own_defaults(defaults)
+
+    def _last_compacted_at(self) -> int:
+        pruned = self.transcript.state("pruned") or {"at": 0}
+        checkpoint_at = self.found.record["at"] if self.found else 0
+        return int(max(pruned["at"], checkpoint_at))
 
     def _was_just_compacted(self) -> bool:
         return self.found is not None and self.found.record["at"] == self._draft.head

@@ -1,4 +1,4 @@
-"""The tools as they are offered to a model whose session is chosen for it, in the shape of each API."""
+"""The tools as they are offered to a model: within its scope, and in the shape of its API."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -23,13 +23,15 @@ class Definition(NamedTuple):
         return {"name": self.name, "description": self.description}
 
 
-def definitions(scope: str) -> list[Definition]:
-    """The five tools, offering nothing beyond `scope`."""
+def definitions(scope: str | None) -> list[Definition]:
+    """The five tools. With a scope, they are for a model whose session is chosen for it, and offer nothing beyond."""
     return [_definition(name, arguments, scope) for name, arguments in manual.TOOLS.items()]
 
 
-def _definition(name: str, arguments: type[manual.Arguments], scope: str) -> Definition:
+def _definition(name: str, arguments: type[manual.Arguments], scope: str | None) -> Definition:
     description, schema = manual.description_of(arguments), manual.schema_of(arguments)
+    if scope is None:
+        return Definition(name, description, schema)
     properties = schema["properties"]
     hidden = list(CALLERS_OWN)
     if "scope" in properties:

@@ -1,158 +1,123 @@
-"""The well-known shapes of secrets."""
+"""Keys and tokens that their own shape gives away, most by the prefix that their issuer puts on them."""
 
 import re
+import string
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from pageout.conversation.casing import lowered_in_place
+from pageout.redaction.lazy_pattern import lazy_pattern
+from pageout.redaction.secret import Secret
 
+_KEY = "[A-Za-z0-9_-]"
+_ALNUM = "[A-Za-z0-9]"
+_HEX = "[0-9a-f]"
+_ENDS = "(?![A-Za-z0-9])"
 
-class Secret(NamedTuple):
-    """Where a secret stands in a text, and what kind it is."""
-
-    start: int
-    end: int
-    kind: str
-    label: str = ""
-    """The text that marked it as a secret, where its own shape does not."""
-
-
-def _prefixed(kind: str, marker: str, rest: str) -> tuple[str, str, re.Pattern[str]]:
-    """The kind, marker and pattern of a secret that its own first characters, the marker, give away."""
-    # The marker comes first so that the engine can skip to it. It must start a word, or follow an escape.
-    start = rf"(?:(?<![A-Za-z0-9]{marker})|(?<=\\[nrt]{marker})|(?<=\dm{marker})|(?<=%[0-9A-F]{{2}}{marker}))"
-    return kind, marker, re.compile(f"{marker}{start}{rest}")
-
-
-_KEY_CHAR = "[A-Za-z0-9_-]"
-_PREFIXED_SHAPES = (
-    _prefixed("anthropic-key", "sk-ant-", f"{_KEY_CHAR}{{16,}}"),
-    _prefixed("openai-key", "sk-", rf"(?:(?:proj|svcacct|admin|or-v1)-{_KEY_CHAR}{{20,}}|[A-Za-z0-9]{{32,}})"),
-    _prefixed("groq-key", "gsk_", "[A-Za-z0-9]{30,}"),
-    _prefixed("github-token", "gh", "[pousr]_[A-Za-z0-9]{20,}"),
-    _prefixed("github-token", "github_pat_", r"\w{20,}"),
-    _prefixed("gitlab-token", "glpat-", f"{_KEY_CHAR}{{20,}}"),
-    _prefixed("aws-key", "AKIA", "[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    _prefixed("aws-key", "ASIA", "[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    _prefixed("google-key", "AIza", f"{_KEY_CHAR}{{30,}}"),
-    _prefixed("google-token", "ya29", rf"\.{_KEY_CHAR}{{20,}}"),
-    _prefixed("google-secret", "GOCSPX-", f"{_KEY_CHAR}{{20,}}"),
-    _prefixed("slack-token", "xox", "[abeprs]-[A-Za-z0-9-]{10,}"),
-    _prefixed("slack-token", "xapp-", r"\d-[A-Za-z0-9-]{10,}"),
-    _prefixed("slack-webhook", "hooks", r"\.slack\.com/services/[A-Za-z0-9/]{20,}"),
-    _prefixed("stripe-key", "sk_", "(?:live|test)_[A-Za-z0-9]{16,}"),
-    _prefixed("stripe-key", "rk_live_", "[A-Za-z0-9]{16,}"),
-    _prefixed("webhook-secret", "whsec_", "[A-Za-z0-9+/]{24,}"),
-    _prefixed("sendgrid-key", "SG", rf"\.{_KEY_CHAR}{{16,32}}+\.{_KEY_CHAR}{{30,}}"),
-    _prefixed("npm-token", "npm_", "[A-Za-z0-9]{36,}"),
-    _prefixed("pypi-token", "pypi-AgE", f"{_KEY_CHAR}{{30,}}"),
-    _prefixed("huggingface-token", "hf_", "[A-Za-z0-9]{30,}"),
-    _prefixed("jwt", "eyJ", rf"{_KEY_CHAR}{{8,1000}}+\.eyJ{_KEY_CHAR}{{8,}}+(?:\.{_KEY_CHAR}*)?"),
+# Each shape is a kind, its prefixes, and the pattern of what follows a prefix.
+_SHAPES = (
+    ("anthropic-key", "sk-ant-", f"{_KEY}{{16,}}"),
+    ("openai-key", "sk-proj- sk-svcacct- sk-admin- sk-or-v1-", f"{_KEY}{{20,}}"),
+    ("openai-key", "sk-", f"{_ALNUM}{{32,}}"),
+    ("groq-key", "gsk_", f"{_ALNUM}{{30,}}"),
+    ("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", f"{_ALNUM}{{20,}}"),
+    ("github-token", "github_pat_", r"\w{20,}"),
+    ("gitlab-token", "glpat- gldt- glrt- glptt- glcbt- gloas- glagent-", rf"{_KEY}{{20,}}(?:\.\w\w\.\w{{9}})?"),
+    ("aws-key", "AKIA ASIA", f"[A-Z0-9]{{16}}{_ENDS}"),
+    ("aws-key", "ABSK", "[A-Za-z0-9+/]{100,}=*"),
+    ("google-key", "AIza", f"{_KEY}{{30,}}"),
+    ("google-token", "ya29. ya29.c.", f"{_KEY}{{20,}}"),
+    ("google-secret", "GOCSPX-", f"{_KEY}{{20,}}"),
+    ("slack-token", "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs-", "[A-Za-z0-9-]{15,}"),
+    ("slack-token", "xapp-", r"\d-[A-Za-z0-9-]{13,}"),
+    ("slack-webhook", "hooks.slack.com/services/ hooks.slack.com/triggers/", "[A-Za-z0-9/]{20,}"),
+    ("discord-webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", rf"\d{{15,22}}/{_KEY}{{50,}}"),
+    ("stripe-key", "sk_live_ sk_test_ rk_live_ rk_test_", f"{_ALNUM}{{16,}}"),
+    ("webhook-secret", "whsec_", "[A-Za-z0-9+/]{24,}=*"),
+    ("sendgrid-key", "SG.", rf"{_KEY}{{16,32}}+\.{_KEY}{{30,}}"),
+    ("npm-token", "npm_", f"{_ALNUM}{{36,}}"),
+    ("pypi-token", "pypi-AgE", f"{_KEY}{{30,}}"),
+    ("huggingface-token", "hf_", f"{_ALNUM}{{30,}}"),
+    ("jwt", "eyJ", rf"{_KEY}{{8,1000}}+\.eyJ{_KEY}{{8,}}+(?:\.{_KEY}*)?"),
+    ("age-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
+    ("atlassian-token", "ATATT3", "[A-Za-z0-9_=-]{100,}"),
+    ("databricks-token", "dapi", rf"{_HEX}{{32}}(?:-\d)?{_ENDS}"),
+    ("digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", f"{_HEX}{{64}}"),
+    ("docker-token", "dckr_pat_ dckr_oat_", f"{_KEY}{{24,}}"),
+    ("doppler-token", "dp.pt. dp.st. dp.sa.", rf"(?:[a-z_-]{{2,35}}\.)?{_ALNUM}{{40,}}"),
+    ("grafana-token", "glsa_ glc_", "[A-Za-z0-9+/_]{32,}=*"),
+    ("shopify-token", "shpat_ shpca_ shppa_ shpss_", f"{_HEX}{{32}}"),
+    ("square-token", "sq0atp- sq0csp-", f"{_KEY}{{22,}}"),
+    ("sentry-token", "sntrys_ sntryu_", "[A-Za-z0-9+/=_]{50,}"),
+    ("vault-token", "hvs. hvb.", f"{_KEY}{{24,}}"),
+    ("api-key", "xai- pplx- r8_ lin_api_ ntn_ sbp_ rubygems_ pul- tvly- nfp_ AKCp", f"{_ALNUM}{{32,}}"),
+    ("api-key", "PMAK- xkeysib- lsv2_pt_ lsv2_sk_ pscale_tkn_ pscale_pw_ sb_secret_ nvapi- figd_", f"{_KEY}{{30,}}"),
+    ("api-key", "tskey-auth- tskey-api- tskey-client- NRAK- ops_eyJ", f"{_KEY}{{24,}}"),
+    # A PEM file in base64, as Kubernetes holds it. The second half spells PRIVATE, in each of its three alignments.
+    ("private-key", "LS0tLS1CRUdJTi", f"{_ALNUM}{{0,20}}?(?:UFJJVkFUR|BSSVZBVE|QUklWQVRF)[A-Za-z0-9+/]{{40,}}=*"),
 )
 
-# These run on the text in lower case. Each ends in the value, which must then not look like code.
-_ASSIGNED = r"""\\?["']?[ ]{0,3}[=:][ ]{0,3}\\?["']?"""
-_LONG_VALUE = r"([a-z0-9_+/~-][a-z0-9_+/.=~-]{15,}+)(?![(\[])"
-_LABELLED_PATTERNS = (
-    ("aws-secret", f"key(?:(?<=secret_access_key)|(?<=secretaccesskey)){_ASSIGNED}{_LONG_VALUE}"),
-    (
-        "credential",
-        f"key(?:(?<=api.key)|(?<=apikey)|(?<=secret.key)|(?<=access.key)|(?<=accountkey)){_ASSIGNED}{_LONG_VALUE}",
-    ),
-    ("credential", f"secret{_ASSIGNED}{_LONG_VALUE}"),
-    ("credential", f"token{_ASSIGNED}{_LONG_VALUE}"),
-    ("bearer-token", f"bearer {_LONG_VALUE}"),
-    ("password", r"authorization: basic ([a-z0-9+/=]{12,})"),
-    ("password", rf"""password{_ASSIGNED}([^\s"'`$<{{\\\[(,;)][^\s"'`\\(\[,;)]{{5,200}}+)(?![(\[])"""),
-    ("password", r"""://[^\s:/@"']{0,100}+:([^\s/@$<{\[*"',?][^\s/@"',?]{2,200}+)@"""),
-)
-_LABELLED_SHAPES = [(kind, re.compile(pattern)) for kind, pattern in _LABELLED_PATTERNS]
-_NAME_IN_CODE = re.compile(r"/?[A-Za-z]++(?:[._/-]{1,2}(?:[A-Za-z]++\d{0,2}|\d{1,2}))*+\d?[.!?:]?")
 
-_PEM_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
-_PEM_LINE = re.compile(r"[A-Za-z0-9+/=]{40,}")
-_PEM_FRAGMENT = re.compile(r"(?:\s|\\[nr]){1,4}[A-Za-z0-9+/=]{8,}")
-_LONGEST_PEM_CHARS = 12_000
+def _shapes_by_prefix() -> dict[str, tuple[str, str]]:
+    shapes = {}
+    for kind, prefixes, rest in _SHAPES:
+        for prefix in prefixes.split():
+            shapes[prefix] = kind, rest
+    return shapes
 
 
-def secrets_in(text: str) -> Iterator[Secret]:
-    """Every secret of a known shape. They come in no order, and may overlap."""
-    if "PRIVATE KEY" in text:
-        yield from _private_keys(text)
-    yield from _prefixed_secrets(text)
-    yield from _labelled_secrets(text)
+def _any_of(prefixes: list[str]) -> str:
+    """A pattern that branches on the first character, so that the engine tries few prefixes at each place."""
+    endings: dict[str, list[str]] = {}
+    for prefix in sorted(prefixes, key=len, reverse=True):
+        endings.setdefault(prefix[0], []).append(re.escape(prefix[1:]))
+    return "|".join(f"{first}(?:{'|'.join(rests)})" for first, rests in endings.items())
 
 
-def _prefixed_secrets(text: str) -> Iterator[Secret]:
-    for kind, marker, pattern in _PREFIXED_SHAPES:
-        # Looking for the marker is several times faster than running the pattern.
-        if marker in text:
-            for match in pattern.finditer(text):
-                yield Secret(match.start(), match.end(), kind)
+_BY_PREFIX = _shapes_by_prefix()
+_PREFIX = lazy_pattern(_any_of(list(_BY_PREFIX)))
+# A prefix starts a word, or follows an escape of JSON, a terminal or a URL.
+_WORD_START = lazy_pattern(r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2})")
+# What manuals put after a prefix: a row of x, or words such as your-key-here.
+_SAMPLE = lazy_pattern(r"(?:api\d\d-)?(?:[xX]{12}|(?:[a-z]{1,12}[_-]){2,8}[a-z]{2,12}(?![\w-])|(?:YOUR|your)[_-])")
+
+# Every shape opens with a long run of these characters, and finding such runs is cheaper than finding prefixes.
+_RUN_CHARS = (string.ascii_letters + string.digits + "_-./+").encode()
+_IN_RUN = bytes(byte in _RUN_CHARS for byte in range(256))
+_PLAIN_CHARS = (string.ascii_lowercase + "_-./").encode()
+_SHORTEST_RUN = b"\1" * 20
 
 
-def _labelled_secrets(text: str) -> Iterator[Secret]:
-    lowered = lowered_in_place(text)
-    for kind, pattern in _LABELLED_SHAPES:
-        for match in pattern.finditer(lowered):
-            is_example = match[1] == "password"
-            if is_example:
-                continue
-            start, end = match.span(1)
-            label = text[match.start() : start]
-            is_in_url = label.startswith("://")
-            if is_in_url or not _is_code(text[start:end], label):
-                yield Secret(start, end, kind, label)
+def shaped_secrets(text: str, ascii_text: bytes) -> Iterator[Secret]:
+    """`ascii_text` is the text with one byte for each character."""
+    for start, end in _runs(ascii_text):
+        prefix = _PREFIX.search(text, start, end)
+        while prefix:
+            secret = _secret_at(text, prefix)
+            if secret:
+                yield secret
+                prefix = _PREFIX.search(text, secret.end, end)
+            else:
+                prefix = _PREFIX.search(text, prefix.start() + 1, end)
 
 
-def _is_code(value: str, label: str) -> bool:
-    """Whether a value only names a secret, as in `TOKEN = settings.API_TOKEN`."""
-    # In an environment file, a plain word is the secret itself.
-    if label.rstrip("\"'\\") == "PASSWORD=" and value.isalnum():
-        return False
-    return _NAME_IN_CODE.fullmatch(value) is not None
+def _runs(ascii_text: bytes) -> Iterator[tuple[int, int]]:
+    in_run = ascii_text.translate(_IN_RUN) + b"\0"
+    start = in_run.find(_SHORTEST_RUN)
+    while start >= 0:
+        end = in_run.find(0, start)
+        # Most runs are paths and names in lower case, and no secret is without a digit or a capital.
+        if ascii_text[start:end].strip(_PLAIN_CHARS):
+            yield start, end
+        start = in_run.find(_SHORTEST_RUN, end)
 
 
-def _private_keys(text: str) -> Iterator[Secret]:
-    """The body of each key, between its BEGIN and END edges. Output that was cut may have lost either edge."""
-    start = 0
-    is_after_begin = False
-    for edge in _PEM_EDGE.finditer(text):
-        is_end = edge[1] == "END"
-        if is_after_begin and is_end:
-            yield from _whole_key(text, start, edge.start())
-        elif is_after_begin:
-            yield from _key_without_end(text, start, edge.start())
-        elif is_end:
-            yield from _key_without_begin(text, start, edge.start())
-        start = edge.end()
-        is_after_begin = not is_end
-    if is_after_begin:
-        yield from _key_without_end(text, start, len(text))
-
-
-def _whole_key(text: str, start: int, end: int) -> Iterator[Secret]:
-    end = min(end, start + _LONGEST_PEM_CHARS)
-    if _PEM_LINE.search(text, start, end):
-        yield Secret(start, end, "private-key")
-    else:
-        # The middle was cut out, but the start of the first line may be left.
-        yield from _key_without_end(text, start, end)
-
-
-def _key_without_begin(text: str, earliest: int, end: int) -> Iterator[Secret]:
-    first_line = _PEM_LINE.search(text, max(earliest, end - _LONGEST_PEM_CHARS), end)
-    if first_line:
-        yield Secret(first_line.start(), end, "private-key")
-
-
-def _key_without_end(text: str, start: int, latest: int) -> Iterator[Secret]:
-    latest = min(latest, start + _LONGEST_PEM_CHARS)
-    end = start
-    for line in _PEM_LINE.finditer(text, start, latest):
-        end = line.end()
-    cut_line = _PEM_FRAGMENT.match(text, end, latest)
-    if cut_line:
-        end = cut_line.end()
-    if end > start:
-        yield Secret(start, end, "private-key")
+def _secret_at(text: str, prefix: re.Match[str]) -> Secret | None:
+    if not _WORD_START.match(text, prefix.start()):
+        return None
+    if _SAMPLE.match(text, prefix.end()):
+        return None
+    kind, rest = _BY_PREFIX[prefix[0]]
+    # Compiled at first use: most processes never meet most shapes.
+    match = re.compile(rest).match(text, prefix.end())
+    if not match:
+        return None
+    return Secret(prefix.start(), match.end(), kind)

@@ -1,0 +1,164 @@
+"""Secrets in URLs, HTTP headers and the options of well-known commands."""
+
+import re
+from collections.abc import Iterator
+
+from pageout.redaction.lazy_pattern import lazy_pattern
+from pageout.redaction.names import Promise
+from pageout.redaction.secret import PASSWORD, Secret
+from pageout.redaction.values import QUOTE, Value, read_bare, read_quoted
+from pageout.redaction.verdicts import Syntax, is_reference, kind_of
+from pageout.redaction.wording import looks_random
+
+# All of these run on the text in lower case.
+_IN_URL = r"""[^\s"'`\\<>]"""
+# People leave slashes and at signs in a password unescaped, so it runs to the last at sign before a host.
+_URL_PASSWORD = lazy_pattern(
+    rf"""://[^\s:/"'`\\?]{{0,100}}+:(?!\d{{1,5}}[/?#,])((?:(?!://){_IN_URL}){{3,200}})@(?!sha\d)(?=[\w\[${{/(<])"""
+)
+_URL_TOKEN = lazy_pattern(r"://([a-z0-9_-]{20,200}+):?@")
+_SAMPLE_PASSWORD = lazy_pattern(r"(?i:(?:my|db|the|your)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token))|[A-Z_]+|\d{1,5}")
+_SIGNATURE = lazy_pattern(r"sig(?:(?<=[?&;]sig)|(?<=[?&;-]sig)nature)=([a-z0-9%+/_=-]{20,}+)")
+
+_TOKEN = r"([a-z0-9_+/~-][a-z0-9_+/.=~|:%-]{7,}+)"
+_BEARER = lazy_pattern(rf"bearer {_TOKEN}(?![(\[])")
+_AUTHORIZATION = lazy_pattern(
+    rf"authorization{QUOTE}?\]?(?: ?[:=,] ?| => | ){QUOTE}?"
+    rf"(?:(basic|token|bot|apikey|api-key|key|oauth|ssws|splunk) )?{_TOKEN}"
+)
+_COOKIE_HEADER = lazy_pattern(rf"cookie{QUOTE}?(?:: ?| ){QUOTE}?(?=[\w.-]{{1,60}}=)")
+_COOKIE = lazy_pattern(r"""([\w.-]{1,60})=([^\s;"'`\\,]*+)(?:; ?)?""")
+_SESSION_COOKIE = lazy_pattern(r"sess|sid|auth|token|jwt|login|remember|csrf|xsrf|identity|secure")
+
+_OPTION = lazy_pattern(r"-(?<= -)(?:[pauw]|-(?:user|proxy-user)\b)")
+_LOOK_BACK_CHARS = 200
+_SAME_COMMAND = r"\b(?:(?!\\n| \| |&&|; )[^\n]|(?<=\\)\n)*\Z"
+_PROGRAMS_BY_OPTION = {
+    "-p": r"sshpass(?= \Z)|mongo(?:sh|dump|restore|export|import)?|(?:docker|podman|az|oc|registry) login",
+    "-P": "sqlcmd|bcp|mosquitto_[ps]ub|ipmitool",
+    "-a": "(?:redis|valkey)-cli",
+    "-w": "ldap(?:search|add|modify|delete|whoami)",
+    "-u": "curl",
+    "--user": "curl",
+    "--proxy-user": "curl",
+}
+_TAKES_PASSWORD = {option: rf"\b(?:{programs})" for option, programs in _PROGRAMS_BY_OPTION.items()}
+# With a space after the option, MySQL asks for the password and takes the next word for a database.
+_MYSQL = r"\b(?:mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?)"
+_IDENTIFIED = lazy_pattern(rf"identified (?:with \w{{1,40}} )?by (?={QUOTE})")
+
+
+def addressed_secrets(text: str, lowered: str) -> Iterator[Secret]:
+    for marker, finder in _FINDERS:
+        if marker in lowered:
+            yield from finder(text, lowered)
+
+
+def _signatures(text: str, lowered: str) -> Iterator[Secret]:
+    for match in _SIGNATURE.finditer(lowered):
+        if looks_random(text[match.start(1) : match.end(1)]):
+            yield Secret(*match.span(1), "signature")
+
+
+def _in_urls(text: str, lowered: str) -> Iterator[Secret]:
+    if "@" not in text:
+        return
+    for match in _URL_PASSWORD.finditer(lowered):
+        start, end = match.span(1)
+        if _is_password(text[start:end]):
+            yield Secret(start, end, PASSWORD, text[match.start() : start])
+    for match in _URL_TOKEN.finditer(lowered):
+        if looks_random(text[match.start(1) : match.end(1)]):
+            yield Secret(*match.span(1), "credential")
+
+
+def _is_password(value: str) -> bool:
+    """For a place where nothing but a password or its stand-in can be."""
+    return bool(value) and not is_reference(value) and not _SAMPLE_PASSWORD.fullmatch(value)
+
+
+def _bearer_tokens(text: str, lowered: str) -> Iterator[Secret]:
+    for match in _BEARER.finditer(lowered):
+        start = match.start(1)
+        token = text[start : match.end(1)].rstrip(".:")
+        kind = kind_of(token, Promise.TOKEN, Syntax.SENTENCE)
+        if kind == PASSWORD:
+            yield Secret(start, start + len(token), PASSWORD, "bearer")
+        elif kind:
+            yield Secret(start, start + len(token), "bearer-token")
+
+
+def _authorizations(text: str, lowered: str) -> Iterator[Secret]:
+    for match in _AUTHORIZATION.finditer(lowered):
+        start, end = match.span(2)
+        label = text[match.start() : start]
+        if match[1] == "basic" and kind_of(text[start:end], Promise.SECRET, Syntax.SENTENCE):
+            yield Secret(start, end, PASSWORD, label)
+            continue
+        kind = kind_of(text[start:end], Promise.TOKEN, Syntax.SENTENCE)
+        if kind:
+            yield Secret(start, end, kind, label)
+
+
+def _in_cookies(text: str, lowered: str) -> Iterator[Secret]:
+    position = 0
+    for header in _COOKIE_HEADER.finditer(lowered):
+        if header.start() < position:
+            continue
+        position = header.end()
+        cookie = _COOKIE.match(lowered, position)
+        while cookie:
+            position = cookie.end()
+            start, end = cookie.span(2)
+            kind = kind_of(text[start:end], Promise.TOKEN, Syntax.LITERAL)
+            if kind and _SESSION_COOKIE.search(cookie[1]):
+                yield Secret(start, end, kind, cookie[1])
+            cookie = _COOKIE.match(lowered, position)
+
+
+def _in_commands(text: str, lowered: str) -> Iterator[Secret]:
+    for match in _OPTION.finditer(lowered):
+        option = text[match.start() : match.end()]
+        value = _value_of_option(text, lowered, option, match.end())
+        if value and _is_password(text[value.start : value.end]):
+            yield Secret(value.start, value.end, PASSWORD, option)
+
+
+def _in_sql(text: str, lowered: str) -> Iterator[Secret]:
+    for match in _IDENTIFIED.finditer(lowered):
+        value = read_quoted(text, match.end())
+        if value and _is_password(text[value.start : value.end]):
+            yield Secret(value.start, value.end, PASSWORD, match[0])
+
+
+def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value | None:
+    programs = _TAKES_PASSWORD.get(option)
+    is_attached = text[start : start + 1] != " "
+    if option == "-p" and is_attached:
+        programs = _MYSQL
+    before = lowered[max(start - _LOOK_BACK_CHARS, 0) : start - len(option)]
+    if not programs or not re.search(programs + _SAME_COMMAND, before):
+        return None
+    if not is_attached:
+        start += 1
+    value = read_quoted(text, start) or read_bare(text, start)
+    if not value or text[value.start] == "-":
+        return None
+    if programs != _TAKES_PASSWORD["-u"]:
+        return value
+    user, colon, password = text[value.start : value.end].partition(":")
+    if colon and not password and looks_random(user):
+        return value._replace(end=value.end - 1)
+    return value._replace(start=value.end - len(password))
+
+
+# Looking for a marker is several times faster than running a pattern.
+_FINDERS = (
+    ("://", _in_urls),
+    ("sig", _signatures),
+    ("bearer ", _bearer_tokens),
+    ("authorization", _authorizations),
+    ("cookie", _in_cookies),
+    ("-", _in_commands),
+    ("identified ", _in_sql),
+)

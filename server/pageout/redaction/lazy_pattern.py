@@ -1,0 +1,21 @@
+"""Patterns that are compiled when they are first used."""
+
+import re
+from typing import Any, cast
+
+
+class _LazyPattern:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source = source
+        self._flags = flags
+
+    def __getattr__(self, name: str) -> Any:
+        # Kept on the instance, so that each later use costs what a compiled pattern's does.
+        attribute = getattr(re.compile(self._source, self._flags), name)
+        setattr(self, name, attribute)
+        return attribute
+
+
+def lazy_pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compiling all of this package's patterns takes longer than a hook may, and most texts need few of them."""
+    return cast(re.Pattern[str], _LazyPattern(source, flags))

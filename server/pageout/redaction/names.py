@@ -1,0 +1,86 @@
+"""What the name of a variable, field or flag says about its value."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from pageout.redaction.lazy_pattern import lazy_pattern
+
+
+class Promise(Enum):
+    """What a name says that its value is."""
+
+    PASSWORD = auto()
+    """Anything that a person may choose."""
+    SECRET = auto()
+    """That too, but the same names also hold the name of a stored secret."""
+    TOKEN = auto()
+    """Something that a machine made."""
+    MAYBE = auto()
+    """A secret only if it is long and random."""
+
+
+_AFTER_STEM = (
+    "base|data|value|string|hex|b64|base64|plain|confirmation|confirm|old|new|prod|production|staging|dev|live"
+)
+SUFFIX = rf"(?:[_.-]?(?:{_AFTER_STEM}|test|\d\d?))?"
+"""What may follow the telling word. After any other word, as in `password_file`, the value is something else."""
+
+_LONGEST_NAME_CHARS = 64
+_NAMES_CACHED = 4_096
+_NAME_BACKWARDS = lazy_pattern(r"(?:(?![nrt]\\)[A-Za-z0-9_.-])*")
+_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SUFFIX_AT_END = lazy_pattern(rf"{SUFFIX}\Z", re.IGNORECASE)
+
+_PASSWORD = r"pass(?:word|wd|phrase|code|wort)|\w (?:pass|pwd?)|(?:db|store|key|require|ssh|pg|src|dest)pass"
+_PASSWORD_ENDING = lazy_pattern(rf"(?:{_PASSWORD}|masterauth|rediscli auth|^pwd)\Z")
+_NO_PASSWORD = lazy_pattern(
+    r"\b(?:has|is|show|hide|forgot|reset|change|require|invalid|wrong|missing|enter|hashed|weak|label|error|err) pass"
+    r"|\b(?:first|second|last|next|render|single|multi|one|tests?|to|per|compiler|shadow|old|no) (?:pass|pwd)\Z"
+)
+_NO_TOKEN = lazy_pattern(
+    r"(?:page|next|prev|previous|continuation|pagination|paging|cursor|sync|resume|delta|cancel|cancellation"
+    r"|idempotency|request|change|lock|design|\b(?:bos|eos|pad|unk|sep|cls|mask|start|end|stop|last|first))"
+    r" ?token\Z"
+)
+_SECRET_KEY = lazy_pattern(r"(?:secret|signing|encryption|master) ?key\Z")
+_TOKEN_KEY = lazy_pattern(
+    r"(?:api|access|account|private|priv|auth|app|application|client|service|license|licence|subscription|admin|role"
+    r"|shared|preshared|session|consumer|hmac|jwt|aes|crypto|cipher|deploy|write|server|tls|functions|webhook) ?key\Z"
+)
+_NO_KEY = lazy_pattern(
+    r"\b(?:public|pub|publishable|site|cache|idempotency|partition|sort|primary|foreign|object|storage|host|gpg|row"
+    r"|routing|lock|hash|index|project|issue|bucket|s|file|ssh|websocket|query|dedup|cookie|state)\b"
+)
+
+
+def name_before(text: str, end: int) -> str:
+    backwards = text[max(end - _LONGEST_NAME_CHARS, 0) : end][::-1]
+    name = _NAME_BACKWARDS.match(backwards)
+    if not name:
+        return ""
+    return name[0][::-1]
+
+
+@lru_cache(maxsize=_NAMES_CACHED)
+def promise_of(name: str) -> Promise | None:
+    """None for a name that holds no secret."""
+    words = " ".join(_WORD.findall(_SUFFIX_AT_END.sub("", name))).lower()
+    if _PASSWORD_ENDING.search(words):
+        if _NO_PASSWORD.search(words):
+            return Promise.MAYBE
+        return Promise.PASSWORD
+    if words.endswith("secret") or _SECRET_KEY.search(words):
+        return Promise.SECRET
+    if words in ("pass", "pw"):
+        # Test runners print PASS before the name of a test.
+        return None if name == "PASS" else Promise.TOKEN
+    if words.endswith("token") and not _NO_TOKEN.search(words):
+        return Promise.TOKEN
+    if _TOKEN_KEY.search(words) and "public" not in words:
+        return Promise.TOKEN
+    if words.endswith(" key") and name.isupper() and not _NO_KEY.search(words):
+        return Promise.MAYBE
+    if words.rpartition(" ")[2] in ("auth", "credential", "credentials"):
+        return Promise.MAYBE
+    return None

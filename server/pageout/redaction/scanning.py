@@ -1,0 +1,65 @@
+"""Find every secret in a text."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from pageout.redaction.addresses import addressed_secrets
+from pageout.redaction.custom import custom_secrets
+from pageout.redaction.json_fitting import fit_to_json
+from pageout.redaction.labels import labelled_secrets
+from pageout.redaction.private_keys import private_keys
+from pageout.redaction.secret import Secret
+from pageout.redaction.shapes import shaped_secrets
+
+PLACEHOLDER = re.compile(r"\[redacted [a-z-]{3,30} #[0-9a-f]{6}\]")
+# A shorter text holds no known secret together with what marks it.
+SHORTEST_CHARS = 9
+
+
+def secrets_in(text: str) -> list[Secret]:
+    """The secrets of a text, in order and without overlap."""
+    found: list[Secret] = []
+    if len(text) >= SHORTEST_CHARS:
+        found += _known_secrets(text)
+    found += custom_secrets(text)
+    if not found:
+        return found
+    return fit_to_json(text, list(_outside_placeholders(text, _merge(found))))
+
+
+def _known_secrets(text: str) -> Iterator[Secret]:
+    """They come with the most telling kind first, and may overlap."""
+    if "PRIVATE KEY" in text:
+        yield from private_keys(text)
+    # One byte for each character keeps the offsets, and is the fastest form to search.
+    ascii_text = text.encode("ascii", "replace")
+    yield from shaped_secrets(text, ascii_text)
+    lowered = ascii_text.lower().decode()
+    yield from labelled_secrets(text, lowered)
+    yield from addressed_secrets(text, lowered)
+
+
+def _merge(secrets: list[Secret]) -> list[Secret]:
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if not merged or secret.start >= merged[-1].end:
+            merged.append(secret)
+        elif secret.end > merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=secret.end)
+    return merged
+
+
+def _outside_placeholders(text: str, secrets: list[Secret]) -> Iterator[Secret]:
+    """Text is often redacted twice, and a user's pattern may match a part of a placeholder."""
+    placeholders = [match.span() for match in PLACEHOLDER.finditer(text)]
+    for secret in secrets:
+        start = secret.start
+        index = bisect_right(placeholders, start, key=lambda span: span[1])
+        while index < len(placeholders) and placeholders[index][0] < secret.end:
+            if start < placeholders[index][0]:
+                yield secret._replace(start=start, end=placeholders[index][0])
+            start = placeholders[index][1]
+            index += 1
+        if start < secret.end:
+            yield secret._replace(start=start)

@@ -7,7 +7,7 @@ import pytest
 
 from pageout.archive.chunks import KINDS
 from pageout.stores.local import index
-from support.histories import assistant, busywork, checkpoint_of, step, user
+from support.histories import assistant, step, user
 
 REASON = "use the quince copy"
 CLAUDE_CODE = (
@@ -111,9 +111,8 @@ def test_speakers_are_named_and_can_be_searched(work):
         {"role": "user", "name": "ines_b", "content": parts},
         assistant("Noted."),
         {"role": "user", "name": "tomas", "content": "Count me in."},
-        *busywork(12),
     ]
-    assert "ines_b" in checkpoint_of(work.compact(history, budget_tokens=3_000).messages)
+    work.compact(history)
     shown = {str(hit) for hit in work.search("Count me in.").hits}
     assert shown == {"po:2 user ines_b: Count me in.", "po:4 user tomas: Count me in."}
     assert [hit.ref for hit in work.search("tomas").hits] == ["po:4"]

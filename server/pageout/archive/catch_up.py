@@ -16,7 +16,7 @@ from pageout.logs.log import START, Cursor, Log, Row
 
 _BATCH_CHARS = 2 * 2**20
 _BATCH_ROWS = 2_000
-_FOLLOWS_LOG = "follows log"
+FOLLOWS_LOG = "follows log"
 
 
 class CaughtUp(NamedTuple):
@@ -39,14 +39,14 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
         if asdict(cursor) != cursor_before and (transcript.exists or draft.last):
             draft.set_state(cursor_key, asdict(cursor))
         if log.is_truth and draft.last and not follows_log(transcript):
-            draft.set_state(_FOLLOWS_LOG, True)
+            draft.set_state(FOLLOWS_LOG, True)
         draft.commit()
     return CaughtUp(draft.last - last_before, cursor.unreadable)
 
 
 def follows_log(transcript: Transcript) -> bool:
     """Whether a host's log, rather than the messages that are passed in, decides what the session holds."""
-    return bool(transcript.state(_FOLLOWS_LOG))
+    return bool(transcript.state(FOLLOWS_LOG))
 
 
 class _Intake:

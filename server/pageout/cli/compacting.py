@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pageout.archive.catch_up import FOLLOWS_LOG
 from pageout.cli.inputs import (
     Input,
     archive_log,
@@ -25,6 +26,7 @@ from pageout.session import Session
 from pageout.settings import load_settings
 
 if TYPE_CHECKING:
+    from pageout.operations.compact import Compaction
     from pageout.operations.preview import Preview
 
 CANNOT_FIT = 3
@@ -60,22 +62,40 @@ def _session(name: str | None) -> Session:
     return Session(name, project=current_project(Session().sessions()), host="command line")
 
 
-def _load(log: Log, name: str | None, store: Store | None = None) -> tuple[Session, Input]:
-    """A file's history and its session. A host's log is imported first, since only it tells who wrote what."""
+def _session_for(log: Log, name: str | None, store: Store | None = None) -> Session:
+    """The session that `import` would give a host's log."""
+    return Session(name or log.session, project=log.project, host=log.host, store=store)
+
+
+def _compact(log: Log, name: str | None, options: dict[str, Any]) -> tuple[Input, "Compaction"]:
+    """A host's log is imported first, since only it tells who wrote what."""
+    from pageout.operations.compact import DRIVEN_BY_LOOP
+
     if not log.host:
-        return _session(name), read_history(log)
-    project = log.project or current_project(Session().sessions())
-    session = Session(name or log.session, project=project, host=log.host, store=store)
-    return session, archive_log(session, log)
+        history = read_history(log)
+        return history, _session(name).compact(history.messages, **_for(history, options))
+    session = _session_for(log, name)
+    # One command does not decide who drives the session: its host may go on with it, or a loop with the output.
+    drivers = {key: session.recall(key) for key in (FOLLOWS_LOG, DRIVEN_BY_LOOP)}
+    history = archive_log(session, log)
+    result = session.compact(history.messages, **_for(history, options))
+    for key, value in drivers.items():
+        session.remember(key, value)
+    return history, result
 
 
 def _preview(file: str | None, name: str | None, options: dict[str, Any]) -> "Preview":
     if file is None:
         return stored_session(name).prune_preview(**options)
-    with opened_log(file) as log, scratch_session(log.session) as scratch:
-        scratch.change_pins(add=Session().pins())
-        session, history = _load(log, name, scratch.store)
-        return session.prune_preview(history.messages, **_for(history, options))
+    with opened_log(file) as log:
+        if not log.host:
+            history = read_history(log)
+            return _session(name).prune_preview(history.messages, **_for(history, options))
+        with scratch_session(log.session) as scratch:
+            scratch.change_pins(add=Session().pins())
+            session = _session_for(log, name, scratch.store)
+            history = archive_log(session, log)
+            return session.prune_preview(history.messages, **_for(history, options))
 
 
 @click.command()
@@ -120,8 +140,7 @@ def compact(file: str, session: str | None, as_json: bool, **options: Any) -> No
     if file == "-" and sys.stdin.isatty():
         raise click.UsageError("Give a FILE, or pipe a history in.")
     with opened_log(file) as log:
-        opened, history = _load(log, session)
-    result = opened.compact(history.messages, **_for(history, options))
+        history, result = _compact(log, session, options)
     print_json(result.structured() if as_json else history.with_messages(result.messages), indent=None)
     say(result.line, err=True)
     sys.exit(CANNOT_FIT if result.status == "cannot_fit" else 0)

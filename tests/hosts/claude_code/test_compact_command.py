@@ -18,7 +18,8 @@ def test_it_is_archived_once_and_stays_in_every_checkpoint(claude):
         turn = claude.say("Go on.", *work(label), "Done.", flags=["--continue"])
         assert COMMAND in checkpoint_of(turn.requests[0].body["messages"])
 
-    claude.pageout("import", "claude-code", "--session", "imported")
+    (log,) = claude.home.rglob(f"projects/*/{session}.jsonl")
+    claude.pageout("import", str(log), "--session", "imported")
     for name in (session, "imported"):
         hits = as_json(claude.pageout("search", "ship on Tuesday", "--session", name, "--json"))["hits"]
         said = [(hit["origin"], hit["excerpt"], hit["repeats"]) for hit in hits if "<pageout-" not in hit["excerpt"]]

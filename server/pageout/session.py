@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pageout.archive.catch_up import CaughtUp, catch_up
 from pageout.archive.checkpoints import CheckpointInfo, describe_all, number_of
-from pageout.archive.provenance import owner_of
+from pageout.archive.own_branch import seen_from
 from pageout.archive.records import MarkRecord, Pin, SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Message
@@ -25,7 +25,7 @@ from pageout.redaction.placeholders import redact
 from pageout.scopes import scopes_within
 from pageout.settings import load_settings
 from pageout.stores import default_store
-from pageout.wires import History
+from pageout.wires import as_messages, detect
 
 # Hooks run before every tool call and need few of the operations, so each is imported where it is used.
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _PROJECTS_CACHED = 64
 class Session:
     """One conversation in the store. It holds no open file, and threads may share it.
 
-    Without a name, it takes the name of the checkpoint in the first `messages` that it is given, or a new one.
+    Without a name, it takes that of the session that its first `messages` go on from, or a new one.
     Settings come from `home`. So does the data, unless `store` is given.
     """
 
@@ -65,6 +65,8 @@ class Session:
         self.host = host
         self.scope = "all"
         """The widest scope that may be read through this object."""
+        self._head = 0
+        """Where the history that this object was last given ends."""
 
     def confined_to(self, scope: str) -> "Session":
         """The same session, through which no search, ref or listing reaches beyond `scope`."""
@@ -83,33 +85,50 @@ class Session:
         self._with(lambda transcript: self._sibling(transcript, name))
         other = copy.copy(self)
         other.name, other.named = name, True
+        if name != self.name:
+            other._head = 0
         return other
 
     def compact(self, messages: Any, **options: Any) -> "Compaction":
         """Archive `messages`, and compact them if they are past the trigger. See `Options` for the arguments."""
         from pageout.compaction.options import Options
-        from pageout.operations.compact import Compactor
+        from pageout.operations.compact import compact_history
+        from pageout.operations.find_session import find_session, mark_opening
 
-        checked, history = Options.of(**options), History.of(messages)
+        checked = Options.of(**options)
+        given = as_messages(messages)
+        wire = detect(given)
 
         def work(transcript: Transcript) -> "Compaction":
             if not self.named:
-                transcript = owner_of(transcript, history.entries)
-            self.name, self.named = transcript.name, True
-            return Compactor(transcript, history, checked, self.settings).carry_out()
+                transcript = find_session(transcript, given, wire, checked)
+            starts_unnamed = not self.named and not transcript.exists
+            result = compact_history(transcript, given, wire, checked, self.settings)
+            if starts_unnamed:
+                mark_opening(transcript, given, wire)
+            self.name, self.named, self._head = transcript.name, True, result.head
+            return result
 
-        return self._with(work)
+        return self._with_session(work)
 
     def prune_preview(self, messages: Any = None, **options: Any) -> "Preview":
         """What `compact` would do. Without `messages`, what it would do now to the context in the archive."""
         from pageout.compaction.options import Options
+        from pageout.operations.find_session import find_session
         from pageout.operations.preview import preview_archived, preview_history
 
         checked = Options.of(**options)
         if messages is None:
             return self._with(lambda transcript: preview_archived(transcript, checked, self.settings))
-        history = History.of(messages)
-        return self._with(lambda transcript: preview_history(transcript, self.named, history, checked, self.settings))
+        given = as_messages(messages)
+        wire = detect(given)
+
+        def work(transcript: Transcript) -> "Preview":
+            if not self.named:
+                transcript = find_session(transcript, given, wire, checked)
+            return preview_history(transcript, given, wire, checked, self.settings)
+
+        return self._with_session(work)
 
     def checkpoint_write(
         self,
@@ -189,6 +208,7 @@ class Session:
 
     def catch_up(self, log: Log) -> CaughtUp:
         """Archive what is new in a host's log."""
+        self._head = 0
         return self._with(lambda transcript: catch_up(transcript, log))
 
     def index_words(self) -> None:
@@ -284,6 +304,10 @@ class Session:
         return sibling
 
     def _with(self, work: Callable[[Transcript], T]) -> T:
+        """Run `work` on this object's own conversation, though another one under its name may have spoken since."""
+        return self._with_session(lambda transcript: work(seen_from(transcript, self._head)))
+
+    def _with_session(self, work: Callable[[Transcript], T]) -> T:
         return self.store.run(lambda connection: work(Transcript(connection, self.name, self.project, self.host)))
 
 

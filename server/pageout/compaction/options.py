@@ -27,6 +27,8 @@ class Options(BaseModel):
     notes: str = ""
     least_freed: Annotated[float, Field(ge=0, le=1)] = 0.0
     """A compaction that would free less than this share is not made."""
+    keep_view: bool = True
+    """Turn it off where the history is always replaced by the result. A full history is then compacted anew."""
     window_tokens: Annotated[int, Field(ge=1)] | None = None
     trigger_share: Annotated[float, Field(gt=0, le=1)] | None = None
     """With `window_tokens`, another way to give the trigger. `of` turns the two into `trigger_tokens`."""

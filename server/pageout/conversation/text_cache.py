@@ -27,12 +27,12 @@ class TextCache(Generic[Value]):
         # Reading a first-in, first-out cache changes nothing, so a hit needs no lock.
         self._values: FIFOCache[Hashable, Value] = FIFOCache(most_texts)
 
-    def get(self, text: str, variant: Hashable = None) -> Value | None:
+    def get(self, text: str | bytes, variant: Hashable = None) -> Value | None:
         try:
             return self._values[hash(text), len(text), variant]
         except KeyError:
             return None
 
-    def put(self, text: str, value: Value, variant: Hashable = None) -> None:
+    def put(self, text: str | bytes, value: Value, variant: Hashable = None) -> None:
         with _writing:
             self._values[hash(text), len(text), variant] = value

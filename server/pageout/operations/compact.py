@@ -25,6 +25,8 @@ from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
 from pageout.operations.load_past import load_past, save_ledger
 from pageout.operations.narrate import add_narrative
+from pageout.operations.viewing import Traced, Viewed, histories_to_try
+from pageout.protocols import Wire
 from pageout.redaction.placeholders import Revealer
 from pageout.settings import Settings
 from pageout.wires import WIRES, History
@@ -37,9 +39,12 @@ _STRUCTURED = ("status", "session", "messages", "tokens_before", "tokens_after")
 @dataclass
 class Compaction:
     status: Status
+    """What this call did. Given a full history, `unchanged` comes with the last compaction plus what is new."""
     session: str
     messages: list[Message]
+    """What to send."""
     tokens_before: int
+    """The size that the trigger was applied to."""
     tokens_after: int
     line: str
     """What happened, in one line."""
@@ -47,10 +52,25 @@ class Compaction:
     """The id of the checkpoint that this call stored."""
     entries: list[Entry] = field(default_factory=list, repr=False)
     sources: list[int | None] = field(default_factory=list, repr=False)
-    """For each of `entries`, its index in the input. None for the checkpoint and for what came from the archive."""
+    """For each of `entries`, its index among the entries of the caller's own messages, full or compacted.
+
+    None for the checkpoint and for what came from the archive. An entry that is `shortened` has another text there.
+    """
+    head: int = field(default=0, repr=False)
+    """The archived entry at which the history ends."""
 
     def structured(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _STRUCTURED}
+
+
+def compact_history(
+    transcript: Transcript, messages: list[Message], wire: Wire, options: Options, settings: Settings
+) -> Compaction:
+    for viewed in histories_to_try(transcript, messages, wire, options):
+        result = Compactor(transcript, viewed.history, options, settings).carry_out(viewed)
+        if result.status == "compacted":
+            break
+    return result
 
 
 class Compactor:
@@ -60,7 +80,7 @@ class Compactor:
         self.transcript = transcript
         self.settings = settings
         self.name = transcript.name
-        self.messages, self.wire, self.entries = history
+        self.wire, self.entries = history.wire, list(history.entries)
         provenance.detach_checkpoint(transcript, self.entries)
         self._callers_mode = options.mode
         self._options = target.with_own_call(options, self.entries, transcript.name)
@@ -71,21 +91,20 @@ class Compactor:
         self._past: Past | None = None
         self._warning = ""
 
-    def carry_out(self) -> Compaction:
+    def carry_out(self, viewed: Viewed) -> Compaction:
         self._archive()
         plan = self.plan(may_summarise=True)
         if plan.status != "compacted":
-            return self._not_compacted(plan)
+            return self._not_compacted(plan, viewed)
         progress.report("Saving the checkpoint")
         before, after = self.tally.size, tokens.total(plan.entries)
         checkpoint_id = self._record(plan, [before, after])
-        line = f"Compacted {before:,} to {after:,} tokens"
-        if checkpoint_id:
-            line += f", checkpoint {checkpoint_id}"
-        line += f"; the rest is archived. {self._warning}Session: {self.name}"
-        messages = self.wire.join(plan.entries)
-        sources = _sources(plan.entries, self.entries)
-        return Compaction("compacted", self.name, messages, before, after, line, checkpoint_id, plan.entries, sources)
+        kept = viewed.in_callers_terms(plan.entries, _sources(plan.entries, viewed.history.entries))
+        if self._options.keep_view:
+            with self.transcript.writing():
+                viewed.save(kept, plan, checkpoint_id, before)
+        line = self._compacted_line(before, after, checkpoint_id)
+        return self._result("compacted", self.wire.join(plan.entries), kept, before, after, line, checkpoint_id)
 
     def recognise(self, found: Found | None) -> None:
         """Number the entries, and draft those that are new."""
@@ -192,12 +211,36 @@ class Compactor:
             return [], before + after
         return before, after
 
-    def _not_compacted(self, plan: Plan) -> Compaction:
-        verdict = "Unchanged" if plan.status == "unchanged" else "Cannot fit, so nothing was dropped"
+    def _not_compacted(self, plan: Plan, viewed: Viewed) -> Compaction:
+        messages, kept = viewed.history.messages, viewed.as_it_is()
         size = self.tally.size
-        line = f"{verdict}: {plan.reason}. The history has {size:,} tokens. Session: {self.name}"
-        sources: list[int | None] = list(range(len(self.entries)))
-        return Compaction(plan.status, self.name, self.messages, size, size, line, None, self.entries, sources)
+        if plan.status == "unchanged" and viewed.view and viewed.view.is_repeat:
+            # A retry gets the same reply, since its caller may never have seen the first.
+            before, checkpoint_id = viewed.view.about["tokens_before"], viewed.view.about["checkpoint"]
+            line = self._compacted_line(before, size, checkpoint_id)
+            return self._result("compacted", messages, kept, before, size, line, checkpoint_id)
+        verdict = "Unchanged" if plan.status == "unchanged" else "Cannot fit, so nothing was dropped"
+        subject = "The last compaction plus what is new" if viewed.view else "The history"
+        line = f"{verdict}: {plan.reason}. {subject} has {size:,} tokens. Session: {self.name}"
+        return self._result(plan.status, messages, kept, size, size, line, None)
+
+    def _compacted_line(self, before: int, after: int, checkpoint_id: str | None) -> str:
+        line = f"Compacted {before:,} to {after:,} tokens"
+        if checkpoint_id:
+            line += f", checkpoint {checkpoint_id}"
+        return f"{line}; the rest is archived. {self._warning}Session: {self.name}"
+
+    def _result(
+        self,
+        status: Status,
+        messages: list[Message],
+        kept: Traced,
+        before: int,
+        after: int,
+        line: str,
+        checkpoint_id: str | None,
+    ) -> Compaction:
+        return Compaction(status, self.name, messages, before, after, line, checkpoint_id, *kept, self._draft.head)
 
     def _record(self, plan: Plan, sizes: list[int]) -> str | None:
         """Store what it takes to recognise the result when it is sent again. Gives the checkpoint's id."""

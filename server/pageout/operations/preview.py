@@ -15,10 +15,12 @@ from pageout.compaction.options import Options
 from pageout.compaction.outcome import Plan, Status
 from pageout.compaction.sizes import NOW
 from pageout.conversation import tokens
-from pageout.conversation.entry import Entry
+from pageout.conversation.entry import Entry, Message
 from pageout.conversation.refs import ranges
 from pageout.heuristics.authorship import replaces_history
 from pageout.operations.compact import Compactor
+from pageout.operations.viewing import histories_to_try
+from pageout.protocols import Wire
 from pageout.settings import Settings
 from pageout.wires import History
 from pageout.wires.anthropic import PLAIN_TEXT
@@ -84,10 +86,16 @@ def _refs(items: list[Item]) -> str:
 
 
 def preview_history(
-    transcript: Transcript, named: bool, history: History, options: Options, settings: Settings
+    transcript: Transcript, messages: list[Message], wire: Wire, options: Options, settings: Settings
 ) -> Preview:
-    if not named:
-        transcript = owner_of(transcript, history.entries)
+    for viewed in histories_to_try(transcript, messages, wire, options):
+        preview = _preview(transcript, viewed.history, options, settings)
+        if preview.status == "compacted":
+            break
+    return preview
+
+
+def _preview(transcript: Transcript, history: History, options: Options, settings: Settings) -> Preview:
     detach_checkpoint(transcript, history.entries)
     found = find_checkpoint(transcript, history.entries)
     # A fork would start as a copy of the session that compacted it.

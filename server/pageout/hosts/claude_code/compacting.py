@@ -45,7 +45,7 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     options = _options(payload, asked, budget, standing_tokens, size)
     replaced = carried(rows)
     history = ModHistory((index, row) for index, row in enumerate(rows) if index not in replaced)
-    result = session.compact(history.messages, trigger_tokens=NOW, **options)
+    result = session.compact(history.messages, trigger_tokens=NOW, keep_view=False, **options)
     if result.status == "compacted":
         output = _with_standing(history.rows_for(result.entries, result.sources), standing)
         return {"messages": output, "line": _line(result, standing_tokens, factor), "checkAt": 0}

@@ -77,7 +77,7 @@ class Request:
     def _compact(self, **options: Any) -> "Compaction":
         self._catch_up()
         history = PluginHistory(self._sent(), self._history)
-        result = self._session.compact(history.messages, **options)
+        result = self._session.compact(history.messages, keep_view=False, **options)
         if result.status == "compacted":
             self._keep(View(len(self._history), history.rebuilt(result.entries, result.sources)))
         return result

@@ -1,6 +1,7 @@
 """Settings: defaults, then `config.toml` in the store, then `PAGEOUT_*` variables."""
 
 import os
+import sys
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -44,7 +45,14 @@ def default_home() -> Path:
         return Path(home).expanduser().absolute()
     from platformdirs import user_data_path
 
-    return user_data_path("pageout", appauthor=False)
+    usual = user_data_path("pageout", appauthor=False)
+    if sys.platform != "win32":
+        return usual
+    # A packaged app, such as Claude Desktop, and all that it starts get a private copy of what they write to AppData.
+    shared = Path.home() / ".pageout"
+    if usual.is_dir() and not shared.is_dir():
+        return usual
+    return shared
 
 
 def load_settings(home: Path | str | None = None) -> Settings:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pageout.archive.fingerprints import fingerprint
+from pageout.archive.fingerprints import digest, fingerprint
 from pageout.archive.records import CheckpointFields, CheckpointRecord, Record
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
@@ -12,6 +12,7 @@ from pageout.errors import BadInput
 
 _MOST_DIGITS = 9
 _OPENING_CHARS = 100
+_PLACEHOLDERS = ("[redacted ", "[forgotten]")
 
 
 class CheckpointInfo(NamedTuple):
@@ -63,9 +64,36 @@ def newest_on_branch(transcript: Transcript) -> CheckpointRecord | None:
 def next_number(transcript: Transcript) -> int:
     """The number that the next checkpoint gets. Call it inside `writing`."""
     record = newest(transcript)
-    if record is None:
-        return 1
-    return record["number"] + 1
+    number = 1
+    if record:
+        number = record["number"] + 1
+    # A text whose record is damaged must not be overwritten.
+    while transcript.stored.checkpoint_text(number) is not None:
+        number += 1
+    return number
+
+
+def without_record(transcript: Transcript) -> list[int]:
+    """The numbers that were given out and have no readable record, newest first."""
+    recorded = {record["number"] for record in transcript.stored.checkpoints()}
+    return sorted(set(range(1, next_number(transcript))) - recorded, reverse=True)
+
+
+def is_damaged(transcript: Transcript, record: CheckpointRecord) -> bool:
+    """Whether a checkpoint's text is missing or altered, other than by `forget`."""
+    text = transcript.stored.checkpoint_text(record["number"])
+    if text is not None:
+        return not is_text_of(record, text)
+    may_be_forgotten = record["by"] == "pageout" and bool(transcript.connection.store.forgotten_texts())
+    return not may_be_forgotten
+
+
+def is_text_of(record: CheckpointRecord, text: str) -> bool:
+    """The hash is of the text as it was sent, so one that has placeholders cannot be told from an altered one."""
+    # As `fingerprint` has it, but without redaction, which finds more with each release.
+    if digest(f"user\0{text.strip()}\0") == record["hash"]:
+        return True
+    return any(placeholder in text for placeholder in _PLACEHOLDERS)
 
 
 def save(
@@ -90,6 +118,11 @@ def save(
 
 def text_of(transcript: Transcript, number: int) -> str:
     text = transcript.stored.checkpoint_text(number)
+    is_lost = any(is_damaged(transcript, record) for record in transcript.stored.checkpoints(number=number))
+    if text is None and is_lost:
+        return "[This checkpoint's text is missing from the store, which is damaged.]"
     if text is None:
         return "[This checkpoint was removed.]"
+    if is_lost:
+        return f"[This checkpoint is damaged: its text is not as it was written.]\n{text}"
     return text

@@ -46,6 +46,9 @@ class Draft:
         self._records[number] = record
         if not aside and len(entry.text) >= _LEAST_REPEAT_CHARS:
             record = self._without_repeat(record)
+        if not aside and self.head != self._recorded_head:
+            # Should the entry's own record be damaged, this still tells where its branch starts.
+            self._pending.append(HeadRecord(type="head", n=self.head))
         self._pending.append(record)
         if aside or self.head != number - 1:
             self._jumps.append((number, self.head, aside))
@@ -83,10 +86,13 @@ class Draft:
         text = block[key] if isinstance(block[key], str) else repr(block[key])
         body = digest(key + text)
         earlier = self._newest_with_body(body)
-        if earlier and earlier in self.branch:
+        if earlier and earlier in self.branch and self._can_be_read(earlier):
             return {**record, "block": {**block, key: ""}, "same": [key, earlier]}
         self._bodies[body] = record["n"]
         return {**record, "body": body}
+
+    def _can_be_read(self, number: int) -> bool:
+        return number in self._records or any(self.transcript.stored.entry_records([number]))
 
     def _newest_with_body(self, body: str) -> int:
         if body in self._bodies:

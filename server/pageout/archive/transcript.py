@@ -12,6 +12,8 @@ from pageout.conversation.entry import Entry
 from pageout.protocols import Connection
 
 _ENTRIES_PER_READ = 500
+# What a record can raise whose block is valid JSON of the wrong shape.
+_WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError)
 
 
 class Transcript:
@@ -23,6 +25,7 @@ class Transcript:
         self.stored = connection.session(name)
         self.packer = Packer(connection.store)
         self._header = SessionRecord(type="session", version=FORMAT_VERSION, name=name, project=project, host=host)
+        self._read_in_part: set[int] = set()
 
     @property
     def info(self) -> SessionInfo:
@@ -55,6 +58,10 @@ class Transcript:
         self.packer.save_blobs()
         self.stored.append(records)
 
+    def heal_header(self) -> None:
+        """Store the session's name again, with this caller's project and host. Call it inside `writing`."""
+        self.stored.append([self._header])
+
     def branch(self, head: int | None = None, drafted: Iterable[Jump] = ()) -> Branch:
         """The branch that ends at `head`, or else the current one."""
         if head is None:
@@ -63,7 +70,16 @@ class Transcript:
 
     def entries(self, numbers: Iterable[int], media: bool = False) -> dict[int, Entry]:
         """Those of the entries that can be read, by number."""
-        return {record["n"]: self._entry(record, media) for record in self.stored.entry_records(numbers)}
+        return {entry.number: entry for entry in self._entries(self.stored.entry_records(numbers), media)}
+
+    def not_whole(self, numbers: Iterable[int]) -> list[int]:
+        """Those of the entries that damage has cost all or a part of, in order."""
+        wanted = set(numbers)
+        if not wanted:
+            return []
+        self._read_in_part -= wanted
+        readable = {entry.number for entry in self._entries(self.stored.entry_records(wanted), media=True)}
+        return sorted(wanted - (readable - self._read_in_part))
 
     def walk(self, runs: Iterable[tuple[int, int]], media: bool = False) -> Iterator[Entry]:
         """The entries of each run, from its first number to its last."""
@@ -71,23 +87,40 @@ class Transcript:
             for start in range(first, min(last, self.info.last) + 1, _ENTRIES_PER_READ):
                 progress.report("Reading the archive")
                 end = min(last, start + _ENTRIES_PER_READ - 1)
-                for record in self.stored.entry_records_between(start, end):
-                    yield self._entry(record, media)
+                yield from self._entries(self.stored.entry_records_between(start, end), media)
+
+    def _entries(self, records: Iterable[EntryRecord], media: bool) -> Iterator[Entry]:
+        for record in records:
+            try:
+                entry = self._entry(record, media)
+            except _WRONG_SHAPE:
+                self.stored.note_unreadable(record["n"])
+                continue
+            yield entry
 
     def _entry(self, record: EntryRecord, media: bool) -> Entry:
-        self._fill_in_repeat(record)
-        if media:
-            self.packer.fill_in_media(record)
+        if "same" in record:
+            self._fill_in_repeat(record)
+        if record.get("healed") == "quote":
+            self._note_read_in_part(record["n"])
+        if media and not self.packer.fill_in_media(record):
+            self._note_read_in_part(record["n"])
+            return _without_media(unpack(record))
         return unpack(record)
 
     def _fill_in_repeat(self, record: EntryRecord) -> None:
         """Put back a long text that was stored as a pointer to an earlier entry."""
-        if "same" not in record:
-            return
         key, number = record.pop("same")
-        record["block"][key] = "[the original is unreadable]"
         for original in self.stored.entry_records_between(number, number):
-            record["block"][key] = original["block"][key]
+            if isinstance(original["block"], dict) and key in original["block"]:
+                record["block"][key] = original["block"][key]
+                return
+        record["block"][key] = f"[This text repeats that of po:{number}, which is damaged in the archive.]"
+        self._note_read_in_part(record["n"])
+
+    def _note_read_in_part(self, number: int) -> None:
+        self._read_in_part.add(number)
+        self.stored.note_unreadable(number)
 
     def parent_of(self, number: int) -> int:
         return self._outline(number).parent
@@ -133,3 +166,13 @@ class Transcript:
         if original is None:
             return ""
         return original
+
+
+def _without_media(entry: Entry) -> Entry:
+    """Text in place of a block whose media are lost, since no API takes an empty image."""
+    text = f"{entry.text}\n[The media of po:{entry.number} are missing or damaged in the archive.]".strip()
+    if entry.kind == "result":
+        return entry.shortened_to(text)
+    if entry.by_model:
+        return Entry("assistant", entry.role, text, opens=entry.opens, number=entry.number)
+    return Entry("context", entry.role, text, opens=entry.opens, number=entry.number)

@@ -1,6 +1,7 @@
 """Commands that read the store."""
 
 import sys
+import warnings
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from pageout.archive.records import SessionInfo
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say, session_option
 from pageout.conversation.refs import parse_ref
+from pageout.errors import PageoutError
 from pageout.operations.search import ROLES
 from pageout.session import Session
 from pageout.wires import WIRES
@@ -166,12 +168,22 @@ def checkpoints(checkpoint_id: str | None, session: str | None, as_json: bool) -
 def export(name: str | None, wire: str, head: str | None) -> None:
     """Print a session's whole uncompacted history as JSON.
 
+    If the archive is damaged, prints what can be read, names the rest and exits with 1.
+
     \b
     Examples:
       pageout export billing > billing.json
       pageout export billing --format openai-chat --head po:120
     """
-    print_json({"messages": stored_session(name).export(wire, head)}, indent=None)
+    from pageout.operations.export import IncompleteExport
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", IncompleteExport)
+        messages = stored_session(name).export(wire, head)
+    print_json({"messages": messages}, indent=None)
+    for warning in caught:
+        if warning.category is IncompleteExport:
+            raise PageoutError(str(warning.message))
 
 
 @click.command()

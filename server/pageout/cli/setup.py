@@ -10,7 +10,7 @@ from pageout.error_log import LoggedError
 from pageout.hosts import HOST_NAMES
 from pageout.install import plan_for
 from pageout.install.bytecode import compile_bytecode
-from pageout.install.doctor import Diagnosis, diagnose, last_errors
+from pageout.install.doctor import Diagnosis, diagnose, last_errors, store_problems
 from pageout.install.edits import Edit, edits_for
 from pageout.install.launcher import Launcher
 from pageout.settings import default_home
@@ -72,7 +72,7 @@ def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
 @click.argument("host", type=_HOST, required=False, metavar="[HOST]")
 @json_option
 def doctor(host: str | None, as_json: bool) -> None:
-    """Start the server as each host would, and say what to fix.
+    """Start the server as each host would, check the store for damage, and say what to fix.
 
     Also shows the last errors of the hooks, the server and the commands. They do not change the exit code.
 
@@ -87,16 +87,18 @@ def doctor(host: str | None, as_json: bool) -> None:
     # Read first: trying a broken server logs an error of its own.
     errors = last_errors(hosts)
     diagnoses = [diagnose(name) for name in hosts]
+    damage = store_problems(hosts)
     statuses = {diagnosis.status for diagnosis in diagnoses}
     if as_json:
-        print_json({"hosts": diagnoses, "errors": errors})
+        print_json({"hosts": diagnoses, "store": damage, "errors": errors})
     else:
         for diagnosis in diagnoses:
             _show_diagnosis(diagnosis)
         if statuses == {"not installed"}:
             say(f"Run `pageout install {host or 'HOST'}`.")
+        _show_list("The store:", damage)
         _show_errors(errors)
-    if "broken" in statuses or "ok" not in statuses:
+    if damage or "broken" in statuses or "ok" not in statuses:
         raise click.exceptions.Exit(1)
 
 

@@ -1,5 +1,6 @@
 """Find what keeps Pageout from working in a host."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from pageout.install.edits import edits_for
 from pageout.install.plan import Plan
 from pageout.install.probe import server_problem
 from pageout.install.registration import registered, registered_store
+from pageout.operations.check_store import check_store
+from pageout.session import Session
 from pageout.settings import default_home
 
 _ERRORS_SHOWN = 5
@@ -41,6 +44,39 @@ def diagnose(host: str) -> Diagnosis:
     if problems:
         return Diagnosis(host, "broken", problems)
     return Diagnosis(host, "ok")
+
+
+def store_problems(hosts: Sequence[str]) -> list[str]:
+    """The damage in each store that these hosts use. All of it is read."""
+    problems = _stores_in_app_data()
+    for home in _stores_of(hosts):
+        try:
+            store = Session(home=home).store
+            # Checking must not make a store that is not there yet.
+            if home.is_dir():
+                problems += store.run(check_store)
+        except PageoutError as error:
+            problems.append(str(error))
+    return problems
+
+
+def _stores_in_app_data() -> list[str]:
+    """On Windows, packaged apps split a store that is in AppData, and `forget` then misses their part."""
+    app_data = os.environ.get("LOCALAPPDATA")
+    if not app_data:
+        return []
+    problems = []
+    for hidden in sorted(Path(app_data).glob("Packages/*/LocalCache/Local/pageout")):
+        problems.append(
+            f"A packaged app has a store of its own at {hidden}, which search and `pageout forget` miss. "
+            "Reach it by setting PAGEOUT_HOME to that folder, and delete the folder when you no longer need it."
+        )
+    if default_home() == Path(app_data, "pageout"):
+        problems.append(
+            f"The store is at {default_home()}, where Claude Desktop's writes go to a private copy. "
+            f"Close all hosts and move it to {Path.home() / '.pageout'}."
+        )
+    return problems
 
 
 def last_errors(hosts: Sequence[str]) -> list[LoggedError]:

@@ -1,12 +1,24 @@
 """The whole uncompacted history of a branch, in any wire format."""
 
+import warnings
+from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from pageout.archive.catch_up import follows_log
+from pageout.archive.damage import SEE_DOCTOR, damage_of
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.wires import WIRES
+
+_LOST_TOOL = "damaged_in_the_archive"
+_LOST_RESULT = "[This result is damaged in the archive.]"
+
+
+class IncompleteExport(RuntimeWarning):
+    """The archive is damaged, and the export holds what could be read."""
 
 
 def export(transcript: Transcript, format: str, head: int | None = None) -> list[Message]:
@@ -14,10 +26,55 @@ def export(transcript: Transcript, format: str, head: int | None = None) -> list
         raise BadInput(f"There is no format {format!r}. The formats are {', '.join(WIRES)}.")
     if head is not None and not transcript.is_in_a_history(head):
         raise BadInput(f"Session {transcript.name} has no history that ends at po:{head}.")
-    entries = list(transcript.walk(transcript.branch(head).runs, media=True))
+    branch = transcript.branch(head)
+    entries = list(transcript.walk(branch.runs, media=True))
+    damage = damage_of(transcript, branch)
+    if damage:
+        warnings.warn(f"{damage} The rest is exported. {SEE_DOCTOR}", IncompleteExport, stacklevel=1)
+        entries = list(_with_pairs_completed(entries, _positions_of_gaps(entries, damage.entries)))
     if follows_log(transcript):
         entries = _by_turn(entries)
     return WIRES[format].join(entries)
+
+
+def _positions_of_gaps(entries: list[Entry], damaged: list[int]) -> set[int]:
+    """The index of the entry after each one that is lost."""
+    numbers = [entry.number for entry in entries]
+    return {bisect(numbers, number) for number in set(damaged) - set(numbers)}
+
+
+def _with_pairs_completed(entries: list[Entry], gaps: set[int]) -> Iterator[Entry]:
+    """Put a stand-in where a call or a result is lost, since an API refuses the one without the other."""
+    called = {entry.call_id for entry in entries if entry.kind == "call"}
+    answered = {entry.call_id for entry in entries if entry.kind == "result"}
+    for start, end in _steps(entries):
+        step = entries[start:end]
+        if gaps.isdisjoint(range(start, end + 1)):
+            yield from step
+            continue
+        yield from (entry for entry in step if entry.by_model)
+        for entry in step:
+            if entry.kind == "result" and entry.call_id not in called:
+                yield Entry("call", "assistant", tool=_LOST_TOOL, call_id=entry.call_id, arguments={}, opens=False)
+        for entry in step:
+            if entry.kind == "call" and entry.call_id not in answered:
+                yield Entry("result", "user", _LOST_RESULT, call_id=entry.call_id, failed=True)
+        for entry in step:
+            if not entry.by_model:
+                yield replace(entry, opens=False)
+
+
+def _steps(entries: list[Entry]) -> Iterator[tuple[int, int]]:
+    """The bounds of each turn of the model with its results, and of each other entry."""
+    start = 0
+    for index, (before, entry) in enumerate(pairwise(entries), 1):
+        goes_on_turn = entry.by_model and before.by_model and not entry.opens
+        goes_on_calls = entry.kind == "call" and before.by_model and entry.number == before.number + 1
+        answers = entry.kind == "result" and (before.by_model or before.kind == "result")
+        if not (goes_on_turn or goes_on_calls or answers):
+            yield start, index
+            start = index
+    yield start, len(entries)
 
 
 def _by_turn(entries: list[Entry]) -> list[Entry]:

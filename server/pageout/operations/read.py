@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pageout import limits
+from pageout.archive.damage import SEE_DOCTOR, damage_of
 from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import REREAD, has_placeholder
 from pageout.conversation.entry import Entry
@@ -26,6 +27,8 @@ class Page:
     next_offset: int | None = None
     images: list[tuple[str, str]] = field(default_factory=list)
     """Media type and base64 data."""
+    damage: str = ""
+    """Names the entries of the ref that cannot be read whole."""
     speaker: str = ""
     day: str = ""
 
@@ -36,6 +39,8 @@ class Page:
 
     def __str__(self) -> str:
         lines = [f"[{self.ref} {self.label}; session {self.session}]", self.text]
+        if self.damage:
+            lines.append(f"[{self.damage} {SEE_DOCTOR}]")
         if has_placeholder(self.text):
             lines.append(f"[{REREAD}]")
         if self.next_offset is not None:
@@ -57,10 +62,10 @@ def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
     if ref.first != ref.last:
         return _page(transcript, ref, "range", _range(transcript, ref), offset)
     entry = transcript.entries([ref.first], media=True).get(ref.first)
+    if not entry and transcript.stored.outline(ref.first):
+        raise BadInput(f"{ref} of session {transcript.name} is damaged in the archive. {SEE_DOCTOR}")
     if not entry:
-        raise BadInput(
-            f"{ref} is not in session {transcript.name}: its line is damaged, or it was left behind by a fork."
-        )
+        raise BadInput(f"{ref} is not in session {transcript.name}: it is damaged, or it was left behind by a fork.")
     page = _page(transcript, ref, _origin(transcript, ref, entry), iter([entry.readable()]), offset)
     page.speaker, page.day = entry.speaker, entry.day
     if not offset:
@@ -107,6 +112,7 @@ def _page(transcript: Transcript, ref: Ref, origin: str, pieces: Iterator[str], 
     if offset and offset >= position:
         raise BadInput(f"{ref} has {position:,} characters, so offset {offset:,} is past its end.")
     page = Page(str(ref), transcript.name, origin, cut_to_fit(text[: limits.REPLY_CHARS]))
+    page.damage = str(damage_of(transcript, range(ref.first, ref.last + 1)).of_entries())
     if len(page.text) < len(text):
         page.next_offset = offset + len(page.text)
     return page

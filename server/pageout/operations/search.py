@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pageout import limits
+from pageout.archive.damage import SEE_DOCTOR, damage_of
 from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Kind
@@ -21,6 +22,8 @@ ROLES: dict[str, tuple[Kind, ...]] = {
     "system": ("system", "context"),
 }
 _MOST_OFFSET = 1_000
+# A wide search names the damage in this many of the newest sessions. `doctor` looks at all.
+_SESSIONS_CHECKED = 5
 _PARTIAL = "Partial: very many entries match, and only some were ranked. Add a rarer word."
 
 
@@ -68,8 +71,15 @@ class Results:
     hits: list[Hit]
     next_offset: int | None = None
     partial: bool = False
+    damage: str = ""
+    """Names what could not be searched because it is damaged."""
 
     def __str__(self) -> str:
+        if self.damage:
+            return f"{self._found()}\n{self.damage} {SEE_DOCTOR}"
+        return self._found()
+
+    def _found(self) -> str:
         if not self.hits and self.partial:
             return f"No match in {self.searched}. {_PARTIAL}"
         if not self.hits:
@@ -102,12 +112,21 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     page = found[query.offset : end]
     finder.label(page)
     results = Results(searched, _those_that_fit(page), partial=finder.partial)
+    results.damage = _damage_in(transcript, sessions)
     next_offset = query.offset + len(results.hits)
     if len(found) > next_offset:
         results.next_offset = next_offset
     if not results.hits:
         results.searched += _explain_miss(query, finder.on_other_branches)
     return results
+
+
+def _damage_in(transcript: Transcript, sessions: list[SessionInfo]) -> str:
+    sentences = []
+    for info in sessions[:_SESSIONS_CHECKED]:
+        session = transcript if info is transcript.info else transcript.sibling(info.name)
+        sentences.append(str(damage_of(session)))
+    return " ".join(filter(None, sentences))
 
 
 def _wide_scope(transcript: Transcript, scope: str | None, host: str) -> tuple[list[SessionInfo], str]:

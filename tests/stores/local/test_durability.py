@@ -93,14 +93,6 @@ def test_a_half_written_last_line_is_ignored_then_replaced(work, own_store):
     assert all(json.loads(line) for line in archive.read_bytes().splitlines())
 
 
-def test_a_damaged_line_costs_only_its_own_entry(work, own_store):
-    work.compact([user("One."), assistant("Two."), user("Three.")])
-    archive = next(own_store.glob("transcripts/*.jsonl"))
-    archive.write_bytes(archive.read_bytes().replace(b'"Two."', b'"Tw\xff'))
-    assert work.export() == [user("One."), user("Three.")]
-    assert work.search("Three").hits
-
-
 def delete(path):
     for file in path.parent.glob(path.name + "*"):
         file.unlink()

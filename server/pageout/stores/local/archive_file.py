@@ -25,6 +25,9 @@ class ArchiveFile:
             return "", 0
         return str(status.st_ino), status.st_size
 
+    def changed_at(self) -> int:
+        return self.path.stat().st_mtime_ns
+
     def lines(self, offset: int = 0) -> Iterator[tuple[int, int, Parsed]]:
         """The start, end and content of each whole line."""
         for start, line in self._raw_lines(offset):

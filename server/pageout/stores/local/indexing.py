@@ -16,6 +16,8 @@ from pageout.stores.local.lines import Parsed
 DAMAGED_LINE = "damaged line"
 UNREADABLE_ENTRY = "unreadable entry"
 HEALED_RECORD = "healed record"
+CHECKED = "checked"
+"""Holds the archive's time of change when all its damage was known. Any other time means that someone edited it."""
 
 _TITLE_CHARS = 100
 # In the order of the fields of `SessionInfo`. Its `size` is the part of the archive that the index covers.
@@ -140,6 +142,10 @@ def _stand_in_for_lost(db: sqlite3.Connection, info: SessionInfo, number: int) -
         parent = lost
     if is_newest:
         info.head = info.last = number
+
+
+def mark_checked(db: sqlite3.Connection, info: SessionInfo, changed_at: int) -> None:
+    _mark(db, info, CHECKED, "", changed_at)
 
 
 def mark_unreadable(db: sqlite3.Connection, info: SessionInfo, number: int) -> None:

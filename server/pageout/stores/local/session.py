@@ -32,13 +32,14 @@ from pageout.stores.local.archive_file import ArchiveFile
 from pageout.stores.local.chunk_index import IS_OF_TOOL
 from pageout.stores.local.index import transaction
 from pageout.stores.local.indexing import SessionRow, drop_session, hash_range, index_lines, session_row, storable
-from pageout.stores.local.lines import line_of
+from pageout.stores.local.lines import Parsed, line_of
 
 _LOCK_SECONDS = 120
 _LOCK_POLL_SECONDS = 0.005
 _LINES_PER_TRANSACTION = 500
 # Most callers want only the newest.
 _CHECKPOINTS_PER_QUERY = 20
+_NO_RECORD: Parsed = {}
 _JUMPS = "entries indexed by jumps where session = ? and (parent != n - 1 or aside)"
 
 
@@ -90,6 +91,10 @@ class LocalSession:
         if not self.info.name:
             self.info.name = self._name
         self._row.file = file
+        if not self.info.size:
+            with transaction(self._db):
+                index_lines(self._db, self._row, [])
+                indexing.mark_checked(self._db, self.info, self._archive.changed_at())
         lines = self._archive.lines(self.info.size)
         for batch in iter(lambda: list(islice(lines, _LINES_PER_TRANSACTION)), []):
             with transaction(self._db):
@@ -114,6 +119,7 @@ class LocalSession:
         if not records:
             return
         lines = list(map(line_of, records))
+        was_checked = self._is_checked()
         self._archive.append(b"".join(lines), self.info.size)
         if any("healed" in record for record in records):
             self._drop_from_index()
@@ -124,6 +130,11 @@ class LocalSession:
         offsets = list(accumulate(map(len, lines), initial=self.info.size))
         with transaction(self._db):
             index_lines(self._db, self._row, zip(offsets, offsets[1:], records, strict=False))
+            if was_checked:
+                indexing.mark_checked(self._db, self.info, self._archive.changed_at())
+
+    def _is_checked(self) -> bool:
+        return not self.info.size or self.mark(indexing.CHECKED, "") == self._archive.changed_at()
 
     def replace_records(self, records: Iterable[Record]) -> None:
         self._archive.replace(records)
@@ -159,20 +170,31 @@ class LocalSession:
                 indexing.mark_unreadable(self._db, self.info, number)
 
     def damage(self, reread: bool = False) -> RecordDamage:
-        if reread and self.info.size:
-            self._mark_damaged_lines()
+        if self.info.size and (reread or not self._is_checked()):
+            with suppress(sqlite3.OperationalError):
+                self._mark_damaged_lines()
         entries = sorted(map(int, self._marked(indexing.UNREADABLE_ENTRY)))
         lines = self._marked(indexing.DAMAGED_LINE)
+        if not lines:
+            return RecordDamage(entries)
         healed = self._marked(indexing.HEALED_RECORD)
         others = max(len(lines) - len(entries) - len(healed), 0)
         return RecordDamage(entries, others, lacks_header="0" in lines and "session" not in healed)
 
     def _mark_damaged_lines(self) -> None:
+        changed_at = self._archive.changed_at()
+        spans = list(self._archive.damaged_spans())
+        _, header_end, header = next(self._archive.lines(), (0, 0, _NO_RECORD))
+        if header.get("type") != "session":
+            spans.insert(0, (0, header_end))
         sql = "select n from entries where session = ? and offset < ? and offset + length > ?"
-        for start, end in self._archive.damaged_spans():
-            indexing.mark_damaged_line(self._db, self.info, start, end)
-            for (number,) in self._rows(sql, end, start):
-                self.note_unreadable(number)
+        with transaction(self._db):
+            self._rows("delete from marks where session = ? and type = ?", indexing.DAMAGED_LINE)
+            for start, end in spans:
+                indexing.mark_damaged_line(self._db, self.info, start, end)
+                for (number,) in self._rows(sql, end, start):
+                    indexing.mark_unreadable(self._db, self.info, number)
+            indexing.mark_checked(self._db, self.info, changed_at)
 
     def _marked(self, kind: str) -> list[str]:
         return [key for (key,) in self._rows("select key from marks where session = ? and type = ?", kind)]

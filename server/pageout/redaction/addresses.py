@@ -47,11 +47,42 @@ _TAKES_PASSWORD = {option: rf"\b(?:{programs})" for option, programs in _PROGRAM
 _MYSQL = r"\b(?:mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?)"
 _IDENTIFIED = lazy_pattern(rf"identified (?:with \w{{1,40}} )?by (?={QUOTE})")
 
+# Here the password comes before the word that marks it. Each pattern runs on the line that holds its marker.
+_ECHO = rf"echo (?:-n )?{QUOTE}?"
+_PLAIN = r"""([^\s"'`\\]{4,200}+)"""
+_BY_LATER_MARKER = {
+    "password-stdin": rf"{_ECHO}{_PLAIN}{QUOTE}? ?\|",
+    "chpasswd": rf"{_ECHO}[\w.-]{{1,40}}:{_PLAIN}{QUOTE}? ?\|",
+    "htpasswd": rf"htpasswd (?:-\w{{1,8}} ){{0,3}}?-(?=\w{{0,8}}b)\w{{1,8}} (?:\S{{1,200}}+ ){{1,3}}{QUOTE}?{_PLAIN}{QUOTE}?(?:$|\\+n| [|>&;])",
+}
+_GO_DSN = r"""\w:([^\s"'`\\:]{4,200})@tcp\("""
+_SECURE_STRING = lazy_pattern(rf"securestring (?:-string )?{QUOTE}{_PLAIN}{QUOTE} \Z")
+
 
 def addressed_secrets(text: str, lowered: str) -> Iterator[Secret]:
     for marker, finder in _FINDERS:
         if marker in lowered:
             yield from finder(text, lowered)
+
+
+def _before_markers(text: str, lowered: str) -> Iterator[Secret]:
+    for marker, pattern in _BY_LATER_MARKER.items():
+        yield from _near_marker(text, lowered, marker, pattern)
+
+
+def _near_marker(text: str, lowered: str, marker: str, pattern: str) -> Iterator[Secret]:
+    position = 0
+    at = lowered.find(marker)
+    while at >= 0:
+        start = max(at - _LOOK_BACK_CHARS, position)
+        start = max(lowered.rfind("\n", start, at), start)
+        position = lowered.find("\n", at)
+        if position < 0:
+            position = len(lowered)
+        for match in re.compile(pattern).finditer(lowered, start, position):
+            if _is_password(text[match.start(1) : match.end(1)]):
+                yield Secret(*match.span(1), PASSWORD, marker)
+        at = lowered.find(marker, position)
 
 
 def _signatures(text: str, lowered: str) -> Iterator[Secret]:
@@ -61,8 +92,7 @@ def _signatures(text: str, lowered: str) -> Iterator[Secret]:
 
 
 def _in_urls(text: str, lowered: str) -> Iterator[Secret]:
-    if "@" not in text:
-        return
+    yield from _near_marker(text, lowered, "@tcp(", _GO_DSN)
     for match in _URL_PASSWORD.finditer(lowered):
         start, end = match.span(1)
         if _is_password(text[start:end]):
@@ -119,6 +149,10 @@ def _in_cookies(text: str, lowered: str) -> Iterator[Secret]:
 def _in_commands(text: str, lowered: str) -> Iterator[Secret]:
     for match in _OPTION.finditer(lowered):
         option = text[match.start() : match.end()]
+        if lowered.startswith("-asplaintext", match.start()):
+            plain = _SECURE_STRING.search(lowered, max(match.start() - _LOOK_BACK_CHARS, 0), match.start())
+            if plain and _is_password(text[plain.start(1) : plain.end(1)]):
+                yield Secret(*plain.span(1), PASSWORD, option)
         value = _value_of_option(text, lowered, option, match.end())
         if value and _is_password(text[value.start : value.end]):
             yield Secret(value.start, value.end, PASSWORD, option)
@@ -152,13 +186,14 @@ def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value 
     return value._replace(start=value.end - len(password))
 
 
-# Looking for a marker is several times faster than running a pattern.
+# A finder runs only on a text that holds its marker.
 _FINDERS = (
-    ("://", _in_urls),
-    ("sig", _signatures),
+    ("@", _in_urls),
+    ("=", _signatures),
     ("bearer ", _bearer_tokens),
     ("authorization", _authorizations),
     ("cookie", _in_cookies),
     ("-", _in_commands),
     ("identified ", _in_sql),
+    ("passw", _before_markers),
 )

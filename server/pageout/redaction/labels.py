@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pageout.redaction.lazy_pattern import lazy_pattern
-from pageout.redaction.names import SUFFIX, name_before, promise_of
+from pageout.redaction.names import SUFFIX, Promise, name_before, promise_of
 from pageout.redaction.secret import Secret
 from pageout.redaction.values import QUOTE, Value, read_bare, read_quoted
 from pageout.redaction.verdicts import Syntax, kind_of
@@ -13,12 +13,14 @@ _GAP = r"(?:[ \t]|\\t){0,40}+"
 _LINE_BREAK = r"(?:\s|\\{1,4}[nrt]){0,80}+"
 _OPENS_LITERAL = rf"(?=[bru@]?{QUOTE})"
 _NO_PLAIN_WORD = r"(?=\S{4})(?![a-z_-]{1,9}+[.,:;)]*+(?:\s|\Z))"
-_TYPE = r"(?::[ ]?&?[a-z][\w\[\]|.' ]{1,24}?| string|\[\])"
+_TYPE = r"(?::[ ]?&?[a-z][\w\[\]|.' ]{1,24}?|string|\[\])"
 
 # What can stand between a name and its value. These run on the text in lower case.
 _LINK = (
     rf"(?:{QUOTE}?,?{_LINE_BREAK}(?:\d{{1,6}}[→\t]\s{{0,40}}+|[+-] {{2,40}}+)?{QUOTE}?"
     rf"(?:(?:parameter)?value|default){QUOTE}? ?[:=] ?(?P<sibling>)"
+    rf"|(?: ?= ?)?\({QUOTE}[\w@.+-]{{1,80}}+{QUOTE}, ?{_OPENS_LITERAL}(?P<after_user>)"
+    rf"|(?::\*\*|\*\*:|\**[ ]{{1,40}}+\|(?=[^|\n]{{4,200}}+\|)| --body| -b)[ ]{{1,40}}+(?P<markup>)"
     rf"|{QUOTE}?\]?{_GAP}(?:[!=]==?{_GAP}{_OPENS_LITERAL}|{_TYPE} ?= ?{_OPENS_LITERAL}|(?:=>|[:?]?=|:(?!:)){_GAP})"
     rf"(?P<assignment>)"
     rf"|(?:{QUOTE}?>|</key>{_LINE_BREAK}<string>)(?=[^<\n]{{4,200}}+</)(?P<element>)"
@@ -31,16 +33,20 @@ _STEMS = {
     "pw": "d?",
     "secret": "",
     "token": "",
-    "key": "(?<![^a-z0-9_.-]key)",
+    "psk": "",
+    "key": "(?:(?<![^a-z0-9_.-]key)|(?<=api key)|(?<=(?:secret|access) key))",
+    "login": r"(?=\()",
     "auth": "",
     "credential": "s?",
 }
-_ENDINGS = [lazy_pattern(f"{stem}{rest}{SUFFIX}(?=[^\\w./-])") for stem, rest in _STEMS.items()]
+_AFTER_STEM = rf"(?:(?:_[a-z0-9]{{1,12}}+){{1,3}}(?=[=:])|{SUFFIX})"
+_ENDINGS = [lazy_pattern(f"{stem}{rest}{_AFTER_STEM}(?=[^\\w./-])") for stem, rest in _STEMS.items()]
 _LINK_PATTERN = lazy_pattern(_LINK)
 
 _SETTING_NAME = lazy_pattern(r"[A-Z][A-Z0-9_]+|-[\w.-]+|(?!self\.|this\.)[a-z]+(?:\.[\w-]+){2,}")
 _COMMAND_WORDS = lazy_pattern(r"(?:\benv|\bsetx?|\bexport|\bsetenv|\blogin \S+|\bconfig(?:ure)?(?: set)?|-gx) \Z")
 _SETTER = lazy_pattern(r"(?i:(?:^|\.)(?:set|with|use)[\w]+|\.[a-z]*(?:password|secret|token|key))\Z")
+_TAKES_USER_AND_PASSWORD = lazy_pattern(r"(?i:auth|credentials?|login)\Z")
 _LOOK_BACK_CHARS = 60
 _BLOCK_SCALAR = lazy_pattern(r"[|>]-?(?:\n|\\+n)[ ]{1,40}+(?=[^\s\\]{1,200}+(?:$|\\+n))", re.MULTILINE)
 
@@ -63,6 +69,10 @@ def _secret_after(text: str, lowered: str, ending: re.Match[str]) -> Secret | No
         return None
     name = name_before(text, link.start())
     promise = promise_of(name)
+    if link.lastgroup == "after_user" and _TAKES_USER_AND_PASSWORD.search(name):
+        promise = Promise.PASSWORD
+    elif link.lastgroup == "after_user":
+        return None
     if promise is None:
         return None
     if link[0] == "(" and not _SETTER.search(name):
@@ -106,7 +116,9 @@ def _syntax(text: str, name: str, name_start: int, link: re.Match[str], value: V
         if is_command:
             return Syntax.CODE
         return Syntax.SENTENCE
-    if link.lastgroup == "argument":
+    if link.lastgroup == "markup":
+        return Syntax.SENTENCE
+    if link.lastgroup in ("argument", "after_user"):
         return Syntax.ARGUMENT
     if value.is_quoted:
         return Syntax.LITERAL

@@ -24,16 +24,17 @@ _AFTER_STEM = (
     "base|data|value|string|hex|b64|base64|plain|confirmation|confirm|old|new|prod|production|staging|dev|live"
 )
 SUFFIX = rf"(?:[_.-]?(?:{_AFTER_STEM}|test|\d\d?))?"
-"""What may follow the telling word. After any other word, as in `password_file`, the value is something else."""
+"""What may follow the telling word. Most other words, as in `password_file`, make it something else."""
 
 _LONGEST_NAME_CHARS = 64
 _NAMES_CACHED = 4_096
-_NAME_BACKWARDS = lazy_pattern(r"(?:(?![nrt]\\)[A-Za-z0-9_.-])*")
+# "API key" is one name, and the letter of an escape is no part of one.
+_NAME_BACKWARDS = lazy_pattern(r"(?i:yek )?(?:(?![nrt]\\)[A-Za-z0-9_.-])*")
 _WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SUFFIX_AT_END = lazy_pattern(rf"{SUFFIX}\Z", re.IGNORECASE)
 
 _PASSWORD = r"pass(?:word|wd|phrase|code|wort)|\w (?:pass|pwd?)|(?:db|store|key|require|ssh|pg|src|dest)pass"
-_PASSWORD_ENDING = lazy_pattern(rf"(?:{_PASSWORD}|masterauth|rediscli auth|^pwd)\Z")
+_PASSWORD_ENDING = lazy_pattern(rf"(?:{_PASSWORD}|masterauth|(?:bind|root)pw|\bpsk|rediscli auth|^pwd)\Z")
 _NO_PASSWORD = lazy_pattern(
     r"\b(?:has|is|show|hide|forgot|reset|change|require|invalid|wrong|missing|enter|hashed|weak|label|error|err) pass"
     r"|\b(?:first|second|last|next|render|single|multi|one|tests?|to|per|compiler|shadow|old|no) (?:pass|pwd)\Z"
@@ -52,6 +53,12 @@ _NO_KEY = lazy_pattern(
     r"\b(?:public|pub|publishable|site|cache|idempotency|partition|sort|primary|foreign|object|storage|host|gpg|row"
     r"|routing|lock|hash|index|project|issue|bucket|s|file|ssh|websocket|query|dedup|cookie|state)\b"
 )
+# A variable such as API_KEY_EU holds a key, and one such as API_KEY_ID only describes one.
+_QUALIFIED = lazy_pattern(r"(\w*(?:PASSWORD|SECRET|TOKEN|KEY))((?:_[A-Z0-9]+)+)")
+_DESCRIBES = lazy_pattern(
+    r"_(?:IDS?|UUID|HASH|DIGEST|SHA\d*|FINGERPRINT|FILE|PATH|DIR|UR[LI]|ENDPOINT|ARN|NAME|VERSION|ADDRESS|CONTRACT|MINT"
+    r"|PREFIX|HEADER|TYPE|RE|REGEX|PATTERN|CHARS|CHARSET|ALPHABET|FORMAT|TTL|EXPIR\w*|AT|MS|ALG\w*|PUBLIC|PUB|REF)(?![A-Z])"
+)
 
 
 def name_before(text: str, end: int) -> str:
@@ -65,6 +72,14 @@ def name_before(text: str, end: int) -> str:
 @lru_cache(maxsize=_NAMES_CACHED)
 def promise_of(name: str) -> Promise | None:
     """None for a name that holds no secret."""
+    promise = _promise_of_ending(name)
+    qualified = _QUALIFIED.fullmatch(name)
+    if promise is None and qualified and not _DESCRIBES.search(qualified[2]) and _promise_of_ending(qualified[1]):
+        return Promise.TOKEN
+    return promise
+
+
+def _promise_of_ending(name: str) -> Promise | None:
     words = " ".join(_WORD.findall(_SUFFIX_AT_END.sub("", name))).lower()
     if _PASSWORD_ENDING.search(words):
         if _NO_PASSWORD.search(words):

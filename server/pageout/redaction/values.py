@@ -19,7 +19,7 @@ _LINE_BREAK = lazy_pattern(r"\n|\\n[\s\w-]*[\s:=]|\\n\Z")
 _BARE = lazy_pattern(r"""[^\s"'`\\\x00-\x1f]+""")
 # What ends a value, by the character before its name: a query, a connection string, or anything else.
 _ENDS = {"?": lazy_pattern("[&#]"), "&": lazy_pattern("[&#]"), ";": lazy_pattern(";")}
-_NEXT_FIELD = lazy_pattern(r"[,;&](?:[A-Za-z][a-z_]{2,30}+|[A-Z_]{3,30}+)(?:[A-Z][a-z]+)*+[=:]|</\w|&&|\|\|")
+_NEXT_FIELD = lazy_pattern(r"[,;&](?:[A-Za-z][a-z_]{2,30}+|[A-Z_]{3,30}+)(?:[A-Z.][a-z]+)*+[=:]|</\w|&&|\|\|")
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 # A line full of labels must not be read to its end for each of them.
 _OPENING_CHARS = 256

@@ -61,6 +61,7 @@ _SENTENCE_WORDS = lazy_pattern(
     r"\b(?:the|is|an?|of|to|be|not|must|for|your|and|or|in|with|at|no|if)\b|pass|secret|[A-Z.:,]"
 )
 _PLAIN_WORD = lazy_pattern(r"[A-Z][a-z]+[:.?]?|[A-Z_]+")
+_KEY_OR_SELECTOR = lazy_pattern(r"[a-z_]+(?:\.[A-Za-z_]+)+|[a-z]*(?:[#.][a-z-]+|\[[a-z-]+=.*\])")
 _CONSTANT = lazy_pattern(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 # Words with digits or a symbol, as people make up passwords: hunter2, Summer2024!, P@ssw0rd.
 _MADE_UP = lazy_pattern(
@@ -112,7 +113,7 @@ def _is_expression(value: str, syntax: Syntax) -> bool:
     if not code:
         return False
     if len(code[1]) > _LONGEST_SHORT_NAME:
-        return reads_as_words(code[1])
+        return reads_as_words(code[1]) and (syntax is not Syntax.SETTING or not code[1].isupper())
     is_short_variable = syntax is not Syntax.SETTING and code[1].islower()
     return is_short_variable or reads_as_words(value)
 
@@ -125,6 +126,8 @@ def _is_chosen_password(value: str, syntax: Syntax) -> bool:
     if syntax is Syntax.CODE:
         is_words_run_together = value.isascii() and value.isalpha() and value.islower() and len(value) > _LONGEST_WORD
         return value.isdigit() or (is_words_run_together and not _NAMES_A_SECRET.search(value))
+    if _KEY_OR_SELECTOR.fullmatch(value):
+        return False
     if " " in value:
         return value.isascii() and not _SENTENCE_WORDS.search(value)
     if any(character.isdigit() for character in value):

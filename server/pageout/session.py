@@ -20,7 +20,8 @@ from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
 from pageout.logs.log import Log
-from pageout.protocols import Store
+from pageout.protocols import Connection, Store
+from pageout.redaction.custom import using_patterns
 from pageout.redaction.placeholders import redact
 from pageout.scopes import scopes_within
 from pageout.settings import load_settings
@@ -183,7 +184,8 @@ class Session:
     def search(self, query: str, **filters: Any) -> "Results":
         from pageout.operations.search import Query, search
 
-        checked = Query(query, **filters, widest=self.scope)
+        with using_patterns(self.settings.secret_patterns):
+            checked = Query(query, **filters, widest=self.scope)
         return self._with(lambda transcript: search(transcript, checked, self.named, self.host))
 
     def read(self, ref: str, offset: int = 0) -> "Page":
@@ -233,7 +235,7 @@ class Session:
 
     def sessions(self) -> list[SessionInfo]:
         """Every session in the store, newest first."""
-        return self.store.run(lambda connection: connection.sessions())
+        return self._run(lambda connection: connection.sessions())
 
     def neighbours(self) -> list[SessionInfo]:
         """The sessions of this project, or those with no project if it has none. This host's come first."""
@@ -265,7 +267,7 @@ class Session:
 
     def change_pins(self, add: Sequence[Pin] = (), remove: Sequence[Pin] = ()) -> None:
         """Pin and unpin rules. Secrets in the new ones are redacted."""
-        self.store.change_pins([pin._replace(rule=redact(pin.rule)) for pin in add], remove)
+        self.store.change_pins([pin._replace(rule=self.redact(pin.rule)) for pin in add], remove)
 
     def forget(self) -> int:
         """Remove this session from the store. Gives the number of entries removed."""
@@ -277,7 +279,7 @@ class Session:
         """Remove a text from every session, and keep it out. Gives the number of records changed in each."""
         from pageout.operations.forget_text import forget_text
 
-        return self.store.run(lambda connection: forget_text(connection, text))
+        return self._run(lambda connection: forget_text(connection, text))
 
     def collect_garbage(
         self, *, days: float | None = None, max_bytes: int | None = None, dry_run: bool = False
@@ -285,11 +287,11 @@ class Session:
         """Remove the store's sessions unused for `days`, then the oldest beyond `max_bytes`. Gives their names."""
         from pageout.operations.collect_garbage import collect_garbage
 
-        return self.store.run(lambda connection: collect_garbage(connection, days, max_bytes, dry_run))
+        return self._run(lambda connection: collect_garbage(connection, days, max_bytes, dry_run))
 
     def store_bytes(self) -> int:
         """The size of the whole store."""
-        return self.store.run(lambda connection: connection.size())
+        return self._run(lambda connection: connection.size())
 
     def _sibling(self, here: Transcript, name: str | None) -> Transcript:
         """The session that a reader names. The refusal does not tell whether there is one."""
@@ -303,12 +305,21 @@ class Session:
             raise BadInput("Only this project's sessions can be read here, and it has none of that name.")
         return sibling
 
+    def redact(self, text: str) -> str:
+        """The text as the store would hold it: with a placeholder for each secret."""
+        with using_patterns(self.settings.secret_patterns):
+            return redact(text)
+
+    def _run(self, work: Callable[[Connection], T]) -> T:
+        with using_patterns(self.settings.secret_patterns):
+            return self.store.run(work)
+
     def _with(self, work: Callable[[Transcript], T]) -> T:
         """Run `work` on this object's own conversation, though another one under its name may have spoken since."""
         return self._with_session(lambda transcript: work(seen_from(transcript, self._head)))
 
     def _with_session(self, work: Callable[[Transcript], T]) -> T:
-        return self.store.run(lambda connection: work(Transcript(connection, self.name, self.project, self.host)))
+        return self._run(lambda connection: work(Transcript(connection, self.name, self.project, self.host)))
 
 
 def project_of(folder: Path | str | None) -> str | None:

@@ -1,6 +1,7 @@
 """Settings: defaults, then `config.toml` in the store, then `PAGEOUT_*` variables."""
 
 import os
+import re
 import sys
 import tomllib
 from dataclasses import dataclass, fields
@@ -9,6 +10,7 @@ from typing import Any
 
 from pageout.compaction.sizes import Sizes
 from pageout.errors import BadInput
+from pageout.redaction.custom import fault_of
 
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 _EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
@@ -27,6 +29,7 @@ class Settings:
     summariser_timeout: float = 20.0
     cache_read_price: float = 0.1
     cache_write_price: float = 1.25
+    secret_patterns: tuple[str, ...] = ()
 
     @property
     def sizes(self) -> Sizes:
@@ -77,6 +80,8 @@ def read_file(file: Path) -> dict[str, Any]:
 def parse_setting(name: str, value: Any, origin: str) -> Any:
     if name not in DEFAULTS:
         raise BadInput(f"{origin}: there is no setting {name!r}. The settings are {', '.join(DEFAULTS)}.")
+    if name == "secret_patterns":
+        return _parse_patterns(value, origin)
     kind = type(DEFAULTS[name])
     try:
         parsed = _SWITCHES[str(value).lower()] if kind is bool else kind(str(value))
@@ -85,3 +90,25 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
     except (KeyError, ValueError):
         pass
     raise BadInput(f"{origin}: {name} must be {_EXPECTED[kind]}, not {value!r}.")
+
+
+def _parse_patterns(value: Any, origin: str) -> tuple[str, ...]:
+    if isinstance(value, str):
+        value = _patterns_in(value)
+    if not isinstance(value, list) or not all(isinstance(pattern, str) for pattern in value):
+        raise BadInput(f"{origin}: secret_patterns must be a list of regular expressions, not {value!r}.")
+    for pattern in value:
+        fault = fault_of(pattern)
+        if fault:
+            raise BadInput(f"{origin}: in secret_patterns, '{pattern}' {fault}.")
+    return tuple(value)
+
+
+def _patterns_in(text: str) -> Any:
+    """A list in TOML, or else one pattern."""
+    if not re.match(r"""\[\s*(?:["']|\]\Z)""", text):
+        return [text]
+    try:
+        return tomllib.loads(f"patterns = {text}")["patterns"]
+    except ValueError:
+        return text

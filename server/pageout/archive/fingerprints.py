@@ -4,9 +4,11 @@ import hashlib
 import json
 
 from pageout.archive.records import LINK_CHARS
+from pageout.archive.rewriting import redact_arguments
 from pageout.conversation.entry import Entry, strings
 from pageout.conversation.text_cache import TextCache
 from pageout.files import utf8
+from pageout.redaction.custom import current_patterns
 from pageout.redaction.placeholders import redact
 from pageout.wires.media import is_opaque
 
@@ -22,7 +24,7 @@ def digest(text: str, length: int = _HASH_CHARS) -> str:
 def fingerprint(entry: Entry) -> str:
     """An entry's hash. It ignores `cache_control`, key order, string or list form, the wire format and secrets."""
     detail = _detail(entry)
-    variant = entry.kind, entry.call_id, hash(detail)
+    variant = entry.kind, entry.call_id, hash(detail), current_patterns()
     found = _cache.get(entry.text, variant)
     if found is None:
         found = _hash(entry, detail)
@@ -41,7 +43,7 @@ def _hash(entry: Entry, detail: str) -> str:
 def _content(entry: Entry, detail: str) -> str:
     if entry.kind == "call":
         # Stores and other languages put keys in an order of their own.
-        return entry.tool + redact(json.dumps(entry.arguments, ensure_ascii=False, sort_keys=True, default=str))
+        return entry.tool + json.dumps(redact_arguments(entry.arguments), ensure_ascii=False, sort_keys=True)
     if entry.kind == "other":
         # An unknown block's text follows its key order, and its detail holds all of it.
         return detail

@@ -6,6 +6,7 @@ from itertools import islice
 
 from pageout.archive.fingerprints import fingerprint
 from pageout.archive.records import LINK_CHARS, CheckpointRecord
+from pageout.archive.rewriting import keep_media, rewrite
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import RECEIPT_OPENING
@@ -38,7 +39,7 @@ def entry_like(transcript: Transcript, entry: Entry, numbers: Iterable[int]) -> 
 
 
 def is_excerpt_like(entry: Entry, hash_: str, kind: str) -> bool:
-    """Whether the entry is a receipt or excerpt of the same call as the result with this hash. Its text is not stored."""
+    """An excerpt's text is not stored, so it is known by its call: that of the result with this hash."""
     is_excerpt = entry.kind == kind == "result" and entry.text.startswith(RECEIPT_OPENING)
     return is_excerpt and fingerprint(entry)[:LINK_CHARS] == hash_[:LINK_CHARS]
 
@@ -48,8 +49,26 @@ def _outline(entry: Entry) -> tuple[object, ...]:
 
 
 def _content(entry: Entry) -> str:
-    if entry.kind == "call":
-        # The text has the strings, and the rest is in the arguments.
-        arguments = json.dumps(entry.arguments, sort_keys=True, default=str)
-        return entry.text + "\0" + re.sub(r'(?<=[ \[])"(?:[^"\\]|\\.)*+"(?!:)', "", arguments)
-    return entry.text.strip()
+    """A call's values come with the names that they were redacted under."""
+    if entry.kind != "call":
+        return entry.text.strip()
+    lines = [entry.tool]
+
+    def take(value: str, name: str) -> str:
+        lines.append(f'{name}: "{value}"')
+        return value
+
+    arguments = json.loads(json.dumps(entry.arguments, sort_keys=True, default=str))
+    rewrite(arguments, take, keep_media, [], free=True)
+    return "\n".join([*lines, repr(_other_values(arguments))])
+
+
+def _other_values(value: object) -> list[object]:
+    """What `rewrite` passes over."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [_other_values(item) for item in value]
+    if value is None or isinstance(value, bool | float):
+        return [value]
+    return []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pageout.archive import checkpoints
 from pageout.archive.fingerprints import fingerprint
+from pageout.archive.other_redaction import checkpoint_like
 from pageout.archive.records import CheckpointRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
@@ -30,13 +31,16 @@ class Found:
 
 
 def find_checkpoint(transcript: Transcript, entries: Sequence[Entry]) -> Found | None:
-    """The first entry whose hash is a stored checkpoint's. The name in its text only says where to look."""
+    """The first entry that is a stored checkpoint. The name in its text only says where to look."""
     for index, entry in enumerate(entries):
         if not checkpoints.looks_like_one(entry) or _is_pasted(transcript, entries[:index]):
             continue
         for owner in _possible_owners(transcript, entry):
             for record in owner.stored.checkpoints(hash=fingerprint(entry)):
                 return Found(index, owner, record)
+            alike = checkpoint_like(owner, entry)
+            if alike:
+                return Found(index, owner, alike)
     return None
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 from pageout import progress
 from pageout.archive.draft import Draft
 from pageout.archive.fingerprints import fingerprint
+from pageout.archive.other_redaction import entry_like, is_excerpt_like
 from pageout.archive.provenance import TRANSPARENT, Found, makers_of
 from pageout.archive.records import Layout, MarkRecord
 from pageout.archive.transcript import Transcript
@@ -76,6 +77,8 @@ def _place_in_layout(
         hash_, number, kind = layout[place]
         if given == hash_ or (original and original == transcript.hash_of(number)):
             return place
+        if is_excerpt_like(entry, hash_, kind) or entry_like(transcript, entry, [number]):
+            return place
         may_be_missing = kind == "system" or 0 < number <= before_window
         if not may_be_missing:
             break
@@ -100,6 +103,8 @@ def _match_known_part(transcript: Transcript, entries: Sequence[Entry], start: i
         if not number:
             number = children.get((anchor, transcript.original_of(given)), 0)
         if entry.kind not in TRANSPARENT:
+            if not number and anchor < transcript.info.last:
+                number = entry_like(transcript, entry, _children_of(anchor, children))
             if not number:
                 break
             anchor = number
@@ -108,6 +113,10 @@ def _match_known_part(transcript: Transcript, entries: Sequence[Entry], start: i
             entry.number = parent = number
             start = index + 1
     return start, parent
+
+
+def _children_of(parent: int, children: dict[tuple[int, str], int]) -> list[int]:
+    return [number for (above, _), number in children.items() if above == parent]
 
 
 def _original(draft: Draft, entry: Entry) -> Entry:

@@ -6,6 +6,7 @@ from typing import Any
 from pageout.archive.records import Place
 from pageout.conversation.entry import check_depth
 from pageout.errors import BadInput
+from pageout.redaction.placeholders import redact_field
 from pageout.wires.media import is_opaque
 
 _STRUCTURE = frozenset({"type", "role", "id", "tool_use_id", "tool_call_id", "call_id", "status", "media_type"})
@@ -49,7 +50,7 @@ def rewrite(
         for index, item in enumerate(value):
             items.append(rewrite(item, text, media, [*place, index], free, _label_in_list(value, index)))
         return items
-    if free and type(value) is int:
+    if free and place and type(value) is int:
         return _rewrite_number(value, label or str(place[-1]), text)
     if value is None or isinstance(value, int | float):
         return value
@@ -82,6 +83,11 @@ def _rewrite_number(number: int, name: str, text: Callable[[str, str], str]) -> 
     if rewritten == str(number):
         return number
     return rewritten
+
+
+def redact_arguments(arguments: Any) -> Any:
+    """A call's arguments as they are stored."""
+    return rewrite(arguments, lambda text, name: redact_field(name, text), keep_media, [], free=True)
 
 
 def keep_media(data: str, _: Place) -> str:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +21,7 @@ from pageout.logs.log import Log
 from pageout.logs.sample import Sample
 from pageout.protocols import Connection
 from pageout.session import Session, project_of
+from pageout.settings import load_settings
 from pageout.wires import as_messages
 
 UNNAMED = "standard-input"
@@ -51,6 +52,7 @@ def scratch_session(name: str) -> Iterator[Session]:
     """For commands that must store nothing."""
     with TemporaryDirectory(prefix="pageout-") as home:
         session = Session(name, home=home)
+        session.settings = replace(session.settings, secret_patterns=load_settings().secret_patterns)
         with closing(session.store):
             yield session
 

@@ -17,11 +17,9 @@ _OPTIONS = sorted({*AGENTS_OPTIONS, "reserve_tokens"} - {"notes"})
 
 
 def leave(session: "Session", options: Mapping[str, Any]) -> None:
-    from pageout.redaction.placeholders import redact
-
     given = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
     if "focus" in given:
-        given["focus"] = redact(given["focus"])
+        given["focus"] = session.redact(given["focus"])
     session.store.put_value("request", session.name, json.dumps(given).encode())
 
 

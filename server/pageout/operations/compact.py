@@ -25,9 +25,9 @@ from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
 from pageout.operations.load_past import load_past, save_ledger
 from pageout.operations.narrate import add_narrative
+from pageout.operations.reveal import revealer_for
 from pageout.operations.viewing import Traced, Viewed, histories_to_try
 from pageout.protocols import Wire
-from pageout.redaction.placeholders import Revealer
 from pageout.settings import Settings
 from pageout.wires import WIRES, History
 from pageout.wires.anthropic import PLAIN_TEXT
@@ -196,7 +196,7 @@ class Compactor:
         # Plain text has no format of its own; calls that come back from the archive need the caller's.
         if self.wire is PLAIN_TEXT:
             self.wire = WIRES.get(past.ledger.format, PLAIN_TEXT)
-        reveal = Revealer(entry.text for entry in self.entries)
+        reveal = revealer_for(self.transcript, self.entries, self.found)
         given = PlanInput(
             live, past, self.wire, reveal, budget, options.keep_steps, self._keep, options.focus, preamble
         )

@@ -1,11 +1,15 @@
 """Have the summariser narrate the span that is newly dropped, once, from the originals."""
 
+from dataclasses import replace
+
 from pageout import progress
 from pageout.archive.draft import Draft
+from pageout.archive.rewriting import redact_arguments
 from pageout.compaction.options import Options
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import steps_of
 from pageout.operations.summariser import NoNarrative, narrate
+from pageout.redaction.placeholders import redact
 from pageout.settings import Settings
 
 
@@ -37,5 +41,6 @@ def _span_to_narrate(draft: Draft, live: list[Entry], keep_steps: int) -> list[E
     span = []
     for entry in draft.walk(after=told_through):
         if entry.number < end and entry.kind not in ("thinking", "system"):
-            span.append(entry)
+            # It may have been archived before a pattern was known.
+            span.append(replace(entry, text=redact(entry.text), arguments=redact_arguments(entry.arguments)))
     return span

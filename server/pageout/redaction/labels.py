@@ -9,7 +9,7 @@ from pageout.redaction.secret import Secret
 from pageout.redaction.values import QUOTE, Value, read_bare, read_quoted
 from pageout.redaction.verdicts import Syntax, kind_of
 
-_GAP = r"(?:[ \t]|\\t){0,40}+"
+_GAP = r"(?:[ \t]|\\{1,4}t){0,40}+"
 _LINE_BREAK = r"(?:\s|\\{1,4}[nrt]){0,80}+"
 _OPENS_LITERAL = rf"(?=[bru@]?{QUOTE})"
 _NO_PLAIN_WORD = r"(?=\S{4})(?![a-z_-]{1,9}+[.,:;)]*+(?:\s|\Z))"

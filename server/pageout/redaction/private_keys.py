@@ -18,6 +18,7 @@ _ONLY_BLANKS = lazy_pattern(f"{_BLANK}*+")
 _BREAK = rf"""[\\"',+]{{0,4}}?{_BLANK}{{1,40}}+(?:\d{{1,6}}[→\t:|]|[-+>#](?= ))?[ \t]{{0,40}}+\\?["']?"""
 _SHORT_LINE = lazy_pattern(rf"{_BREAK}(=?[A-Za-z0-9+/]{{2,39}}+={{0,2}})(?![\w(.:-])")
 _NEXT_IS_END = lazy_pattern(rf"{_BREAK}[-+]?-----END|{_BLANK}+=")
+_ENDS_A_LINE = lazy_pattern(r"""(?<=[\s:"'])[A-Za-z0-9+/]{2,39}+={0,2}(?=\\+n|["']?,?\r?\n)""")
 _LEAST_CUT_LINE_CHARS = 8
 # Enough for the headers of an encrypted key, or for what a log or grep puts before each line.
 _LONGEST_GAP_CHARS = 160
@@ -47,7 +48,10 @@ def _body(text: str, start: int, end: int, has_begin: bool, has_end: bool) -> li
         follows_begin = has_begin and group[0][0] - start <= _LONGEST_GAP_CHARS
         precedes_end = has_end and end - group[-1][1] <= _LONGEST_GAP_CHARS
         if follows_begin or precedes_end:
-            spans += group + _short_lines(text, group[-1][1], end)
+            short_lines = _short_lines(text, group[-1][1], end)
+            if precedes_end and not short_lines:
+                short_lines = _framed_last_line(text, group[-1][1], end)
+            spans += group + short_lines
     if has_begin and not spans:
         spans = _short_lines(text, start, end)
     if not spans:
@@ -84,6 +88,12 @@ def _short_lines(text: str, start: int, end: int) -> list[Span]:
         spans.append(line.span(1))
         line = _SHORT_LINE.match(text, line.end(), end)
     return spans
+
+
+def _framed_last_line(text: str, start: int, end: int) -> list[Span]:
+    """The last line, where each line has something else around it, such as a file's name."""
+    lines = _ENDS_A_LINE.finditer(text, start, end)
+    return [line.span() for line in lines if not reads_as_words(line[0])]
 
 
 def _join_across_blanks(text: str, spans: list[Span]) -> list[Span]:

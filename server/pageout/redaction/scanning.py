@@ -9,7 +9,7 @@ from pageout.redaction.custom import custom_secrets
 from pageout.redaction.json_fitting import fit_to_json
 from pageout.redaction.labels import labelled_secrets
 from pageout.redaction.private_keys import private_keys
-from pageout.redaction.secret import Secret
+from pageout.redaction.secret import CUSTOM, Secret
 from pageout.redaction.shapes import shaped_secrets
 
 PLACEHOLDER = re.compile(r"\[redacted [a-z-]{3,30} #[0-9a-f]{6}\]")
@@ -56,6 +56,9 @@ def _outside_placeholders(text: str, secrets: list[Secret]) -> Iterator[Secret]:
     for secret in secrets:
         start = secret.start
         index = bisect_right(placeholders, start, key=lambda span: span[1])
+        is_inside = index < len(placeholders) and placeholders[index][0] <= start
+        if is_inside and secret.kind != CUSTOM:
+            continue
         while index < len(placeholders) and placeholders[index][0] < secret.end:
             if start < placeholders[index][0]:
                 yield secret._replace(start=start, end=placeholders[index][0])

@@ -61,7 +61,8 @@ _SENTENCE_WORDS = lazy_pattern(
     r"\b(?:the|is|an?|of|to|be|not|must|for|your|and|or|in|with|at|no|if)\b|pass|secret|[A-Z.:,]"
 )
 _PLAIN_WORD = lazy_pattern(r"[A-Z][a-z]+[:.?]?|[A-Z_]+")
-_KEY_OR_SELECTOR = lazy_pattern(r"[a-z_]+(?:\.[A-Za-z_]+)+|[a-z]*(?:[#.][a-z-]+|\[[a-z-]+=.*\])")
+_MESSAGE_KEY = lazy_pattern(r"[a-z_]+(?:\.[A-Za-z_]+)+")
+_SELECTOR = lazy_pattern(r"[#.][a-z]+(?:-[a-z]+)+|[a-z]*\[[a-z-]+=.*\]")
 _CONSTANT = lazy_pattern(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 # Words with digits or a symbol, as people make up passwords: hunter2, Summer2024!, P@ssw0rd.
 _MADE_UP = lazy_pattern(
@@ -80,6 +81,8 @@ def kind_of(value: str, promise: Promise, syntax: Syntax) -> str | None:
     value = value[:_JUDGED_CHARS]
     is_bare = syntax not in (Syntax.LITERAL, Syntax.ARGUMENT)
     if is_bare and _is_expression(value, syntax):
+        return None
+    if _SELECTOR.fullmatch(value):
         return None
     if looks_random(value):
         if promise is Promise.PASSWORD or len(value) < _SHORTEST_CREDENTIAL:
@@ -126,7 +129,7 @@ def _is_chosen_password(value: str, syntax: Syntax) -> bool:
     if syntax is Syntax.CODE:
         is_words_run_together = value.isascii() and value.isalpha() and value.islower() and len(value) > _LONGEST_WORD
         return value.isdigit() or (is_words_run_together and not _NAMES_A_SECRET.search(value))
-    if _KEY_OR_SELECTOR.fullmatch(value):
+    if _MESSAGE_KEY.fullmatch(value):
         return False
     if " " in value:
         return value.isascii() and not _SENTENCE_WORDS.search(value)

@@ -41,7 +41,7 @@ VALUES = {
 
 
 def table(name):
-    return Path(__file__).with_name(name).read_text("utf-8").splitlines()
+    return (Path(__file__).parents[1] / "redaction" / name).read_text("utf-8").splitlines()
 
 
 SECRET_FORMS = table("secret_forms.txt")

@@ -82,7 +82,10 @@ def test_compact_archives_a_log_once_and_as_import_does(shell, hooked_log):
     assert [(info.name, info.entry_count) for info in Session().sessions()] == [("chat", 42)]
 
 
-def test_a_compacted_log_can_go_on_in_a_loop(shell, hooked_log):
+@pytest.mark.parametrize("was_imported", [False, True])
+def test_a_compacted_log_can_go_on_in_a_loop(shell, hooked_log, was_imported):
+    if was_imported:
+        shell.pageout("import", hooked_log)
     compacted = as_json(shell.pageout("compact", hooked_log, "--budget", "4000"))
     longer = [*compacted, user("Never round the prices."), *busywork(20)]
     again = as_json(shell.pageout("compact", "--budget", "4000", stdin=json.dumps(longer)))

@@ -1,6 +1,7 @@
 """Which session a history belongs to, when its caller names none."""
 
 from pageout.archive import provenance, recognition
+from pageout.archive.catch_up import follows_log
 from pageout.archive.fingerprints import digest, fingerprint
 from pageout.archive.records import MarkRecord
 from pageout.archive.transcript import Transcript
@@ -25,7 +26,11 @@ def find_session(new: Transcript, messages: list[Message], wire: Wire, options: 
                 return candidate
     entries = wire.split(messages)
     provenance.detach_checkpoint(new, entries)
-    return provenance.owner_of(new, entries)
+    owner = provenance.owner_of(new, entries)
+    # Only its host adds turns to a session that follows a log. The new one starts as a fork of it.
+    if follows_log(owner):
+        return new
+    return owner
 
 
 def mark_opening(transcript: Transcript, messages: list[Message], wire: Wire) -> None:

@@ -28,6 +28,12 @@ def checkpoint_like(transcript: Transcript, entry: Entry) -> CheckpointRecord | 
 
 def entry_like(transcript: Transcript, entry: Entry, numbers: Iterable[int]) -> int:
     """The newest of these archived entries that was made from `entry`, or 0."""
+    numbers = list(numbers)
+    if entry.kind == "result" and entry.block:
+        # Release 0.1.0 read some results differently, such as those whose `status` is failed.
+        for number, stored in sorted(transcript.entries(numbers).items(), reverse=True):
+            if stored.block == entry.block:
+                return number
     holds_more_than_text = entry.kind == "other" or (entry.kind != "call" and entry.hidden_tokens)
     if holds_more_than_text:
         return 0

@@ -61,6 +61,9 @@ class OpenAIChat(BaseWire):
         groups = content.group_by_message(self._adapt(entries))
         return list(map(self._message, groups))
 
+    def takes_as_is(self, entry: Entry) -> bool:
+        return entry.kind != "other" or content.type_of(entry.block) == "refusal"
+
     def alone(self, entry: Entry) -> Entry:
         if entry.kind != "call" or not self.owns(entry):
             return super().alone(entry)

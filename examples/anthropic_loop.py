@@ -14,22 +14,24 @@ SYSTEM = "You are a careful engineer. Use your tools, then answer."
 
 client = anthropic.Anthropic()
 tools = [{**READ_FILE, "input_schema": READ_FILE_SCHEMA}]
-memory = Pageout(trigger_tokens=14_000, budget_tokens=7_000)  # Pageout
-tools += memory.tools("anthropic")  # Pageout
+pageout = Pageout(trigger_tokens=14_000, budget_tokens=7_000)  # Pageout
+tools += pageout.tools("anthropic")  # Pageout
 
 
 def run(call) -> str:
     if call.name == "read_file":
         return read_file(**call.input)
-    return memory.call(call.name, call.input)  # Pageout
+    return pageout.call(call.name, call.input)  # Pageout
 
 
 messages = [{"role": "user", "content": sys.argv[1]}]
+usage = None
 while True:
-    messages = memory.fit(messages, system=SYSTEM, tools=tools)  # Pageout
+    messages = pageout.fit(messages, system=SYSTEM, tools=tools, usage=usage)  # Pageout
     reply = client.messages.create(
         model="claude-sonnet-5-5", max_tokens=4_096, system=SYSTEM, tools=tools, messages=messages
     )
+    usage = reply.usage
     calls = [block for block in reply.content if block.type == "tool_use"]
     if not calls:
         break

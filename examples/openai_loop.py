@@ -13,21 +13,21 @@ from workspace import READ_FILE, READ_FILE_SCHEMA, read_file
 from pageout import Pageout  # Pageout
 
 tools = [{"type": "function", **READ_FILE, "parameters": READ_FILE_SCHEMA}]
-memory = Pageout(trigger_tokens=14_000, budget_tokens=7_000)  # Pageout
-tools += memory.tools("openai-responses")  # Pageout
+pageout = Pageout(trigger_tokens=14_000, budget_tokens=7_000)  # Pageout
+tools += pageout.tools("openai-responses")  # Pageout
 
 
 async def run(call) -> str:
     if call.name == "read_file":
         return read_file(**json.loads(call.arguments))
-    return await memory.acall(call.name, call.arguments)  # Pageout
+    return await pageout.acall(call.name, call.arguments)  # Pageout
 
 
 async def main(task: str) -> None:
     items = [{"role": "user", "content": task}]
     async with AsyncOpenAI() as client:
         while True:
-            items = await memory.afit(items, tools=tools)  # Pageout
+            items = await pageout.afit(items, tools=tools)  # Pageout
             reply = await client.responses.create(model="gpt-5.5", tools=tools, input=items)
             calls = [item for item in reply.output if item.type == "function_call"]
             if not calls:

@@ -7,6 +7,7 @@ READ_FILE_SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}
 
 
 def read_file(path: str) -> str:
+    """Read a text file in the current folder."""
     file = Path(path).resolve()
     if not file.is_relative_to(Path.cwd().resolve()) or not file.is_file():
         return f"Error: {path} is not a file in this folder."

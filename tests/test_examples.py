@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.frameworks import environment_for
 from support.histories import checkpoint_of, filler, text_of
 from support.real_hosts import Sandbox
 from support.responses_route import RESPONSES_ROUTES
@@ -28,9 +29,7 @@ def script(steps):
 
 
 def run(example, api, steps, tmp_path, key="messages"):
-    sandbox = Sandbox(
-        tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="dummy", OPENAI_BASE_URL=api.url, OPENAI_API_KEY="dummy"
-    )
+    sandbox = Sandbox(tmp_path, **environment_for(api))
     for n in range(steps):
         (sandbox.project / f"{n}.txt").write_text(filler(f"file{n}x", 100))
     assert sandbox.run([sys.executable, str(EXAMPLES / example), f"Read every file. {RULE}"]).stdout == "All read.\n"
@@ -47,16 +46,26 @@ def run(example, api, steps, tmp_path, key="messages"):
     return sent
 
 
-@pytest.mark.parametrize(("example", "steps"), [("anthropic_loop.py", 80), ("mcp_loop.py", 30)])
+@pytest.mark.parametrize(
+    ("example", "steps"),
+    [
+        ("anthropic_loop.py", 80),
+        ("mcp_loop.py", 30),
+        ("anthropic_tool_runner.py", 30),
+        pytest.param("langchain_agent.py", 30, marks=pytest.mark.slow),
+        pytest.param("pydantic_ai_agent.py", 30, marks=pytest.mark.slow),
+    ],
+)
 def test_an_anthropic_loop_runs_with_no_rejected_request(tmp_path, example, steps):
     with StrictApi(script(steps), limit=14_200) as api:
         run(example, api, steps, tmp_path)
     assert api.rejected == []
 
 
-def test_the_openai_loop_keeps_reasoning_with_its_calls(tmp_path):
+@pytest.mark.parametrize("example", ["openai_loop.py", pytest.param("openai_agents_agent.py", marks=pytest.mark.slow)])
+def test_an_openai_loop_keeps_reasoning_with_its_calls(tmp_path, example):
     with ScriptedApi(script(30), RESPONSES_ROUTES) as api:
-        sent = run("openai_loop.py", api, 30, tmp_path, "input")
+        sent = run(example, api, 30, tmp_path, "input")
     originals = [item for items in sent[1:] for item in items[-3:]]
     assert [responses_fault(items, originals) for items in sent] == [None] * 30
 
@@ -64,7 +73,7 @@ def test_the_openai_loop_keeps_reasoning_with_its_calls(tmp_path):
 @pytest.mark.parametrize("example", ["anthropic_loop.py", "openai_loop.py"])
 def test_adding_pageout_takes_five_lines(example):
     code = (EXAMPLES / example).read_text().split('"""')[2].splitlines()
-    assert len([line for line in code if "Pageout" in line or "memory" in line]) == 5
+    assert len([line for line in code if "Pageout" in line or "pageout" in line]) == 5
 
 
 def test_the_quick_start_finds_a_dropped_fact_again(shell):

@@ -32,6 +32,8 @@ class Reply:
     thinking: str = ""
     input_tokens: int | None = None
     """The usage to report. By default, a quarter of the request's characters."""
+    signature: str = ""
+    """That of the thinking. By default, a random one."""
 
 
 @dataclass
@@ -159,7 +161,11 @@ def _messages(api, request):
 
 def _blocks(reply):
     if reply.thinking:
-        yield {"type": "thinking", "thinking": reply.thinking, "signature": f"signed-{uuid.uuid4().hex}"}
+        yield {
+            "type": "thinking",
+            "thinking": reply.thinking,
+            "signature": reply.signature or f"signed-{uuid.uuid4().hex}",
+        }
     if reply.text:
         yield {"type": "text", "text": reply.text}
     for call in reply.calls:

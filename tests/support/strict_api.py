@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 
 from support.histories import count, size
 from support.scripted_api import ScriptedApi, json_response
@@ -31,16 +32,12 @@ class StrictApi(ScriptedApi):
         super().__init__(script)
         self.limit, self.rejected = limit, []
 
-    def respond(self, request):
+    def reply(self, request):
         body = request.body
         messages = body["messages"]
-        used = size(messages) + count(body.get("system", "")) + count(json.dumps(body["tools"]))
+        used = size(messages) + count(json.dumps(body.get("system", ""))) + count(json.dumps(body["tools"]))
         fault = anthropic_fault(messages) or stale_thinking(messages) or (used > self.limit and f"{used} tokens")
         if fault or messages[-1]["role"] != "user":
             self.rejected.append(fault or "a trailing assistant turn")
             return json_response({"type": "error", "error": {"type": "invalid_request_error", "message": fault}}, 400)
-        reply = json.loads(super().respond(request).body)
-        reply["content"] = [
-            b | {"signature": signature(messages)} if b["type"] == "thinking" else b for b in reply["content"]
-        ]
-        return json_response(reply)
+        return replace(super().reply(request), signature=signature(messages), input_tokens=used)

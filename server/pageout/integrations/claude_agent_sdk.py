@@ -1,0 +1,69 @@
+"""Pageout as options for the Claude Agent SDK, which runs Claude Code."""
+
+import atexit
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from pageout.compaction.options import Options
+from pageout.compaction.sizes import sizes_for_replay
+from pageout.errors import BadInput
+from pageout.hosts.claude_code import setup
+from pageout.install.launcher import SERVER_NAME, Launcher
+from pageout.scopes import scopes_within
+from pageout.settings import load_settings
+
+_SIZES = ("trigger_tokens", "budget_tokens", "window_tokens", "trigger_share")
+
+
+def with_pageout(
+    options: ClaudeAgentOptions | None = None,
+    *,
+    home: Path | str | None = None,
+    scope: Literal["session", "project", "all"] = "session",
+    **sizes: Any,
+) -> ClaudeAgentOptions:
+    """A copy of `options` with Pageout's mod, hooks and tools. Claude Code's own settings are not touched.
+
+    `sizes` are `trigger_tokens`, `budget_tokens`, `window_tokens` and `trigger_share`, as for `Pageout`.
+    """
+    options = options or ClaudeAgentOptions()
+    scopes_within(scope)
+    if not isinstance(options.mcp_servers, dict):
+        raise BadInput("Pageout adds itself to mcp_servers, so that must be a dictionary, not a file.")
+    settings = load_settings(home or options.env.get("PAGEOUT_HOME"))
+    for name in sizes.keys() - _SIZES:
+        raise BadInput(f"with_pageout has no option {name!r}. It takes home, scope, {', '.join(_SIZES)}.")
+    checked = Options.of(**sizes)
+    trigger, budget = sizes_for_replay(checked.trigger_tokens, checked.budget_tokens, settings.sizes)
+    variables = {"PAGEOUT_TRIGGER_TOKENS": str(trigger), "PAGEOUT_BUDGET_TOKENS": str(budget)}
+
+    launcher = Launcher(sys.executable, str(settings.home))
+    server: Any = setup.server_entry(launcher)
+    server["args"] += ["--scope", scope]
+    server["env"] |= variables
+    return replace(
+        options,
+        plugins=[*options.plugins, {"type": "local", "path": _mod_folder(launcher)}],
+        mcp_servers={**options.mcp_servers, SERVER_NAME: server},
+        allowed_tools=[*options.allowed_tools, *setup.TOOLS],
+        env=options.env | variables,
+    )
+
+
+@cache
+def _mod_folder(launcher: Launcher) -> str:
+    """The mod names this interpreter, so it is written anew by each process."""
+    folder = tempfile.mkdtemp(prefix="pageout-mod-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for name, text in setup.mod_files(launcher, setup.hooks(launcher)).items():
+        path = Path(folder, name)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, "utf-8")
+    return folder

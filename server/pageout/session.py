@@ -5,6 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pageout.archive.catch_up import CaughtUp, catch_up
 from pageout.archive.checkpoints import CheckpointInfo, describe_all, number_of
+from pageout.archive.forgotten import Forgotten
 from pageout.archive.own_branch import seen_from
 from pageout.archive.records import MarkRecord, Pin, SessionInfo
-from pageout.archive.transcript import Transcript
+from pageout.archive.transcript import ErasedMeanwhile, Transcript
 from pageout.conversation.entry import Message
+from pageout.conversation.kept_out import keeping_out
 from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput
@@ -40,6 +43,7 @@ T = TypeVar("T")
 
 _NAME_BYTES = 5
 _PROJECTS_CACHED = 64
+_RETRIES_AFTER_ERASURE = 10
 
 
 class Session:
@@ -266,7 +270,7 @@ class Session:
         return self.store.pins()
 
     def change_pins(self, add: Sequence[Pin] = (), remove: Sequence[Pin] = ()) -> None:
-        """Pin and unpin rules. Secrets in the new ones are redacted."""
+        """Pin and unpin rules. Secrets and forgotten text in the new ones are replaced."""
         self.store.change_pins([pin._replace(rule=self.redact(pin.rule)) for pin in add], remove)
 
     def forget(self) -> int:
@@ -275,16 +279,19 @@ class Session:
 
         return self._with(forget_session)
 
-    def forget_text(self, text: str) -> dict[str, int]:
-        """Remove a text from every session, and keep it out. Gives the number of records changed in each."""
+    def forget_text(self, text: str, *, keep_out: bool = True) -> dict[str, int]:
+        """Remove a text from every session. Gives the number of records changed in each.
+
+        To `keep_out` the text from now on, the store holds a hash of it, from which a short text can be guessed.
+        """
         from pageout.operations.forget_text import forget_text
 
-        return self._run(lambda connection: forget_text(connection, text))
+        return self._run(lambda connection: forget_text(connection, text, keep_out))
 
     def collect_garbage(
         self, *, days: float | None = None, max_bytes: int | None = None, dry_run: bool = False
     ) -> list[str]:
-        """Remove the store's sessions unused for `days`, then the oldest beyond `max_bytes`. Gives their names."""
+        """Remove the store's sessions unused for `days`, then the least used beyond `max_bytes`. Gives their names."""
         from pageout.operations.collect_garbage import collect_garbage
 
         return self._run(lambda connection: collect_garbage(connection, days, max_bytes, dry_run))
@@ -306,9 +313,9 @@ class Session:
         return sibling
 
     def redact(self, text: str) -> str:
-        """The text as the store would hold it: with a placeholder for each secret."""
+        """The text as the store would hold it: with a placeholder for each secret and each forgotten text."""
         with using_patterns(self.settings.secret_patterns):
-            return redact(text)
+            return Forgotten(self.store).remove_from(redact(text))
 
     def _run(self, work: Callable[[Connection], T]) -> T:
         with using_patterns(self.settings.secret_patterns):
@@ -319,7 +326,15 @@ class Session:
         return self._with_session(lambda transcript: work(seen_from(transcript, self._head)))
 
     def _with_session(self, work: Callable[[Transcript], T]) -> T:
-        return self._run(lambda connection: work(Transcript(connection, self.name, self.project, self.host)))
+        def on_transcript(connection: Connection) -> T:
+            transcript = Transcript(connection, self.name, self.project, self.host)
+            with keeping_out(transcript.forgotten):
+                return work(transcript)
+
+        for _ in range(_RETRIES_AFTER_ERASURE):
+            with suppress(ErasedMeanwhile):
+                return self._run(on_transcript)
+        return self._run(on_transcript)
 
 
 def project_of(folder: Path | str | None) -> str | None:

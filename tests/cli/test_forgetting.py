@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -72,7 +74,7 @@ def test_gc_removes_the_oldest_and_a_session_that_goes_on_is_archived_again(shel
     os.utime(next(own_store.glob("transcripts/old-*.jsonl")), (long_ago, long_ago))
 
     assert json.loads(shell.pageout("gc", *limit, "--dry-run", "--json").stdout)["removed"] == ["old"]
-    assert Session("old").export() == histories["old"]
+    assert b"I am old." in stored_bytes(own_store)
     done = json.loads(shell.pageout("gc", *limit, "--json").stdout)
     assert done["removed"] == ["old"]
     assert done["bytes"] < 1.2 * 2**20
@@ -101,3 +103,19 @@ def test_text_that_holds_a_secret_can_be_forgotten(shell, own_store):
     Session("work").compact([user(f"Connect to {url}")])
     shell.pageout("forget", "--text", url)
     assert b"db.internal" not in stored_bytes(own_store)
+
+
+@pytest.mark.parametrize(("encoding", "works"), [("utf-16", True), ("utf-8-sig", True), ("utf-16-le", False)])
+def test_standard_input_is_read_rightly_or_refused(work, encoding, works):
+    work.compact([user("Call Zoë Quokka.")])
+    command = [sys.executable, "-m", "pageout", "forget", "--text", "-"]
+    done = subprocess.run(command, input="Zoë Quokka\r\n".encode(encoding), capture_output=True)
+    assert (done.returncode == 0) == works
+    assert work.read("po:1").text == ("Call [forgotten]." if works else "Call Zoë Quokka.")
+
+
+def test_a_short_text_comes_with_the_way_to_leave_no_hash(shell, work):
+    assert "--no-keep-out" in shell.pageout("forget", "--text", "4821").stderr
+    assert work.store.forgotten_texts()
+    shell.pageout("forget", "--text", "4821", "--no-keep-out")
+    assert not work.store.forgotten_texts()

@@ -4,10 +4,12 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from pageout import progress
-from pageout.archive import checkpoints
+from pageout.archive import checkpoints, row_keys
 from pageout.archive.draft import Draft
+from pageout.archive.expiry import was_forgotten
 from pageout.archive.fingerprints import fingerprint
 from pageout.archive.forks import inherit
+from pageout.archive.lost_stand_ins import learn_lost_stand_ins
 from pageout.archive.provenance import Found, find_checkpoint
 from pageout.archive.records import MarkRecord
 from pageout.archive.transcript import Transcript
@@ -27,7 +29,7 @@ class CaughtUp(NamedTuple):
 def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
     """Archive a log's new rows. They are known by key, so an interrupted run is simply repeated."""
     with transcript.writing():
-        cursor_key = f"cursor {log.path}"
+        cursor_key = f"{row_keys.CURSOR_PREFIX}{log.path}"
         saved = transcript.state(cursor_key)
         cursor = Cursor(**saved) if saved else Cursor()
         cursor_before = asdict(cursor)
@@ -58,6 +60,7 @@ class _Intake:
         """The head after each row that is not committed yet."""
         self._expected: list[str] = []
         """The hashes of what a compaction put after its checkpoint, the next one last."""
+        self._was_forgotten = was_forgotten(transcript)
 
     def take(self, row: Row) -> None:
         if self._was_read(row.key):
@@ -71,13 +74,35 @@ class _Intake:
                 key = f"{row.key} #{place}"
                 if self._was_read(key):
                     continue
-            if not self._is_from_compaction(entry):
-                self._heads[key] = self.draft.add(entry, row=key)
+            if not self._is_from_compaction(entry) and not self._may_retell_forgotten(entry):
+                self._add(entry, key)
         if row.key and row.key not in self._heads:
             self._heads[row.key] = self.draft.head
             self.draft.add_record(MarkRecord(type="row", key=row.key, value=self.draft.head))
         if self.draft.chars > _BATCH_CHARS or len(self._heads) > _BATCH_ROWS:
             self._flush()
+
+    def _add(self, entry: Entry, key: str) -> None:
+        number = self._archived_under_lost_key(entry, key)
+        if number:
+            self.draft.head = number
+            self.draft.add_record(MarkRecord(type="row", key=key, value=number))
+        else:
+            number = self.draft.add(entry, row=key)
+        self._heads[key] = number
+
+    def _archived_under_lost_key(self, entry: Entry, key: str) -> int:
+        """`forget --text` removes and changes keys that are hashes, so their rows are known by their entries."""
+        if not self.transcript.forgotten.version or not row_keys.is_hash(key):
+            return 0
+        for number, _ in self.transcript.stored.entries_hashed(fingerprint(entry)):
+            if self.transcript.is_in_a_history(number) and self.transcript.parent_of(number) == self.draft.head:
+                return number
+        return 0
+
+    def _may_retell_forgotten(self, entry: Entry) -> bool:
+        """The host's summaries and Pageout's old checkpoints are made of what was forgotten, and are host text."""
+        return self._was_forgotten and (entry.kind == "context" or checkpoints.looks_like_one(entry))
 
     def _flush(self) -> None:
         self.draft.commit()
@@ -111,7 +136,10 @@ class _Intake:
         if self._expected and self._expected[-1] == fingerprint(entry):
             self._expected.pop()
             return True
-        return "po:" in entry.text and bool(self.transcript.original_of(fingerprint(entry)))
+        if "po:" not in entry.text:
+            return False
+        learn_lost_stand_ins(self.transcript, [entry])
+        return bool(self.transcript.original_of(fingerprint(entry)))
 
     def _go_on_from(self, found: Found) -> None:
         is_own = found.owner is self.transcript

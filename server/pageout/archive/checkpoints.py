@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pageout.archive.fingerprints import digest, fingerprint
+from pageout.archive.fingerprints import FORGOTTEN, digest, fingerprint
 from pageout.archive.records import CheckpointFields, CheckpointRecord, Record
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
+from pageout.conversation.kept_out import keeping_out
 from pageout.conversation.refs import CHECKPOINT_OPENING
 from pageout.errors import BadInput
 
 _MOST_DIGITS = 9
 _OPENING_CHARS = 100
-_PLACEHOLDERS = ("[redacted ", "[forgotten]")
+# Its tag, its session, and the entries that it stands for.
+_OPENING_LINES = 3
+_PLACEHOLDERS = ("[redacted ", FORGOTTEN)
 
 
 class CheckpointInfo(NamedTuple):
@@ -40,9 +43,23 @@ def looks_like_one(entry: Entry) -> bool:
     return entry.kind in ("user", "context") and entry.text[:_OPENING_CHARS].lstrip().startswith(CHECKPOINT_OPENING)
 
 
+def hash_of_opening(text: str) -> str:
+    """The hash of a checkpoint that may quote forgotten text, or a part of it."""
+    return fingerprint(Entry("user", "user", "\n".join(text.strip().splitlines()[:_OPENING_LINES])))
+
+
+def hashes_of(entry: Entry) -> list[str]:
+    """The hashes under which a checkpoint may be stored. The first does not change with what is forgotten later."""
+    with keeping_out(None):
+        whole = fingerprint(entry)
+    return [whole, hash_of_opening(entry.text)]
+
+
 def describe_all(transcript: Transcript) -> Iterator[CheckpointInfo]:
-    """Newest first, on every branch."""
+    """Newest first, on every branch, without those that `forget` removed."""
     for record in transcript.stored.checkpoints():
+        if record.get("removed"):
+            continue
         location = transcript.stored.checkpoint_location(record["number"])
         yield CheckpointInfo(id_of(record["number"]), record["by"], record.get("title", ""), record["at"], location)
 
@@ -81,9 +98,12 @@ def without_record(transcript: Transcript) -> list[int]:
 
 def is_damaged(transcript: Transcript, record: CheckpointRecord) -> bool:
     """Whether a checkpoint's text is missing or altered, other than by `forget`."""
+    if record.get("removed"):
+        return False
     text = transcript.stored.checkpoint_text(record["number"])
     if text is not None:
         return not is_text_of(record, text)
+    # Release 0.1.0 did not mark those that it removed.
     may_be_forgotten = record["by"] == "pageout" and bool(transcript.connection.store.forgotten_texts())
     return not may_be_forgotten
 
@@ -107,6 +127,8 @@ def save(
         sent = text
     number = next_number(transcript)
     hash_ = fingerprint(Entry("user", "user", sent))
+    if transcript.forgotten.is_in(sent) or transcript.forgotten.is_in(text):
+        hash_ = hash_of_opening(sent)
     record: CheckpointRecord = {"type": "checkpoint", "hash": hash_, **fields, "number": number}
     previous = next(transcript.stored.checkpoints(number=number - 1, hash=hash_), None)
     if previous == {**record, "number": number - 1}:

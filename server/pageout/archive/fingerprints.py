@@ -6,12 +6,14 @@ import json
 from pageout.archive.records import LINK_CHARS
 from pageout.archive.rewriting import redact_arguments
 from pageout.conversation.entry import Entry, strings
+from pageout.conversation.kept_out import kept_out_version, without_forgotten
 from pageout.conversation.text_cache import TextCache
 from pageout.files import utf8
 from pageout.redaction.custom import current_patterns
 from pageout.redaction.placeholders import redact
 from pageout.wires.media import is_opaque
 
+FORGOTTEN = "[forgotten]"
 _HASH_CHARS = 24
 
 _cache = TextCache[str]()
@@ -22,9 +24,12 @@ def digest(text: str, length: int = _HASH_CHARS) -> str:
 
 
 def fingerprint(entry: Entry) -> str:
-    """An entry's hash. It ignores `cache_control`, key order, string or list form, the wire format and secrets."""
+    """An entry's hash.
+
+    It ignores `cache_control`, key order, string or list form, the wire format, secrets and forgotten text.
+    """
     detail = _detail(entry)
-    variant = entry.kind, entry.call_id, hash(detail), current_patterns()
+    variant = entry.kind, entry.call_id, hash(detail), current_patterns(), kept_out_version()
     found = _cache.get(entry.text, variant)
     if found is None:
         found = _hash(entry, detail)
@@ -32,9 +37,14 @@ def fingerprint(entry: Entry) -> str:
     return found
 
 
+def has_forgotten_text(entry: Entry) -> bool:
+    """Whether a placeholder for forgotten text goes into the entry's hash."""
+    return FORGOTTEN in without_forgotten(_content(entry, _detail(entry)))
+
+
 def _hash(entry: Entry, detail: str) -> str:
     kind = "user" if entry.kind == "context" else entry.kind
-    found = digest(f"{kind}\0{_content(entry, detail)}")
+    found = digest(f"{kind}\0{without_forgotten(_content(entry, detail))}")
     if kind in ("call", "result"):
         return digest(entry.call_id, LINK_CHARS) + found[: _HASH_CHARS - LINK_CHARS]
     return found
@@ -43,7 +53,8 @@ def _hash(entry: Entry, detail: str) -> str:
 def _content(entry: Entry, detail: str) -> str:
     if entry.kind == "call":
         # Stores and other languages put keys in an order of their own.
-        return entry.tool + json.dumps(redact_arguments(entry.arguments), ensure_ascii=False, sort_keys=True)
+        arguments = json.dumps(redact_arguments(entry.arguments), ensure_ascii=False, sort_keys=True)
+        return entry.tool + without_forgotten(arguments, "arguments")
     if entry.kind == "other":
         # An unknown block's text follows its key order, and its detail holds all of it.
         return detail

@@ -1,6 +1,6 @@
 """Entries to records and back: secrets out, and media into blobs named by hash."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, cast
 
 from pageout.archive.fingerprints import digest
@@ -21,14 +21,11 @@ class Packer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._unsaved: dict[str, str] = {}
-
-    @cached_property
-    def forgotten(self) -> Forgotten:
-        return Forgotten(self._store)
+        self.forgotten = Forgotten(store)
 
     def clean(self, text: str, field: str = "") -> str:
         """The text without secrets and without what the user asked to forget."""
-        return self.forgotten.remove_from(redact_field(field, text))
+        return self.forgotten.remove_from(redact_field(field, text), field)
 
     def pack(self, entry: Entry) -> EntryContent:
         """What is stored of an entry. Its media wait for `save_blobs`."""

@@ -36,8 +36,9 @@ def find_checkpoint(transcript: Transcript, entries: Sequence[Entry]) -> Found |
         if not checkpoints.looks_like_one(entry) or _is_pasted(transcript, entries[:index]):
             continue
         for owner in _possible_owners(transcript, entry):
-            for record in owner.stored.checkpoints(hash=fingerprint(entry)):
-                return Found(index, owner, record)
+            for hash_ in checkpoints.hashes_of(entry):
+                for record in owner.stored.checkpoints(hash=hash_):
+                    return Found(index, owner, record)
             alike = checkpoint_like(owner, entry)
             if alike:
                 return Found(index, owner, alike)

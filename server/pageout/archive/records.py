@@ -85,6 +85,8 @@ class CheckpointFields(TypedDict):
     last: NotRequired[int]
     """The newest entry that it may quote."""
     layout: NotRequired[Layout]
+    removed: NotRequired[bool]
+    """Its text was removed by `forget --text`."""
     healed: NotRequired[bool]
     """It replaces a damaged record."""
 

@@ -1,7 +1,7 @@
 """One session as entries and branches, on top of the records that its store holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from typing import Any
 
 from pageout import progress
@@ -9,11 +9,17 @@ from pageout.archive.branch import Branch
 from pageout.archive.packing import Packer, unpack
 from pageout.archive.records import FORMAT_VERSION, EntryRecord, Jump, Outline, Record, SessionInfo, SessionRecord
 from pageout.conversation.entry import Entry
+from pageout.conversation.kept_out import keeping_out
+from pageout.errors import StoreError
 from pageout.protocols import Connection
 
 _ENTRIES_PER_READ = 500
 # What a record can raise whose block is valid JSON of the wrong shape.
 _WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError)
+
+
+class ErasedMeanwhile(StoreError):
+    """`forget` or `gc` replaced a session's records, so what was read of them must not be written back."""
 
 
 class Transcript:
@@ -24,6 +30,7 @@ class Transcript:
         self.name = name
         self.stored = connection.session(name)
         self.packer = Packer(connection.store)
+        self.forgotten = self.packer.forgotten
         self._header = SessionRecord(type="session", version=FORMAT_VERSION, name=name, project=project, host=host)
         self._read_in_part: set[int] = set()
 
@@ -46,8 +53,21 @@ class Transcript:
         """Another session of the same store."""
         return Transcript(self.connection, name)
 
-    def writing(self) -> AbstractContextManager[None]:
-        return self.stored.writing()
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        id_before = self.info.id
+        with self.stored.writing():
+            if id_before and self.info.id != id_before:
+                raise ErasedMeanwhile(f"Session {self.name} was changed by `pageout forget` or `gc`. Try again.")
+            # `forget --text` waits for the writers that began before it, and later ones must know its text.
+            self.forgotten.refresh()
+            with keeping_out(self.forgotten):
+                yield
+
+    def note_read(self) -> None:
+        """Reading is use, which `gc` goes by."""
+        if self.exists:
+            self.connection.store.note_read(self.name)
 
     def append(self, records: Sequence[Record]) -> None:
         """Store records and the media that they name. Call it inside `writing`."""

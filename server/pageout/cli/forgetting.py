@@ -1,21 +1,32 @@
 """`pageout forget` and `gc`."""
 
+import codecs
+import math
 import sys
+from contextlib import suppress
 
 import click
 
 from pageout.cli.output import json_option, print_json, say
+from pageout.errors import BadInput
+from pageout.hosts import host_named
 from pageout.session import Session
 
 _MEGABYTE = 2**20
+_GUESSABLE_CHARS = 16
 
 
 @click.command()
 @click.argument("session", required=False)
 @click.option("--text", help="Remove this exact text from every session, and keep it out. - is standard input.")
+@click.option(
+    "--keep-out/--no-keep-out",
+    default=True,
+    help="Keep a hash of the text, so that it is never archived again. A short text can be guessed from it.",
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
-def forget(session: str | None, text: str | None, yes: bool, as_json: bool) -> None:
+def forget(session: str | None, text: str | None, keep_out: bool, yes: bool, as_json: bool) -> None:
     """Remove a session, or a piece of text, from the archive, the checkpoints and the index.
 
     The host's own log is not touched, but what was forgotten is not read from it again.
@@ -27,30 +38,63 @@ def forget(session: str | None, text: str | None, yes: bool, as_json: bool) -> N
     """
     if (session is None) == (text is None):
         raise click.UsageError("Give either a SESSION or --text.")
+    if session is not None and not keep_out:
+        raise click.UsageError("--no-keep-out goes with --text.")
     if not yes and sys.stdin.isatty():
         click.confirm("This cannot be undone. Go on?", abort=True, err=True)
     if session is not None:
         _forget_session(session, as_json)
     elif text == "-":
-        _forget_text(sys.stdin.read().strip("\ufeff\r\n"), as_json)
+        _forget_text(_decode(sys.stdin.buffer.read()), keep_out, as_json)
     elif text is not None:
-        _forget_text(text, as_json)
+        _forget_text(text, keep_out, as_json)
+
+
+def _decode(data: bytes) -> str:
+    """Windows PowerShell writes files in UTF-16. A text that is read wrongly would match nothing."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    with suppress(UnicodeError):
+        text = data.decode(encoding)
+        if "\0" not in text:
+            return text
+    raise BadInput("Standard input is neither UTF-8 nor UTF-16 with a byte order mark. Nothing was removed.")
+
+
+def _read_rest_of_log(session: Session) -> None:
+    """Rows that were not read yet would be new to the next compaction, and be archived then."""
+    for info in session.sessions():
+        if info.name == session.name and info.host:
+            caller = host_named(info.host).caller({}, info.name)
+            if caller and caller.log:
+                session.catch_up(caller.log)
 
 
 def _forget_session(name: str, as_json: bool) -> None:
-    removed = Session(name).forget()
+    session = Session(name)
+    try:
+        _read_rest_of_log(session)
+    except (BadInput, OSError) as error:
+        say(f"The host's log cannot be read, so its newest rows may be archived later: {error}", err=True)
+    removed = session.forget()
     if as_json:
         print_json({"session": name, "entries": removed})
     else:
         say(f"Removed {removed:,} entries of {name}.")
 
 
-def _forget_text(text: str, as_json: bool) -> None:
-    changed = Session().forget_text(text)
+def _forget_text(text: str, keep_out: bool, as_json: bool) -> None:
+    changed = Session().forget_text(text, keep_out=keep_out)
     if as_json:
         print_json({"sessions": changed})
-    else:
-        say(f"Removed it from {sum(changed.values()):,} entries in {len(changed):,} sessions. It stays out.")
+        return
+    outlook = "It stays out." if keep_out else "It is archived again if a host sends it again."
+    say(f"Removed it from {sum(changed.values()):,} entries in {len(changed):,} sessions. {outlook}")
+    if keep_out and len(text.strip()) < _GUESSABLE_CHARS:
+        say(
+            "So short a text can be guessed from the hash that keeps it out. "
+            "To remove that too, run this again with --no-keep-out.",
+            err=True,
+        )
 
 
 @click.command()
@@ -58,7 +102,7 @@ def _forget_text(text: str, as_json: bool) -> None:
     "--older-than", "days", type=click.FloatRange(0), metavar="DAYS", help="Remove sessions unused this long."
 )
 @click.option(
-    "--max-size", "megabytes", type=click.FloatRange(0), metavar="MB", help="Remove the oldest until the store fits."
+    "--max-size", "megabytes", type=click.FloatRange(0), metavar="MB", help="Remove the least used until it fits."
 )
 @click.option("--dry-run", is_flag=True, help="List them and remove nothing.")
 @json_option
@@ -72,6 +116,8 @@ def gc(days: float | None, megabytes: float | None, dry_run: bool, as_json: bool
     """
     if days is None and megabytes is None:
         raise click.UsageError("Give --older-than or --max-size. Nothing is removed by default.")
+    if megabytes is not None and not math.isfinite(megabytes):
+        raise click.UsageError("--max-size must be a number of megabytes.")
     max_bytes = None if megabytes is None else int(megabytes * _MEGABYTE)
     session = Session()
     names = session.collect_garbage(days=days, max_bytes=max_bytes, dry_run=dry_run)

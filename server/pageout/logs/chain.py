@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
+from pageout.conversation.kept_out import without_forgotten
 from pageout.logs.json_lines import next_hash
 from pageout.logs.log import START, Row
 from pageout.wires.content import TEXT_TYPES
@@ -24,7 +25,7 @@ class Chain:
         """The next row. Its key stands for the host's `name` for it, or else its content, and for all before it."""
         identity = name
         if not identity:
-            identity = json.dumps([_identity(entry) for entry in entries], sort_keys=True)
+            identity = without_forgotten(json.dumps([_identity(entry) for entry in entries], sort_keys=True))
         key = next_hash(self.last, identity.encode(errors="surrogatepass"))
         row = Row(key, entries, after=self.last)
         self._state["last"] = key

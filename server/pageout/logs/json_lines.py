@@ -10,6 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from pageout import limits
 from pageout.conversation.entry import Message
+from pageout.conversation.kept_out import without_forgotten
 from pageout.logs.log import Cursor
 
 LAST_LINE_READ = "_read"
@@ -92,7 +93,7 @@ def next_hash(key: str, data: bytes) -> str:
 
 def hash_text(text: str) -> str:
     """A short hash, which a cursor's state can hold where it must not hold the text."""
-    return next_hash("", text.encode(errors="surrogatepass"))
+    return next_hash("", without_forgotten(text).encode(errors="surrogatepass"))
 
 
 def _resume(file: BinaryIO, inode: str, cursor: Cursor) -> str:

@@ -32,6 +32,8 @@ class WireFile(Log):
         chain = Chain({})
         for message in self.messages or read_objects(self.path, cursor):
             yield from rows_or_skip(cursor, self._rows_of, message, chain)
+        # The hashes of the lines that were read are of no use, and could give a forgotten text away.
+        cursor.state = {}
         yield chain.end()
 
     def _rows_of(self, message: Message, chain: Chain) -> Iterator[Row]:

@@ -7,8 +7,11 @@ from pageout import progress
 from pageout.archive import checkpoints, provenance, recognition
 from pageout.archive.catch_up import follows_log
 from pageout.archive.draft import Draft
+from pageout.archive.expiry import was_forgotten
+from pageout.archive.forgotten_entries import locate_after_forgetting
 from pageout.archive.forks import inherit
 from pageout.archive.locating import locate
+from pageout.archive.lost_stand_ins import learn_lost_stand_ins
 from pageout.archive.provenance import Found
 from pageout.archive.records import CheckpointFields, PrunedRecord
 from pageout.archive.transcript import Transcript
@@ -90,6 +93,7 @@ class Compactor:
         self._draft = Draft(transcript)
         self._past: Past | None = None
         self._warning = ""
+        self._not_forgotten = self.entries
 
     def carry_out(self, viewed: Viewed) -> Compaction:
         self._archive()
@@ -112,7 +116,9 @@ class Compactor:
         self._draft = Draft(self.transcript)
         for entry in self.entries:
             entry.number = 0
-        if self.entries and follows_log(self.transcript):
+        if self.entries and was_forgotten(self.transcript) and follows_log(self.transcript):
+            self._not_forgotten = locate_after_forgetting(self._draft, self.entries, found)
+        elif self.entries and follows_log(self.transcript):
             locate(self._draft, self.entries, found)
         elif self.entries:
             recognition.follow(self._draft, self.entries, found)
@@ -141,6 +147,7 @@ class Compactor:
 
     def _archive(self) -> None:
         with self.transcript.writing():
+            learn_lost_stand_ins(self.transcript, self.entries)
             self.recognise(self._checkpoint_after_forking())
             if self.entries and not self.transcript.state(DRIVEN_BY_LOOP):
                 self._draft.set_state(DRIVEN_BY_LOOP, True)
@@ -176,7 +183,7 @@ class Compactor:
         return self.found is not None and self.found.record["at"] == self._draft.head
 
     def _prune(self, budget: int, may_summarise: bool) -> Plan:
-        plan = prune(self.entries, self._options.keep_steps, self._keep, self.wire)
+        plan = prune(self._not_forgotten, self._options.keep_steps, self._keep, self.wire)
         if not self._options.budget_tokens or tokens.total(plan.entries) <= budget:
             return plan
         # The loop's budget binds, whichever mode its model asked for.
@@ -205,11 +212,11 @@ class Compactor:
     def _around_checkpoint(self) -> tuple[list[Entry], list[Entry]]:
         """What the caller put before the old checkpoint, and the rest without that checkpoint."""
         if not self.found:
-            return [], self.entries
-        before, after = self.entries[: self.found.index], self.entries[self.found.index + 1 :]
+            return [], self._not_forgotten
         if follows_log(self.transcript):
-            return [], before + after
-        return before, after
+            checkpoint = self.entries[self.found.index]
+            return [], [entry for entry in self._not_forgotten if entry is not checkpoint]
+        return self.entries[: self.found.index], self.entries[self.found.index + 1 :]
 
     def _not_compacted(self, plan: Plan, viewed: Viewed) -> Compaction:
         messages, kept = viewed.history.messages, viewed.as_it_is()

@@ -27,6 +27,7 @@ def export(transcript: Transcript, format: str, head: int | None = None) -> list
     if head is not None and not transcript.is_in_a_history(head):
         raise BadInput(f"Session {transcript.name} has no history that ends at po:{head}.")
     branch = transcript.branch(head)
+    transcript.note_read()
     entries = list(transcript.walk(branch.runs, media=True))
     damage = damage_of(transcript, branch)
     if damage:

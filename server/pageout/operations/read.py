@@ -58,6 +58,7 @@ def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
         raise BadInput(f"Session {transcript.name} has no {ref}. {held}")
     if ref.last <= info.expired:
         return Page(str(ref), transcript.name, "expired", "This was removed by `pageout forget` or `pageout gc`.")
+    transcript.note_read()
     update_words(transcript)
     if ref.first != ref.last:
         return _page(transcript, ref, "range", _range(transcript, ref), offset)

@@ -26,6 +26,7 @@ _SHARE_DROPPED_AT_ONCE = 0.25
 
 def read_checkpoint(transcript: Transcript, checkpoint_id: str | None) -> str:
     """The checkpoint named, or else the branch's newest with what all of its notes add up to."""
+    transcript.note_read()
     if checkpoint_id is not None:
         return _read_numbered(transcript, checkpoints.number_of(checkpoint_id))
     newest = checkpoints.newest_on_branch(transcript)

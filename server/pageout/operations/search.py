@@ -111,6 +111,9 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     found = finder.find(query.text, end + 1)
     page = found[query.offset : end]
     finder.label(page)
+    transcript.note_read()
+    for name in {hit.session for hit in page} - {transcript.name}:
+        transcript.connection.store.note_read(name)
     results = Results(searched, _those_that_fit(page), partial=finder.partial)
     results.damage = _damage_in(transcript, sessions)
     next_offset = query.offset + len(results.hits)

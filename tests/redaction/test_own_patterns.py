@@ -6,6 +6,8 @@ import pytest
 
 from pageout import Session
 from pageout.hosts import requests
+from pageout.redaction import scanning
+from pageout.redaction.secret import Secret
 from support.histories import busywork, checkpoint_of, filler, step, stored_bytes, user
 
 BADGE = "BADGE-4471"
@@ -68,6 +70,20 @@ def test_a_history_goes_on_where_it_was_when_the_patterns_change(own_store, befo
     assert len(work.export()) == len(history + more)
     assert work.sessions()[0].entry_count == len(history + more)
     assert "Enter with " in checkpoint_of(context)
+
+
+def test_text_that_an_earlier_release_took_for_a_key_is_archived_whole_when_it_is_sent_again(own_store, monkeypatch):
+    output = "-----BEGIN PRIVATE KEY----- is checked in keys.py"
+    history = [user("Go."), *step("Bash", {"command": "grep"}, output), *busywork(2)]
+    with monkeypatch.context() as earlier:
+        earlier.setattr(scanning, "private_keys", lambda text: [Secret(27, len(text), "private-key")])
+        assert "keys.py" not in json.dumps(archived(use(own_store, [PATTERN]), history))
+    assert archived(use(own_store, []), history) == history
+
+
+def archived(session, history):
+    session.compact(history)
+    return session.export()
 
 
 def test_a_turn_that_is_sent_again_with_another_password_is_a_new_turn(work):

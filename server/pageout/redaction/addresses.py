@@ -35,9 +35,10 @@ _LOOK_BACK_CHARS = 200
 _SAME_COMMAND = r"\b(?:(?!\\n| \| |&&|; )[^\n]|(?<=\\)\n)*\Z"
 _PROGRAMS_BY_OPTION = {
     "-p": r"sshpass(?= \Z)|mongo(?:sh|dump|restore|export|import)?|(?:docker|podman|az|oc|registry) login",
-    "-P": "sqlcmd|bcp|mosquitto_[ps]ub|ipmitool",
+    "-P": "sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|(?:un)?zip",
     "-a": "(?:redis|valkey)-cli",
     "-w": "ldap(?:search|add|modify|delete|whoami)",
+    "-U": "smbclient|rpcclient",
     "-u": "curl",
     "--user": "curl",
     "--proxy-user": "curl",
@@ -179,6 +180,8 @@ def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value 
     value = read_quoted(text, start) or read_bare(text, start)
     if not value or text[value.start] == "-":
         return None
+    if option == "-U":
+        return value._replace(start=value.end - len(text[value.start : value.end].partition("%")[2]))
     if programs != _TAKES_PASSWORD["-u"]:
         return value
     user, colon, password = text[value.start : value.end].partition(":")

@@ -21,11 +21,11 @@ _LINK = (
     rf"(?:(?:parameter)?value|default){QUOTE}? ?[:=] ?(?P<sibling>)"
     rf"|(?: ?= ?)?\({QUOTE}[\w@.+-]{{1,80}}+{QUOTE}, ?{_OPENS_LITERAL}(?P<after_user>)"
     rf"|(?::\*\*|\*\*:|\**[ ]{{1,40}}+\|(?=[^|\n]{{4,200}}+\|)| --body| -b)[ ]{{1,40}}+(?P<markup>)"
-    rf"|{QUOTE}?\]?{_GAP}(?:[!=]==?{_GAP}{_OPENS_LITERAL}|{_TYPE} ?= ?{_OPENS_LITERAL}|(?:=>|[:?]?=|:(?!:)){_GAP})"
+    rf"|{QUOTE}?\]?{_GAP}(?:[!=]==?{_GAP}{_OPENS_LITERAL}|{_TYPE} ?= ?{_OPENS_LITERAL}|(?:=>|<-|[:?]?=|:(?!:)){_GAP})"
     rf"(?P<assignment>)"
     rf"|(?:{QUOTE}?>|</key>{_LINE_BREAK}<string>)(?=[^<\n]{{4,200}}+</)(?P<element>)"
     rf"|(?:{QUOTE}(?:,{_LINE_BREAK}|\]?\)? ?(?:\|\||\?\?|or|,) )|\(| (?:\|\||\?\?) ){_OPENS_LITERAL}(?P<argument>)"
-    rf"|(?: is| was)?:?[ \t]{{1,40}}+{_NO_PLAIN_WORD}(?P<space>))"
+    rf"|(?: is| was|'s)?:?[ \t]{{1,40}}+{_NO_PLAIN_WORD}(?P<space>))"
 )
 # A pattern that opens with fixed text is found much faster than one that opens with a choice.
 _STEMS = {

@@ -96,6 +96,8 @@ def _promise_of_ending(name: str) -> Promise | None:
         return Promise.TOKEN
     if words.endswith(" key") and name.isupper() and not _NO_KEY.search(words):
         return Promise.MAYBE
+    if words.endswith(" auth") and name.isupper():
+        return Promise.TOKEN
     if words.rpartition(" ")[2] in ("auth", "credential", "credentials"):
         return Promise.MAYBE
     return None

@@ -1,6 +1,6 @@
 """Tell whether a stored text was made from a given one, by whatever patterns held at the time."""
 
-from pageout.redaction.replacing import placeholder_for
+from pageout.redaction.replacing import placeholder_for, redact
 from pageout.redaction.scanning import PLACEHOLDER
 from pageout.redaction.secret import GUESSABLE_KINDS, Secret
 
@@ -41,6 +41,9 @@ def _stands_for(placeholder: str, text: str, start: int, end: int) -> bool:
     if part == placeholder:
         return True
     kind = placeholder.split()[1]
+    if kind == "private-key":
+        # Release 0.1.0 took ordinary text for a key. What it lost is archived again, not taken for known.
+        return placeholder in redact(text)
     labels = [""]
     if kind in GUESSABLE_KINDS:
         # Its tag is too weak to vouch for more than a line, and depends on a label that stood just before it.

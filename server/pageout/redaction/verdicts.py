@@ -51,7 +51,8 @@ _CHAIN = lazy_pattern(r"[a-z_$]\w*(?:\??\.[A-Za-z_]\w*)+")
 _SAMPLE_WORDS = lazy_pattern(
     r"(?<![a-z])(?:your|example|placeholder|dummy|redacted|replace|insert|here)|change[_-]?(?:me|it|this)"
 )
-_NAMES_A_SECRET = lazy_pattern(r"pass|pwd|secret|token|key|hash|credential")
+_NAMES_A_SECRET = lazy_pattern(r"(?i:passw|pwd|secret|token|credential)|(?<![a-z])(?:pass|key|hash)(?![a-z])|Pass|Key|Hash")
+_NAME_OF_FIELD = lazy_pattern(r"(?:new|old|confirm|current|user)?(?:pass(?:word|wd|phrase)?|pwd)")
 _KEYWORDS = lazy_pattern(
     r"true|false|null|none|nil|undefined|string|text|boolean|bool|number|integer|object|varchar|bytes|required|optional"
     r"|hidden|masked|filtered|empty|unset|missing|invalid|incorrect|enabled|disabled|default|prompt|stdin|value|test"
@@ -108,7 +109,7 @@ def is_reference(value: str) -> bool:
 
 
 def _is_expression(value: str, syntax: Syntax) -> bool:
-    if _CHAIN.fullmatch(value) and (reads_as_words(value) or _NAMES_A_SECRET.search(value.lower())):
+    if _CHAIN.fullmatch(value) and (reads_as_words(value) or _NAMES_A_SECRET.search(value)):
         return True
     if syntax is not Syntax.SETTING and len(value) < _SHORTEST_IN_CODE:
         return True
@@ -135,13 +136,16 @@ def _is_chosen_password(value: str, syntax: Syntax) -> bool:
         return value.isascii() and not _SENTENCE_WORDS.search(value)
     if any(character.isdigit() for character in value):
         return not _CONSTANT.fullmatch(value)
-    if syntax is Syntax.SETTING and value.isascii() and value.isalpha() and not value.isupper():
-        return value.lower() != "password" and not _is_camel_case_name(value)
-    return value.isascii() and not _PLAIN_WORD.fullmatch(value) and not _NAMES_A_SECRET.search(value.lower())
+    is_letters = value.isascii() and value.isalpha()
+    if is_letters and value.islower():
+        return not _NAME_OF_FIELD.fullmatch(value)
+    if is_letters and syntax is Syntax.SETTING and not value.isupper():
+        return value != "Password" and not _is_camel_case_name(value)
+    return value.isascii() and not _PLAIN_WORD.fullmatch(value) and not _NAMES_A_SECRET.search(value)
 
 
 def _is_camel_case_name(value: str) -> bool:
-    return not value[1:].islower() and _NAMES_A_SECRET.search(value.lower()) is not None
+    return not value[1:].islower() and _NAMES_A_SECRET.search(value) is not None
 
 
 def _is_chosen_secret(value: str, syntax: Syntax) -> bool:

@@ -22,6 +22,7 @@ from pageout.mcp.resources_and_prompts import Context, Extras
 from pageout.mcp.transport import REFUSAL, Lines, well_formed
 from pageout.mcp.worker import in_thread
 from pageout.protocols import Host
+from pageout.redaction.lazy_pattern import compile_patterns
 from pageout.settings import load_settings
 from pageout.stores import load_default_store
 from pageout.tools import definitions, manual
@@ -206,6 +207,7 @@ def _warm_up() -> None:
     import pageout.tools.calls  # noqa: F401
 
     load_default_store()
+    compile_patterns()
     tokens.encoding()
     # The collector would otherwise walk every imported object again and again during a large call.
     gc.freeze()

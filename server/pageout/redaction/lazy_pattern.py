@@ -3,6 +3,8 @@
 import re
 from typing import Any, cast
 
+_patterns: list[re.Pattern[str]] = []
+
 
 class _LazyPattern:
     def __init__(self, source: str, flags: int) -> None:
@@ -18,4 +20,12 @@ class _LazyPattern:
 
 def lazy_pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     """Compiling all of this package's patterns takes longer than a hook may, and most texts need few of them."""
-    return cast(re.Pattern[str], _LazyPattern(source, flags))
+    pattern = cast(re.Pattern[str], _LazyPattern(source, flags))
+    _patterns.append(pattern)
+    return pattern
+
+
+def compile_patterns() -> None:
+    """For a server, which has time before its first call."""
+    for pattern in _patterns:
+        pattern.match("")

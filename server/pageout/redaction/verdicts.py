@@ -51,7 +51,9 @@ _CHAIN = lazy_pattern(r"[a-z_$]\w*(?:\??\.[A-Za-z_]\w*)+")
 _SAMPLE_WORDS = lazy_pattern(
     r"(?<![a-z])(?:your|example|placeholder|dummy|redacted|replace|insert|here)|change[_-]?(?:me|it|this)"
 )
-_NAMES_A_SECRET = lazy_pattern(r"(?i:passw|pwd|secret|token|credential)|(?<![a-z])(?:pass|key|hash)(?![a-z])|Pass|Key|Hash")
+_NAMES_A_SECRET = lazy_pattern(
+    r"(?i:passw|pwd|secret|token|credential)|(?<![a-z])(?:pass|key|hash)(?![a-z])|Pass|Key|Hash"
+)
 _NAME_OF_FIELD = lazy_pattern(r"(?:new|old|confirm|current|user)?(?:pass(?:word|wd|phrase)?|pwd)")
 _KEYWORDS = lazy_pattern(
     r"true|false|null|none|nil|undefined|string|text|boolean|bool|number|integer|object|varchar|bytes|required|optional"

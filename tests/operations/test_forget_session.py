@@ -105,3 +105,11 @@ def test_opencode_compacts_without_archiving_it_again(shell, own_store):
     view = view_of([*old, *work("otter")])
     assert "Count the otters." in view and "heron " not in view
     assert not any(text in stored_bytes(own_store) for text in (b"herons", b"heron 1"))
+
+
+def test_forgetting_one_of_its_texts_later_does_not_bring_it_back(tmp_path):
+    log = host_logs.append(tmp_path / "log.jsonl", user("Hello."), assistant("The code is 4821."), user("Thanks."))
+    host_logs.catch_up(log)
+    Session("s").forget()
+    Session().forget_text("4821")
+    assert host_logs.history(host_logs.append(log, user("New."))) == ["user: New."]

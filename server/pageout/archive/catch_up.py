@@ -14,6 +14,7 @@ from pageout.archive.provenance import Found, find_checkpoint
 from pageout.archive.records import MarkRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
+from pageout.conversation.kept_out import keeping_out
 from pageout.logs.log import START, Cursor, Log, Row
 
 _BATCH_CHARS = 2 * 2**20
@@ -34,6 +35,9 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
         cursor = Cursor(**saved) if saved else Cursor()
         cursor_before = asdict(cursor)
         last_before = transcript.info.last
+        reads_from_start = not saved or not log.is_truth
+        if reads_from_start and was_forgotten(transcript) and transcript.forgotten.version:
+            _mark_forgotten_rows_under_new_keys(transcript, log)
         intake = _Intake(transcript, log)
         for row in log.rows(cursor):
             intake.take(row)
@@ -49,6 +53,17 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
 def follows_log(transcript: Transcript) -> bool:
     """Whether a host's log, rather than the messages that are passed in, decides what the session holds."""
     return bool(transcript.state(FOLLOWS_LOG))
+
+
+def _mark_forgotten_rows_under_new_keys(transcript: Transcript, log: Log) -> None:
+    """A key that is a hash changes when text in or before its row is forgotten. The row must still not be read."""
+    with keeping_out(None):
+        old_keys = [row.key for row in log.rows(Cursor())]
+    marks = []
+    for old_key, row in zip(old_keys, log.rows(Cursor()), strict=False):
+        if transcript.head_after_row(old_key) == 0 and transcript.head_after_row(row.key) is None:
+            marks.append(MarkRecord(type="row", key=row.key, value=0))
+    transcript.append(marks)
 
 
 class _Intake:

@@ -146,15 +146,17 @@ class _Scrubber:
             new["layout"] = [
                 [self._new_hash(hash_, number), number, *rest] for hash_, number, *rest in record["layout"]
             ]
-        text = self._transcript.stored.checkpoint_text(record["number"])
-        if text is None:
-            return new
+        is_built = record["by"] == "pageout"
         # It may quote a part of the text, which no search for the whole would find.
-        may_quote_it = record["by"] == "pageout" and max(record["at"], record.get("last", 0)) >= self._first_changed
-        if may_quote_it or self._forgotten.is_in(text):
+        may_quote_it = is_built and max(record["at"], record.get("last", 0)) >= self._first_changed
+        text = self._transcript.stored.checkpoint_text(record["number"])
+        holds_it = text is not None and self._forgotten.is_in(text)
+        if not may_quote_it and not holds_it:
+            return new
+        if text is not None:
             new["hash"] = checkpoints.hash_of_opening(text)
-            if record["by"] == "pageout":
-                new["removed"] = True
+        if is_built:
+            new["removed"] = True
         return new
 
     def _new_hash(self, hash_: str, number: int) -> str:

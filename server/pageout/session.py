@@ -21,7 +21,7 @@ from pageout.conversation.entry import Message
 from pageout.conversation.kept_out import keeping_out
 from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
-from pageout.errors import BadInput
+from pageout.errors import BadInput, StoreError
 from pageout.logs.log import Log
 from pageout.protocols import Connection, Store
 from pageout.redaction.custom import using_patterns
@@ -96,9 +96,11 @@ class Session:
 
     def compact(self, messages: Any, **options: Any) -> "Compaction":
         """Archive `messages`, and compact them if they are past the trigger. See `Options` for the arguments."""
+        from pageout.archive.views import Views
         from pageout.compaction.options import Options
-        from pageout.operations.compact import compact_history
+        from pageout.operations.compact_without_store import unchanged_despite
         from pageout.operations.find_session import find_session, mark_opening
+        from pageout.operations.heal import heal_and_compact
 
         checked = Options.of(**options)
         given = as_messages(messages)
@@ -108,13 +110,17 @@ class Session:
             if not self.named:
                 transcript = find_session(transcript, given, wire, checked)
             starts_unnamed = not self.named and not transcript.exists
-            result = compact_history(transcript, given, wire, checked, self.settings)
+            result = heal_and_compact(transcript, given, wire, checked, self.settings)
             if starts_unnamed:
                 mark_opening(transcript, given, wire)
             self.name, self.named, self._head = transcript.name, True, result.head
             return result
 
-        return self._with_session(work)
+        try:
+            return self._with_session(work)
+        except StoreError as fault:
+            views = Views(self.store, self.name, given, wire)
+            return unchanged_despite(fault, self.name, views, checked, self.settings)
 
     def prune_preview(self, messages: Any = None, **options: Any) -> "Preview":
         """What `compact` would do. Without `messages`, what it would do now to the context in the archive."""

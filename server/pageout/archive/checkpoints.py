@@ -80,14 +80,22 @@ def newest_on_branch(transcript: Transcript) -> CheckpointRecord | None:
 
 def next_number(transcript: Transcript) -> int:
     """The number that the next checkpoint gets. Call it inside `writing`."""
-    record = newest(transcript)
-    number = 1
-    if record:
-        number = record["number"] + 1
+    number = _newest_number(transcript) + 1
     # A text whose record is damaged must not be overwritten.
     while transcript.stored.checkpoint_text(number) is not None:
         number += 1
     return number
+
+
+def newest_lacks_record(transcript: Transcript) -> bool:
+    return transcript.stored.checkpoint_text(_newest_number(transcript) + 1) is not None
+
+
+def _newest_number(transcript: Transcript) -> int:
+    record = newest(transcript)
+    if record is None:
+        return 0
+    return record["number"]
 
 
 def without_record(transcript: Transcript) -> list[int]:

@@ -40,8 +40,14 @@ def damage_of(transcript: Transcript, within: Branch | range | None = None) -> D
     noticed = transcript.stored.damage()
     suspects = noticed.entries
     if within is not None:
-        suspects = list(filter(within.__contains__, suspects))
+        suspects = [number for number in suspects if _may_be_within(transcript, number, within)]
     return Damage(transcript.name, transcript.not_whole(suspects), noticed.other_records)
+
+
+def _may_be_within(transcript: Transcript, number: int, within: Branch | range) -> bool:
+    # A lost entry that nothing follows, such as a note, may have been on any branch.
+    has_no_place = isinstance(within, Branch) and transcript.stored.outline(number) is None
+    return has_no_place or number in within
 
 
 def name_refs(numbers: Iterable[int]) -> str:

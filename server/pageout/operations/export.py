@@ -61,8 +61,10 @@ def _with_pairs_completed(entries: list[Entry], gaps: set[int]) -> Iterator[Entr
             if entry.kind == "call" and entry.call_id not in answered:
                 yield Entry("result", "user", _LOST_RESULT, call_id=entry.call_id, failed=True)
         for entry in step:
-            if not entry.by_model:
+            if entry.kind == "result":
                 yield replace(entry, opens=False)
+            elif not entry.by_model:
+                yield entry
 
 
 def _steps(entries: list[Entry]) -> Iterator[tuple[int, int]]:

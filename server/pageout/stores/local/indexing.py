@@ -90,6 +90,8 @@ def _index_line(db: sqlite3.Connection, info: SessionInfo, parsed: Parsed, span:
             _mark(db, info, "state", "pruned", {"at": at, "tokens": tokens})
         case {"type": "head", "n": int(head)}:
             _stand_in_for_lost(db, info, head)
+            if "last" in parsed:
+                _unmark_skipped_numbers(db, info)
             info.head = head
             info.last = max(info.last, parsed.get("last", 0))
         case {"type": "expired", "through": int(through)}:
@@ -108,6 +110,8 @@ def _index_entry(db: sqlite3.Connection, info: SessionInfo, entry: Parsed, span:
     is_aside = "aside" in entry
     if entry["parent"] != info.head:
         _stand_in_for_lost(db, info, entry["parent"])
+    for skipped in range(info.last + 1, number):
+        mark_unreadable(db, info, skipped)
     call, tool = 0, storable(entry.get("tool", ""))
     if kind == "result":
         call, tool = _call_of(db, info, entry["hash"])
@@ -142,6 +146,15 @@ def _stand_in_for_lost(db: sqlite3.Connection, info: SessionInfo, number: int) -
         parent = lost
     if is_newest:
         info.head = info.last = number
+
+
+def _unmark_skipped_numbers(db: sqlite3.Connection, info: SessionInfo) -> None:
+    """A fork copies one branch, so the numbers that it skipped are no damage."""
+    db.execute(
+        "delete from marks where session = ?1 and type = ?2"
+        " and cast(key as integer) not in (select n from entries where session = ?1)",
+        [info.id, UNREADABLE_ENTRY],
+    )
 
 
 def mark_checked(db: sqlite3.Connection, info: SessionInfo, changed_at: int) -> None:

@@ -119,7 +119,7 @@ def is_damaged(transcript: Transcript, record: CheckpointRecord) -> bool:
 def is_text_of(record: CheckpointRecord, text: str) -> bool:
     """The hash is of the text as it was sent, so one that has placeholders cannot be told from an altered one."""
     # As `fingerprint` has it, but without redaction, which finds more with each release.
-    if digest(f"user\0{text.strip()}\0") == record["hash"]:
+    if record["hash"] in (digest(f"user\0{text.strip()}\0"), hash_of_opening(text)):
         return True
     return any(placeholder in text for placeholder in _PLACEHOLDERS)
 

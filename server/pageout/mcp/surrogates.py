@@ -5,6 +5,7 @@ JavaScript makes them when it cuts a text inside an emoji. Between standard inpu
 
 import re
 import secrets
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -13,20 +14,19 @@ _MARKER = f"surrogate-{secrets.token_hex(16)}-"
 _MARKED = re.compile(f"{_MARKER}(d[0-9a-f]{{3}})")
 _LONE = re.compile("[\ud800-\udfff]")
 
-_seen = False
+_seen = threading.Event()
 
 
 def hide(text: str) -> str:
-    global _seen
     hidden, count = _LONE.subn(lambda lone: f"{_MARKER}{ord(lone[0]):x}", text)
     if count:
-        _seen = True
+        _seen.set()
     return hidden
 
 
 def client_sends_them() -> bool:
     """Only such a client gets any back: others may fail on a reply that has one."""
-    return _seen
+    return _seen.is_set()
 
 
 def restore(text: str) -> str:

@@ -12,6 +12,7 @@ from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.wires import WIRES
+from pageout.wires.result_images import with_result_images
 
 _LOST_TOOL = "damaged_in_the_archive"
 _LOST_RESULT = "[This result is damaged in the archive.]"
@@ -35,7 +36,8 @@ def export(transcript: Transcript, format: str, head: int | None = None) -> list
         entries = list(_with_pairs_completed(entries, _positions_of_gaps(entries, damage.entries)))
     if follows_log(transcript):
         entries = _by_turn(entries)
-    return WIRES[format].join(entries)
+    wire = WIRES[format]
+    return wire.join(with_result_images(entries, wire))
 
 
 def _positions_of_gaps(entries: list[Entry], damaged: list[int]) -> set[int]:

@@ -111,3 +111,7 @@ def test_a_long_repetition_is_no_trap(unit):
     """Reading to the end of the text for each repetition would run into the suite's timeout."""
     text = "@" + unit * (300_000 // len(unit))
     assert redact(text).startswith("@" + unit[:4])
+
+
+def test_a_terminals_colours_do_not_hide_a_label():
+    assert marked("\x1b[32mpassword\x1b[0m=Vq83nRt5Lw") == "\x1b[32mpassword\x1b[0m=∎"

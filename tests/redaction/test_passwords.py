@@ -54,6 +54,7 @@ def test_a_password_that_is_gone_is_not_replaced_by_its_twin(work, frame):
         {"env": [["DB_PASSWORD", PASSWORD]]},
         {"headers": {"Authorization": f"Token {PASSWORD}"}},
         {"body": json.dumps({"password": PASSWORD})},
+        {"password": f'a"{PASSWORD}'},
         {"password": 48213377},
     ],
 )

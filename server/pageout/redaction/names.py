@@ -29,7 +29,7 @@ SUFFIX = rf"(?:[_.-]?(?:{_AFTER_STEM}|test|\d\d?))?"
 _LONGEST_NAME_CHARS = 64
 _NAMES_CACHED = 4_096
 # "API key" is one name, and the letter of an escape is no part of one.
-_NAME_BACKWARDS = lazy_pattern(r"(?i:yek )?(?:(?![nrt]\\)[A-Za-z0-9_.-])*")
+_NAME_BACKWARDS = lazy_pattern(r"(?i:yek )?(?:(?![nrt]\\|m[\d;]{1,12}\[)[A-Za-z0-9_.-])*")
 _WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SUFFIX_AT_END = lazy_pattern(rf"{SUFFIX}\Z", re.IGNORECASE)
 

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 from pageout.conversation.text_cache import TextCache
 from pageout.redaction.custom import current_patterns
+from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.names import promise_of
 from pageout.redaction.scanning import SHORTEST_CHARS, secrets_in
 from pageout.redaction.secret import GUESSABLE_KINDS, Secret
 
 _TAG_DIGITS = 6
+# A field's value is known to its end, so these count as any other character.
+_ENDS_A_LITERAL = lazy_pattern(r'["\\\n]|\A ')
 _HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
 _LONGEST_NAME_CHARS = 200
 
@@ -38,10 +41,9 @@ def redact_field(name: str, value: str) -> str:
         return redacted
     if promise_of(name) is None and name.lower() not in _HEADERS:
         return value
-    quote = "'" if '"' in value else '"'
-    label = f"{name}: {quote}"
+    label = f'{name}: "'
     inside = []
-    for secret in secrets_in(label + value + quote):
+    for secret in secrets_in(label + _ENDS_A_LITERAL.sub("_", value) + '"'):
         start, end = max(secret.start - len(label), 0), min(secret.end - len(label), len(value))
         if start < end:
             inside.append(secret._replace(start=start, end=end))

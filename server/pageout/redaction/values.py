@@ -8,7 +8,7 @@ QUOTE = r"""(?:\\{0,7}+["'`])"""
 """A quote at any depth of JSON inside JSON."""
 
 _LONGEST_QUOTED_CHARS = 8_192
-_OPENING = lazy_pattern(rf"[bru@]?({QUOTE})")
+_OPENING = lazy_pattern(rf"[bru@]?(?:(?P<first>{QUOTE})(?P=first)(?=(?P=first)))?(?P<quote>{QUOTE})")
 _AFTER_LITERAL = lazy_pattern(r"[\w$]")
 # These follow a quote that closes a string, as in `print("Password: ", name)`.
 _AFTER_CLOSING_QUOTE = lazy_pattern(
@@ -16,7 +16,8 @@ _AFTER_CLOSING_QUOTE = lazy_pattern(
 )
 _LINE_BREAK = lazy_pattern(r"\n|\\n[\s\w-]*[\s:=]|\\n\Z")
 
-_BARE = lazy_pattern(r"""[^\s"'`\\\x00-\x1f]+""")
+# A quote or backslash ends a value, unless it stands amid letters and is no escape.
+_BARE = lazy_pattern(r"""(?:[^\s"'`\\\x00-\x1f]++|(?<=\w)(?:'(?=\w{3})|\\{1,4}+(?![nrtux])(?=\w)))+""")
 # What ends a value, by the character before its name: a query, a connection string, or anything else.
 _ENDS = {"?": lazy_pattern("[&#]"), "&": lazy_pattern("[&#]"), ";": lazy_pattern(";")}
 _NEXT_FIELD = lazy_pattern(r"[,;&](?:[A-Za-z][a-z_]{2,30}+|[A-Z_]{3,30}+)(?:[A-Z.][a-z]+)*+[=:]|</\w|&&|\|\|")
@@ -37,7 +38,7 @@ def read_quoted(text: str, at: int) -> Value | None:
     opening = _OPENING.match(text, at)
     if not opening:
         return None
-    quote, start = opening[1], opening.end()
+    quote, start = opening["quote"], opening.end()
     latest = start + _LONGEST_QUOTED_CHARS
     end = text.find(quote, start, latest)
     while end > 0 and _is_escaped(text, start, end, quote):

@@ -77,13 +77,20 @@ def test_bad_input_is_named_and_the_server_stays_up(server):
     assert server.compact({"model": "m", "messages": [user("Hi.")]})["messages"] == [user("Hi.")]
 
 
-def test_a_lone_surrogate_in_a_request_or_in_the_store_does_not_end_the_server(server):
+def test_a_lone_surrogate_in_the_store_is_replaced_for_a_client_that_sends_none(server):
     text = "half \ud83d, whole \U0001f600, literal \\ud83d"
-    assert server.compact([user(text)])["messages"] == [user(text.replace("\ud83d", "\ufffd", 1))]
-    history = [user(text), *step("Bash", {"command": text}, text), *busywork(8)]
-    context = Session("work").compact(history, budget_tokens=3_000).messages
+    Session("work").checkpoint_write(["Read"], "Go on", rules=[text])
     assert "half \ufffd" in server.text("transcript_search", ref="po:1", session="work")
-    assert "half \ufffd" in text_of(server.compact(context + busywork(8), session="work", budget_tokens=3_000))
+    assert "half \ufffd" in text_of(server.compact([user("Go."), *busywork(8)], session="work", budget_tokens=3_000))
+
+
+def test_a_client_that_sends_a_lone_surrogate_gets_it_back_and_it_is_archived(server):
+    text = "half \ud83d, other half \ude00, whole \U0001f600, literal \\ud83d"
+    history = [user(text), *step("Bash", {text: text}, text)]
+    assert server.compact(history, session="work")["messages"] == history
+    history += busywork(8)
+    assert text in text_of(server.compact(history, session="work", budget_tokens=3_000))
+    assert Session("work").export() == history
 
 
 def test_an_image_is_paged_back_in_as_an_image(server):

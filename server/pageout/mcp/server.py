@@ -19,7 +19,7 @@ from pageout.error_log import log_error
 from pageout.errors import BadInput, PageoutError
 from pageout.hosts import HOST_NAMES, host_named
 from pageout.mcp.resources_and_prompts import Context, Extras
-from pageout.mcp.transport import REFUSAL, Lines, well_formed
+from pageout.mcp.transport import REFUSAL, Lines, Replies, as_sent, for_the_client, well_formed
 from pageout.mcp.worker import in_thread
 from pageout.protocols import Host
 from pageout.redaction.lazy_pattern import compile_patterns
@@ -106,7 +106,7 @@ class Tools:
     def _call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         from pageout.tools import calls
 
-        given = params.arguments or {}
+        given = as_sent(params.arguments or {})
         if given.get(REFUSAL):
             raise BadInput(given[REFUSAL])
         host = self.host(context)
@@ -120,12 +120,11 @@ class Tools:
             session = self._session(context, host, arguments.session)
             reply = calls.run(session, host, arguments)
         if reply.structured and reply.structured["status"] == "compacted":
-            reply.structured = well_formed(reply.structured)
             _run_later("indexing", session.index_words, _INDEXING_DELAY_SECONDS)
         images = [types.ImageContent(type="image", mime_type=kind, data=data) for kind, data in reply.images]
         result = types.CallToolResult(content=[_text(reply.text), *images])
         if reply.structured:
-            result.structured_content = reply.structured
+            result.structured_content = for_the_client(reply.structured)
         return result
 
     def _session(self, context: Context, host: Host, name: str | None) -> "Session":
@@ -238,7 +237,8 @@ async def _run(host: str | None, scope: str | None) -> None:
         **_resources_and_prompts(tools),
     )
     _run_later("warm-up", _warm_up, _WARM_UP_DELAY_SECONDS)
-    async with stdio_server(stdin=cast("anyio.AsyncFile[str]", Lines())) as (incoming, outgoing):
+    stdin, stdout = cast("anyio.AsyncFile[str]", Lines()), cast("anyio.AsyncFile[str]", Replies())
+    async with stdio_server(stdin, stdout) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 

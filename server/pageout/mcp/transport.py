@@ -1,6 +1,7 @@
-"""Standard input for the MCP SDK, with the limits and the repair that its own reader lacks."""
+"""Standard input and output for the MCP SDK, with the limits and the repair that its own lack."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import AsyncIterator
@@ -12,6 +13,7 @@ from pydantic_core import from_json
 from pageout import limits
 from pageout.conversation.entry import TOO_DEEP, check_depth
 from pageout.errors import BadInput
+from pageout.mcp import surrogates
 
 _ID = re.compile(rb'"id"\s*:\s*(0|[1-9]\d{0,19}|"[\w.:-]{1,100}")')
 _MEGABYTE = 2**20
@@ -35,6 +37,22 @@ class Lines:
             yield line
 
 
+class Replies:
+    """Standard output. From now on, whatever else is printed goes to standard error."""
+
+    def __init__(self) -> None:
+        self._file = anyio.wrap_file(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    async def write(self, line: str) -> None:
+        if surrogates.client_sends_them():
+            line = surrogates.restore_in_json(line)
+        await self._file.write(line.encode())
+
+    async def flush(self) -> None:
+        await self._file.flush()
+
+
 def _read_line() -> str:
     data = sys.stdin.buffer.readline(limits.REQUEST_BYTES)
     is_too_long = len(data) == limits.REQUEST_BYTES and not data.endswith(b"\n")
@@ -53,11 +71,34 @@ def _repair(data: bytes) -> str:
     """Mend a line with a lone surrogate, and refuse one nested too deeply. The SDK says only "Parse error" to both."""
     line = data.decode("utf-8-sig", errors="replace")
     try:
-        return json.dumps(well_formed(json.loads(line)))
+        return json.dumps(_hide_surrogates(json.loads(line)))
     except (BadInput, RecursionError):
         return _refusal(data[:_END_BYTES], data[-_END_BYTES:], TOO_DEEP)
     except ValueError:
         return line
+
+
+def _hide_surrogates(request: Any) -> Any:
+    # For its check of the depth.
+    well_formed(request)
+    return surrogates.in_every_string(surrogates.hide, request)
+
+
+def as_sent(arguments: dict[str, Any]) -> Any:
+    """A call's arguments with their lone surrogates."""
+    if not surrogates.client_sends_them():
+        return arguments
+    return surrogates.in_every_string(surrogates.restore, arguments)
+
+
+def for_the_client(structured: dict[str, Any]) -> Any:
+    """A history that the SDK can write. A client that sends lone surrogates gets them back."""
+    if surrogates.client_sends_them():
+        return surrogates.in_every_string(surrogates.hide, structured)
+    # Only a compaction can bring one in, from the archive.
+    if structured["status"] == "compacted":
+        return well_formed(structured)
+    return structured
 
 
 def _skip_line(tail: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate, count, islice
@@ -40,6 +41,7 @@ _LINES_PER_TRANSACTION = 500
 # Most callers want only the newest.
 _CHECKPOINTS_PER_QUERY = 20
 _NO_RECORD: Parsed = {}
+_CHECKSUM_BYTES = 4
 _JUMPS = "entries indexed by jumps where session = ? and (parent != n - 1 or aside)"
 
 
@@ -271,13 +273,19 @@ class LocalSession:
         return folder.checkpoint_path(self._home, self._stem, number)
 
     def ledgers(self) -> list[tuple[int, bytes]]:
-        return self._rows("select n, ledger from ledgers where session = ? order by n desc")
+        ledgers = []
+        sql = "select n, ledger from ledgers where session = ? and typeof(ledger) = 'blob' order by n desc"
+        for through, stored in self._rows(sql):
+            ledger = stored[:-_CHECKSUM_BYTES]
+            if stored == _with_checksum(through, ledger):
+                ledgers.append((through, ledger))
+        return ledgers
 
     def put_ledger(self, through: int, ledger: bytes, keep: int) -> None:
         with transaction(self._db):
             # If its row has gone, the ledger may hold what was erased meanwhile.
             sql = "insert or replace into ledgers select id, ?, ? from sessions where id = ?"
-            self._db.execute(sql, [through, ledger, self.info.id])
+            self._db.execute(sql, [through, _with_checksum(through, ledger), self.info.id])
             self._db.execute(
                 "delete from ledgers where session = ?1 and rowid not in"
                 " (select rowid from ledgers where session = ?1 order by rowid desc limit ?2)",
@@ -325,3 +333,8 @@ class LocalSession:
     def _rows(self, sql: str, *values: object) -> list[Any]:
         """Run a query whose first parameter is this session."""
         return self._db.execute(sql, (self._row.info.id, *values)).fetchall()
+
+
+def _with_checksum(through: int, ledger: bytes) -> bytes:
+    """SQLite does not notice damage inside a value."""
+    return ledger + zlib.crc32(f"{through}".encode() + ledger).to_bytes(_CHECKSUM_BYTES)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pageout.archive.catch_up import CaughtUp, catch_up
 from pageout.archive.checkpoints import CheckpointInfo, describe_all, number_of
+from pageout.archive.foreign_refs import own_ref
 from pageout.archive.forgotten import Forgotten
 from pageout.archive.own_branch import seen_from
 from pageout.archive.records import MarkRecord, Pin, SessionInfo
@@ -204,7 +205,7 @@ class Session:
         parsed = parse_ref(ref)
         if parsed.session is None and not self.named:
             raise BadInput(f"{parsed} needs a session. Pass `session`, or write the ref as po:SESSION:{parsed.first}.")
-        return self._with(lambda here: read(self._sibling(here, parsed.session), parsed, offset))
+        return self._with(lambda here: read(self._sibling(here, parsed.session), own_ref(here, parsed), offset))
 
     def write_note(self, note: Note) -> "Written":
         from pageout.operations.write_checkpoint import write_checkpoint

@@ -1,6 +1,6 @@
 """A history that was compacted in one session and goes on in another takes its past along."""
 
-from pageout.archive import checkpoints
+from pageout.archive import checkpoints, foreign_refs
 from pageout.archive.records import CheckpointRecord, EntryRecord, HeadRecord, Record
 from pageout.archive.transcript import Transcript
 
@@ -9,9 +9,15 @@ _RECORDS_PER_APPEND = 500
 
 def inherit(transcript: Transcript, owner: Transcript, head: int, checkpoint: CheckpointRecord | None) -> None:
     """Copy another session's branch up to `head`. In a new session, refs keep their numbers."""
-    shift = transcript.info.last
     branch = owner.branch(head)
     batch: list[Record] = []
+    shift = 0
+    if transcript.info.last:
+        # Past the owner's numbers too, so that a ref in the history cannot be taken for one of its copies.
+        shift = max(transcript.info.last, owner.info.last)
+        first = min((first for first, _ in branch.runs), default=0)
+        batch.append(HeadRecord(type="head", n=0, last=shift))
+        batch.append(foreign_refs.record_of(transcript, first + shift, owner.info.last, shift))
     for record in owner.stored.records():
         if record["type"] == "stand-in":
             batch.append(record)
@@ -51,8 +57,12 @@ def _shift_checkpoint(record: CheckpointRecord, shift: int) -> CheckpointRecord:
     copy = record.copy()
     copy["at"] += shift
     if "floor" in copy:
-        copy["floor"] += shift
+        copy["floor"] = _shift_number(copy["floor"], shift)
     if "last" in copy:
         copy["last"] += shift
+    if "shortened" in copy:
+        copy["shortened"] = [number + shift for number in copy["shortened"]]
+    if "quoted" in copy:
+        copy["quoted"] = [number + shift for number in copy["quoted"]]
     copy["layout"] = [[hash_, _shift_number(number, shift), kind] for hash_, number, kind in record.get("layout", ())]
     return copy

@@ -10,13 +10,14 @@ from pageout.archive.other_redaction import checkpoint_like
 from pageout.archive.records import CheckpointRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
-from pageout.conversation.refs import RECEIPT_OPENING
+from pageout.conversation.refs import CHECKPOINT_OPENING, RECEIPT_OPENING
 from pageout.errors import BadInput
 from pageout.wires.content import text_kind
 
 _SESSION_LINE = re.compile(r"^Session: (.+)$", re.MULTILINE)
 _HEADER_CHARS = 1_000
-_TAG_CHARS = 200
+_CHECKPOINT = re.compile(rf"<({CHECKPOINT_OPENING[1:]}-*)>")
+_TIME_STAMP = re.compile(r"(?=.*\d[:/.-]\d\d)(?:\W|\d|[A-Z][A-Za-z]{0,2}(?![a-z])){1,60}")
 # Callers strip thinking and rewrite system prompts at will, so neither decides where a history stands.
 TRANSPARENT = ("thinking", "system")
 
@@ -88,17 +89,34 @@ def owner_of(transcript: Transcript, entries: Sequence[Entry]) -> Transcript:
 
 
 def detach_checkpoint(transcript: Transcript, entries: list[Entry]) -> None:
-    """Split an entry in which a framework has merged the checkpoint with the user's next request."""
+    """Split an entry in which a framework has put text before the checkpoint, or the user's next request after it."""
+    model_has_spoken = False
     for index, entry in enumerate(entries):
-        if not checkpoints.looks_like_one(entry):
+        model_has_spoken |= entry.by_model and entry.kind != "sealed"
+        if entry.kind not in ("user", "context") or CHECKPOINT_OPENING not in entry.text:
             continue
-        tag = entry.text[:_TAG_CHARS].lstrip()[1:].partition(">")[0]
-        body, closing, rest = entry.text.partition(f"</{tag}>")
-        checkpoint = _user_entry(body + closing)
-        request = _user_entry(rest.strip())
-        if request.text and find_checkpoint(transcript, [*entries[:index], checkpoint]):
-            entries[index : index + 1] = [checkpoint, request]
+        before, body, after = _split_around_checkpoint(entry.text)
+        if not before and not after:
+            continue
+        # A time stamp would be added again to whatever comes first, and pile up.
+        parts = [] if _TIME_STAMP.fullmatch(before) else [_user_entry(before)]
+        checkpoint = _user_entry(body)
+        opens_history = bool(body) and not model_has_spoken
+        if opens_history or find_checkpoint(transcript, [*entries[:index], checkpoint]):
+            parts += [checkpoint, _user_entry(after)]
+            entries[index : index + 1] = [part for part in parts if part.text]
             return
+
+
+def _split_around_checkpoint(text: str) -> tuple[str, str, str]:
+    """The text before, in and after a checkpoint's element. All are empty if it holds no whole one."""
+    element = _CHECKPOINT.search(text)
+    if element is None:
+        return "", "", ""
+    body, closing, after = text[element.start() :].partition(f"</{element[1]}>")
+    if not closing:
+        return "", "", ""
+    return text[: element.start()].strip(), body + closing, after.strip()
 
 
 def _user_entry(text: str) -> Entry:

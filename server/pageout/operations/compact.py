@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pageout import progress
-from pageout.archive import checkpoints, provenance, recognition
+from pageout.archive import checkpoints, foreign_refs, provenance, recognition
 from pageout.archive.catch_up import follows_log
 from pageout.archive.draft import Draft
 from pageout.archive.expiry import was_forgotten
@@ -122,6 +122,7 @@ class Compactor:
             locate(self._draft, self.entries, found)
         elif self.entries:
             recognition.follow(self._draft, self.entries, found)
+        self._keep = foreign_refs.own_numbers(self._draft, self._keep)
         if self._options.notes.strip():
             self._draft.add_note(Note(summary=self._options.notes))
 

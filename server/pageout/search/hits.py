@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from pageout.archive.branch import Branch
 from pageout.archive.chunks import NUMBER_MASK, NUMBER_SHIFT, Chunk
+from pageout.archive.foreign_refs import highest_foreign
 from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
@@ -236,8 +238,12 @@ class Finder:
                 if origin.changed:
                     hit.changed_at = self._ref(session, origin.changed)
 
+    @cached_property
+    def _highest_foreign(self) -> int:
+        return highest_foreign(self._current)
+
     def _ref(self, session: int, number: int) -> str:
         name = self._sessions[session].name
-        if name == self._current.name:
+        if name == self._current.name and number > self._highest_foreign:
             return str(Ref(number, number))
         return str(Ref(number, number, name))

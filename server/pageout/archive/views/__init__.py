@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pageout.archive.forgotten import Forgotten
 from pageout.archive.views import sealing
 from pageout.archive.views.outline import Outline, bytes_of
 from pageout.archive.views.recipe import Item, Kept, item_for, kept_for
@@ -29,7 +30,7 @@ class View:
     is_repeat: bool
     """Whether this is that very history, with nothing added or changed."""
     about: dict[str, Any]
-    """What its maker said about the compaction."""
+    """What its maker said about the compaction. Empty if it is none."""
 
 
 class Views:
@@ -52,11 +53,14 @@ class Views:
             if not self.outline.has(sealed.covered):
                 continue
             content = sealing.unseal(sealed, self.outline.key(sealed.covered))
-            if content is not None:
-                yield self._apply(sealed, content)
+            if content is None:
+                continue
+            view = self._apply(sealed, content)
+            if not self._holds_newly_forgotten(view, content["forgotten"]):
+                yield view
 
     def save(self, kept: Sequence[Kept], parent: View | None, about: dict[str, Any], passing: int = 0) -> None:
-        """Make `kept` the view of this history. Call it inside the session's `writing`.
+        """Make `kept` the view of this history. Where calls may overlap, call it inside `writing`.
 
         The last `passing` of them end the caller's history too, and may change or go without making the view void.
         """
@@ -70,6 +74,7 @@ class Views:
         last_covered = outline.index_of(covered - 1)
         items = [item_for(one, outline) for one in kept if one.source is None or one.source <= last_covered]
         content = {"items": items, "seen": seen, "whole": outline.key(seen).hex(), "about": about}
+        content["forgotten"] = len(self._store.forgotten_texts())
         view_id, ciphertext = sealing.seal(content, outline.key(covered))
         parent_id = parent.id if parent else self._continued
         telltale = self._telltale(outline.wire.join(one.entry for one in kept))
@@ -85,8 +90,15 @@ class Views:
             end += 1
         seen = content["seen"]
         is_as_long = outline.has(seen) and not outline.has(seen + 1)
-        is_repeat = is_as_long and outline.key(seen).hex() == content["whole"]
+        is_repeat = is_as_long and bool(content["about"]) and outline.key(seen).hex() == content["whole"]
         return View(sealed.id, kept, message + 1, end, seen, is_repeat, content["about"])
+
+    def _holds_newly_forgotten(self, view: View, forgotten_then: int) -> bool:
+        """Editing it would break the thinking that was signed since, so such a view is made again."""
+        if len(self._store.forgotten_texts()) == forgotten_then:
+            return False
+        forgotten = Forgotten(self._store)
+        return any(forgotten.is_in(kept.entry.text) for kept in view.kept)
 
     def _telltale(self, compacted: Sequence[Message]) -> list[int]:
         for index, (sent, given) in enumerate(zip(compacted, self.outline.messages, strict=False)):

@@ -1,50 +1,56 @@
 """Between OpenCode's messages and Anthropic's. What a compaction keeps whole goes back as the very same part."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from pageout.archive.views.recipe import Kept
 from pageout.conversation.entry import Entry, Message
 from pageout.hosts.opencode.log.messages import entries_of
 from pageout.wires.anthropic import ANTHROPIC
+from pageout.wires.content import without_keys
 
 _INFO_FIELDS = ("role", "sessionID", "time", "agent", "model", "providerID", "modelID")
 
 
 class _Origin(NamedTuple):
-    """The part that an entry came from, and the `info` of its message."""
+    """The part that an entry came from, and the `info` and place of its message."""
 
     info: Message
     part: Message
+    message: int
 
 
 class PluginHistory:
     """OpenCode's messages as Anthropic messages to compact, and the way back."""
 
-    def __init__(self, sent: Sequence[Message], stored: Sequence[Message]) -> None:
-        """`sent` is what the model would get now, and `stored` the whole of OpenCode's own history."""
-        entries = []
+    def __init__(self, stored: Sequence[Message]) -> None:
+        self._stored = stored
+        self.entries: list[Entry] = []
         self._origins: list[_Origin] = []
-        for entry, origin in _entries_with_origins(sent):
-            entries.append(entry)
+        for entry, origin in _entries_with_origins(stored):
+            self.entries.append(entry)
             self._origins.append(origin)
-        self.messages = ANTHROPIC.join(entries)
+        self.messages = ANTHROPIC.join(self.entries)
 
-        self._stored_calls: dict[str, _Origin] = {}
-        self._newest_info: dict[str, Message] = {}
-        for message in stored:
-            info = message["info"]
-            self._newest_info[info["role"]] = info
-            for part in message["parts"]:
-                if part["type"] == "tool":
-                    self._stored_calls[part["callID"]] = _Origin(info, part)
+    def end_of_turn(self, least: int, most: int) -> tuple[int, int]:
+        """How many messages, and entries, hold the first `least` entries and up to `most` before the model speaks."""
+        end = least
+        while end < len(self.entries):
+            is_same_message = self._origins[end].message == self._origins[end - 1].message
+            if not is_same_message and (end >= most or self.entries[end].by_model):
+                break
+            end += 1
+        return self._origins[end - 1].message + 1, end
 
-    def rebuilt(self, entries: Sequence[Entry], sources: Sequence[int | None]) -> list[Message]:
-        """OpenCode's messages for a compacted history. `sources` has each entry's index, or None if it is new."""
+    def rebuilt(self, kept: Iterable[Kept], covered: int) -> list[Message]:
+        """OpenCode's messages for what replaces its first `covered`. Later ones have no say, so it never changes."""
+        newest_info = {message["info"]["role"]: message["info"] for message in self._stored[:covered]}
+        stored_calls = {one.part.get("callID"): one for one in self._origins if one.message < covered}
         messages: list[Message] = []
         calls: dict[str, tuple[Message, _Origin | None]] = {}
         open_role = None
-        for entry, source in zip(entries, sources, strict=True):
-            origin = self._origin_of(entry, source)
+        for entry, source in kept:
+            origin = _origin_of_call(entry, stored_calls) if source is None else self._origins[source]
             if entry.kind == "result":
                 # A call and its result are one part.
                 part, origin_of_call = calls[entry.call_id]
@@ -53,7 +59,7 @@ class PluginHistory:
                 open_role = None
                 continue
             if entry.role != open_role:
-                info = origin.info if origin else self._newest_info.get(entry.role, {})
+                info = origin.info if origin else newest_info.get(entry.role, {})
                 messages.append(new_message({**info, "role": entry.role}, len(messages), []))
                 open_role = entry.role
             part = _part_for(entry, origin)
@@ -61,16 +67,13 @@ class PluginHistory:
             calls[entry.call_id] = part, origin
         return messages
 
-    def _origin_of(self, entry: Entry, source: int | None) -> _Origin | None:
-        if source is not None:
-            return self._origins[source]
-        if entry.kind != "call":
-            return None
-        # A call that comes back from the archive needs its part's provider metadata. Some providers reuse ids.
-        origin = self._stored_calls.get(entry.call_id)
-        if origin and origin.part["state"].get("input") == entry.arguments:
-            return origin
-        return None
+
+def _origin_of_call(entry: Entry, stored_calls: Mapping[str | None, _Origin]) -> _Origin | None:
+    """A call that comes back from the archive needs its part's provider metadata. Some providers reuse ids."""
+    origin = stored_calls.get(entry.call_id)
+    if entry.kind == "call" and origin and origin.part["state"].get("input") == entry.arguments:
+        return origin
+    return None
 
 
 def new_message(like: Message, number: int, parts: list[Message]) -> Message:
@@ -89,7 +92,7 @@ def is_reminder(part: Message) -> bool:
     return bool(part.get("synthetic")) and part.get("text", "").lstrip().startswith("<system-reminder>")
 
 
-def without_thinking(messages: Iterable[Message]) -> list[Message]:
+def _without_thinking(messages: Iterable[Message]) -> list[Message]:
     """Copies of the messages without reasoning and reminders."""
     copies = []
     for message in messages:
@@ -99,13 +102,13 @@ def without_thinking(messages: Iterable[Message]) -> list[Message]:
 
 
 def _entries_with_origins(messages: Iterable[Message]) -> Iterator[tuple[Entry, _Origin]]:
-    for message in without_thinking(messages):
+    for place, message in enumerate(_without_thinking(messages)):
         # Like OpenCode, leave out a reply that failed, but not one that the user interrupted.
         error = message["info"].get("error", {}).get("name")
         if error not in (None, "MessageAbortedError"):
             continue
         for index, entry in entries_of(message):
-            yield entry, _Origin(message["info"], message["parts"][index])
+            yield entry, _Origin(message["info"], message["parts"][index], place)
 
 
 def _part_for(entry: Entry, origin: _Origin | None) -> Message:
@@ -119,6 +122,9 @@ def _part_for(entry: Entry, origin: _Origin | None) -> Message:
     state = origin.part["state"]
     if state["status"] != "error":
         state = {**state, "metadata": {}}
+    if "compacted" in state.get("time", {}):
+        # OpenCode clears old results of the history that it stores, which is not the one that the model gets.
+        state = {**state, "time": without_keys(state["time"], "compacted")}
     return {**origin.part, "state": state}
 
 

@@ -6,8 +6,8 @@ from pageout import limits
 from pageout.conversation.entry import Message
 from pageout.hosts import requests
 from pageout.hosts.opencode import finding, sizing
-from pageout.hosts.opencode.history import PluginHistory, is_reminder, new_message, text_part, without_thinking
-from pageout.hosts.opencode.view import NO_VIEW, SavedView, View
+from pageout.hosts.opencode.history import is_reminder, new_message, text_part
+from pageout.hosts.opencode.view import NO_REPLACEMENT, PluginView, Replacement
 from pageout.hosts.sizing import LEAST_FREED
 from pageout.session import Session
 
@@ -24,13 +24,14 @@ class Request:
         self._history = history
         self._session = Session(name, host="opencode")
         self._settings, self._factor = self._session.settings, sizing.factor_for(history)
-        self._saved = SavedView(self._session)
-        self._view = self._saved.load(history)
+        self._saved = PluginView(self._session, history)
+        self._view = self._saved.load()
         self._line: str | None = None
 
     def for_model(self) -> dict[str, Any]:
         if not self._view.covered and any(part["type"] == "compaction" for part in self._history[0]["parts"]):
-            self._keep(View(len(self._history), [self._handoff(), *without_thinking(self._history)]))
+            self._saved.put_in_front(self._handoff())
+            self._take_new_view()
             self._line = "The checkpoint is back after OpenCode's summary."
         options = requests.take(self._session)
         budget = max(1, round(self._settings.budget_tokens / self._factor))
@@ -48,7 +49,8 @@ class Request:
     def for_summary(self) -> dict[str, Any]:
         """OpenCode's summariser gets the older part of the stored history, which may be many times its context."""
         if not self._view.covered and self._last_compacted():
-            self._view = View(len(self._history), [self._handoff()])
+            handoff = new_message({**self._history[0]["info"], "role": "user"}, 0, [text_part(self._handoff())])
+            self._view = Replacement(len(self._history), [handoff])
         return self._reply()
 
     def _sent(self) -> list[Message]:
@@ -76,17 +78,16 @@ class Request:
 
     def _compact(self, **options: Any) -> "Compaction":
         self._catch_up()
-        history = PluginHistory(self._sent(), self._history)
-        result = self._session.compact(history.messages, keep_view=False, **options)
+        result = self._session.compact(self._saved.history.messages, **options)
         if result.status == "compacted":
-            self._keep(View(len(self._history), history.rebuilt(result.entries, result.sources)))
+            self._take_new_view()
         return result
 
-    def _handoff(self) -> Message:
+    def _handoff(self) -> str:
         self._catch_up()
         # About an eighth of what the context held, so that a small model has room left.
         chars = min(limits.REPLY_CHARS, max(_LEAST_HANDOFF_CHARS, max(map(sizing.reported, self._history)) // 2))
-        return new_message({**self._history[0]["info"], "role": "user"}, 0, [text_part(self._session.handoff(chars))])
+        return self._session.handoff(chars)
 
     def _catch_up(self) -> None:
         log = finding.log_of(self._name)
@@ -94,13 +95,13 @@ class Request:
             self._session = Session(self._name, project=log.project, host="opencode", store=self._session.store)
             self._session.catch_up(log)
 
-    def _keep(self, view: View) -> None:
-        self._view = self._saved.save(view, self._history)
-        self._session.remember(_COMPACTED_THROUGH, self._history[view.covered - 1]["info"]["id"])
+    def _take_new_view(self) -> None:
+        self._view = self._saved.load()
+        self._session.remember(_COMPACTED_THROUGH, self._history[self._view.covered - 1]["info"]["id"])
 
     def _reply(self) -> dict[str, Any]:
         line = f"Pageout: {self._line}" if self._line else None
-        if self._view is NO_VIEW:
+        if self._view is NO_REPLACEMENT:
             return {"view": {}, "line": line}
         through = self._history[self._view.covered - 1]["info"]["id"]
         return {"view": {"through": through, "messages": self._with_reminders()}, "line": line}

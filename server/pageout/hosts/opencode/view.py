@@ -1,95 +1,69 @@
-"""What is sent in place of the beginning of a history, kept unchanged from one compaction to the next.
+"""A session's view, in OpenCode's own messages."""
 
-A view holds live text, secrets included, and the store must not. So it is saved encrypted, under a key made from the
-messages that it replaces: only OpenCode's own copy of them opens it, and an undo past it makes it void.
-"""
-
-import hashlib
-import json
-import os
-import struct
-import zlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 from pageout.archive.forgotten import Forgotten
-from pageout.conversation.entry import Message
+from pageout.archive.views import Views
+from pageout.archive.views.recipe import Kept
+from pageout.conversation.entry import Entry, Message
+from pageout.hosts.opencode.history import PluginHistory
 from pageout.session import Session
-
-if TYPE_CHECKING:
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from pageout.wires.anthropic import ANTHROPIC
 
 _TEXT_FIELDS = ("text", "input", "output", "error", "title", "metadata")
-_NONCE_BYTES = 12
-_HEADER = struct.Struct(f">I{_NONCE_BYTES}s")
 
 
-class View(NamedTuple):
+class Replacement(NamedTuple):
     covered: int
     """How many of the host's messages it replaces."""
     messages: list[Message]
 
 
-NO_VIEW = View(0, [])
+NO_REPLACEMENT = Replacement(0, [])
 
 
-class SavedView:
-    """A small value of the session: the count of covered messages, a nonce and the ciphertext."""
-
-    def __init__(self, session: Session) -> None:
+class PluginView:
+    def __init__(self, session: Session, stored: Sequence[Message]) -> None:
         self._session = session
-        self._forgotten = Forgotten(session.store)
+        self._stored = stored
 
-    def save(self, view: View, history: Sequence[Message]) -> View:
-        """Gives the view as it was saved: without the text that the user had Pageout forget."""
-        view = self._scrub_view(view)
-        nonce, plain = os.urandom(_NONCE_BYTES), zlib.compress(json.dumps(view.messages).encode())
-        sealed = _cipher(history[: view.covered]).encrypt(nonce, plain, None)
-        self._session.store.put_value("view", self._session.name, _HEADER.pack(view.covered, nonce) + sealed)
-        return view
+    @cached_property
+    def history(self) -> PluginHistory:
+        return PluginHistory(self._stored)
 
-    def load(self, history: Sequence[Message]) -> View:
-        data = self._session.store.value("view", self._session.name)
-        if data is None:
-            return NO_VIEW
-        from cryptography.exceptions import InvalidTag
+    def load(self) -> Replacement:
+        """What the session's view puts in place of the first messages, without text that the user had forgotten."""
+        if self._session.store.value("view", self._session.name) is None:
+            return NO_REPLACEMENT
+        view = next(self._views().matching(), None)
+        if view is None:
+            return NO_REPLACEMENT
+        # OpenCode replaces whole messages, so the view takes in the rest of those that were there when it was made.
+        covered, end = self.history.end_of_turn(view.entries_covered, view.seen)
+        kept = view.kept + self._as_they_are(range(view.entries_covered, end))
+        forgotten = Forgotten(self._session.store)
+        messages = []
+        for message in self.history.rebuilt(kept, covered):
+            messages.append({**message, "parts": [_scrub(part, forgotten) for part in message["parts"]]})
+        return Replacement(covered, messages)
 
-        try:
-            covered, nonce = _HEADER.unpack_from(data)
-            plain = _cipher(history[:covered]).decrypt(nonce, data[_HEADER.size :], None)
-        except (InvalidTag, struct.error):
-            return NO_VIEW
-        view = View(covered, json.loads(zlib.decompress(plain)))
-        # Editing it would break the thinking signed since, so one that holds newly forgotten text is made again.
-        if self._scrub_view(view) != view:
-            return NO_VIEW
-        return view
+    def put_in_front(self, text: str) -> None:
+        """Make a view that is this text and then the whole history."""
+        everything = self._as_they_are(range(len(self.history.entries)))
+        self._views().save([Kept(Entry("user", "user", text), None), *everything], None, {})
 
-    def _scrub_view(self, view: View) -> View:
-        messages = [{**message, "parts": list(map(self._scrub, message["parts"]))} for message in view.messages]
-        return View(view.covered, messages)
+    def _as_they_are(self, indexes: range) -> list[Kept]:
+        return [Kept(self.history.entries[index], index) for index in indexes]
 
-    def _scrub(self, holder: Message) -> Message:
-        """A part, or a tool part's state. Its structure and its media stay."""
-        texts = {field: self._forgotten.remove_within(holder[field]) for field in _TEXT_FIELDS if field in holder}
-        if "state" in holder:
-            texts["state"] = self._scrub(holder["state"])
-        return holder | texts
+    def _views(self) -> Views:
+        return Views(self._session.store, self._session.name, self.history.messages, ANTHROPIC)
 
 
-def _cipher(covered: Sequence[Message]) -> "AESGCM":
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-    key = hashlib.sha256()
-    for message in covered:
-        key.update(json.dumps([message["info"]["id"], *filter(None, map(_stable_content, message["parts"]))]).encode())
-    return AESGCM(key.digest())
-
-
-def _stable_content(part: Message) -> Any:
-    """OpenCode goes on changing a message's other fields, and adds reminders that it does not store."""
-    if part["type"] == "tool":
-        return [part["state"].get(field) for field in ("input", "output", "error")]
-    if part.get("synthetic"):
-        return None
-    return part.get("text")
+def _scrub(holder: Message, forgotten: Forgotten) -> Message:
+    """A part, or a tool part's state. Its structure and its media stay."""
+    texts = {field: forgotten.remove_within(holder[field]) for field in _TEXT_FIELDS if field in holder}
+    if "state" in holder:
+        texts["state"] = _scrub(holder["state"], forgotten)
+    return holder | texts

@@ -17,6 +17,7 @@ import pageout
 PARTS = (
     targets.first_compact,
     targets.per_turn,
+    targets.full_history,
     targets.later_compact,
     targets.session_search,
     targets.start,

@@ -4,11 +4,14 @@ import json
 import random
 import re
 import sys
+import time
 from pathlib import Path
 from statistics import quantiles
 
 import inputs
 from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, ratio_row, row, run, timed, typical
+
+from pageout import Session
 
 
 def start(folder: Path) -> None:
@@ -63,6 +66,28 @@ def per_turn(folder: Path) -> None:
                     ours.append(client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6))
                     floors.append(floor.call("echo_and_append", messages=messages))
             ratio_row(f"Per-turn `compact`, context of {size:,}", typical(ours), typical(floors), 2)
+
+
+def full_history(folder: Path) -> None:
+    """A check below the trigger, in this process and by CPU time. Each has one step more than the last."""
+    source = inputs.steps(1)
+    messages = inputs.opening() + inputs.take(source, 1_000_000)
+    session = Session("s", home=folder)
+    session.compact(messages)
+    for label, is_copied in (("the same objects", False), ("fresh copies", True)):
+        ours, floors = [], []
+        while len(ours) < 40:
+            messages = messages + next(source)
+            given = json.loads(json.dumps(messages)) if is_copied else messages
+            started = time.process_time()
+            result = session.compact(given)
+            checked = time.process_time()
+            json.dumps(given)
+            if result.status == "unchanged":
+                floors.append((time.process_time() - checked) * 1_000)
+                ours.append((checked - started) * 1_000)
+        operation = f"Check with a full history of 1,000,000 tokens, {label}, against `json.dumps`"
+        ratio_row(operation, typical(ours), typical(floors), 2)
 
 
 def later_compact(folder: Path) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from pageout.compaction.sizes import Sizes
+from pageout.compaction.sizes import Sizes, sizes_for_settings
 from pageout.errors import BadInput
 from pageout.redaction.custom import fault_of
 
@@ -65,6 +65,11 @@ def load_settings(home: Path | str | None = None) -> Settings:
     for name in DEFAULTS:
         if value := os.environ.get(variable := f"PAGEOUT_{name.upper()}"):
             values[name] = parse_setting(name, value, variable)
+    try:
+        sizes = sizes_for_settings(values.get("trigger_tokens"), values.get("budget_tokens"), Settings(folder).sizes)
+    except BadInput as error:
+        raise BadInput(f"{error} Change one in {file} or its PAGEOUT_ variable.") from None
+    values.update(trigger_tokens=sizes.trigger, budget_tokens=sizes.budget)
     return Settings(folder, **values)
 
 

@@ -7,6 +7,7 @@ import tomlkit
 
 from pageout import files
 from pageout.cli.output import json_option, print_json, print_table, say
+from pageout.compaction.sizes import sizes_for_settings
 from pageout.errors import BadInput
 from pageout.settings import DEFAULTS, Settings, default_home, load_settings, parse_setting, read_file
 
@@ -59,10 +60,10 @@ def _change(name: str, value: str | None) -> None:
     trigger, budget = (
         parse_setting(key, document.get(key, DEFAULTS[key]), str(file)) for key in ("trigger_tokens", "budget_tokens")
     )
-    if not 0 < budget <= trigger:
-        raise BadInput(
-            f"budget_tokens ({budget:,}) must be from 1 up to trigger_tokens ({trigger:,}). Change the other first."
-        )
+    try:
+        sizes_for_settings(trigger, budget, Settings(default_home()).sizes)
+    except BadInput as error:
+        raise BadInput(f"{error} Change the other first.") from None
     files.write_whole(file, [tomlkit.dumps(document).encode()])
     variable = f"PAGEOUT_{name.upper()}"
     if os.environ.get(variable):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from pageout.compaction.sizes import NOW, half_of
+from pageout.compaction.sizes import NOW, Sizes, half_of
 from pageout.conversation.entry import Entry
 from pageout.errors import BadInput
 from pageout.heuristics.actions import own_tool
@@ -40,8 +40,15 @@ def answered_own_call(entries: Sequence[Entry]) -> Mapping[str, Any] | None:
     return None
 
 
-def options_for_own_call(loops: "Options", asked: Mapping[str, Any], session: str, least_budget: int) -> "Options":
-    """Compact now, as the agent asks. It may ask for less than its loop allows, but not for more."""
+def allowed_budget(asked: int, most: int, least: int = 1) -> int:
+    """The agent may ask for less than its loop or its host allows, but not for more."""
+    return min(max(asked, least), most)
+
+
+def options_for_own_call(
+    loops: "Options", asked: Mapping[str, Any], session: str, least_budget: int, defaults: Sizes
+) -> "Options":
+    """Compact now, as the agent asks."""
     allowed = loops.budget_tokens
     if not allowed and loops.trigger_tokens:
         allowed = half_of(loops.trigger_tokens)
@@ -51,8 +58,9 @@ def options_for_own_call(loops: "Options", asked: Mapping[str, Any], session: st
             options = _with_choice(options, name, asked[name], session)
     if options.budget_tokens is None or options.budget_tokens == allowed:
         return options
-    budget = max(options.budget_tokens, least_budget)
-    return options.changed(budget_tokens=min(budget, allowed or budget))
+    if allowed is None:
+        allowed = defaults.budget
+    return options.changed(budget_tokens=allowed_budget(options.budget_tokens, allowed, least_budget))
 
 
 def _with_choice(options: "Options", name: str, value: Any, session: str) -> "Options":

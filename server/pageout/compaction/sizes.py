@@ -29,6 +29,17 @@ def sizes_from(trigger: int | None, budget: int | None, defaults: Sizes) -> Size
     return Sizes(trigger, budget or half_of(trigger))
 
 
+def sizes_for_settings(trigger: int | None, budget: int | None, defaults: Sizes) -> Sizes:
+    """The sizes from those that the user has set. A lower trigger takes the default budget down with it."""
+    if trigger is None:
+        trigger = defaults.trigger
+    if budget is None:
+        budget = min(defaults.budget, half_of(trigger))
+    if not 0 < budget <= trigger:
+        raise BadInput(f"budget_tokens ({budget:,}) must be from 1 up to trigger_tokens ({trigger:,}).")
+    return Sizes(trigger, budget)
+
+
 def sizes_for_replay(trigger: int | None, budget: int | None, defaults: Sizes) -> Sizes:
     """A budget alone is not the trigger here, as it is in one call: the replay would compact at every step."""
     if budget and not trigger:

@@ -13,12 +13,12 @@ _LEAST_USEFUL = 600
 _ROOM_FOR_A_REQUEST = 1.5
 
 
-def with_own_call(options: Options, entries: Sequence[Entry], session: str) -> Options:
+def with_own_call(options: Options, entries: Sequence[Entry], session: str, defaults: Sizes) -> Options:
     """A history that ends with the agent's answered call to `compact` is compacted now, as that call asks."""
     asked = answered_own_call(entries)
     if asked is None:
         return options
-    return options_for_own_call(options, asked, session, options.reserve_tokens + _least_size(entries))
+    return options_for_own_call(options, asked, session, options.reserve_tokens + _least_size(entries), defaults)
 
 
 def is_due(options: Options, tally: tokens.Tally, defaults: Sizes) -> bool:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from pageout.compaction.own_call import AGENTS_OPTIONS
+from pageout.compaction.own_call import AGENTS_OPTIONS, allowed_budget
 
 if TYPE_CHECKING:
     from pageout.session import Session
@@ -18,6 +18,8 @@ _OPTIONS = sorted({*AGENTS_OPTIONS, "reserve_tokens"} - {"notes"})
 
 def leave(session: "Session", options: Mapping[str, Any]) -> None:
     given = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
+    if "budget_tokens" in given:
+        given["budget_tokens"] = allowed_budget(given["budget_tokens"], session.settings.budget_tokens)
     if "focus" in given:
         given["focus"] = session.redact(given["focus"])
     session.store.put_value("request", session.name, json.dumps(given).encode())

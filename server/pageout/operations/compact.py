@@ -86,7 +86,7 @@ class Compactor:
         self.wire, self.entries = history.wire, list(history.entries)
         provenance.detach_checkpoint(transcript, self.entries)
         self._callers_mode = options.mode
-        self._options = target.with_own_call(options, self.entries, transcript.name)
+        self._options = target.with_own_call(options, self.entries, transcript.name, settings.sizes)
         self._keep = self._options.kept_numbers(transcript.name)
         self.tally = tokens.Tally(self.entries)
         self.found: Found | None = None

@@ -45,6 +45,10 @@ def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
             return Reply(str(session.prune_preview(**given)))
         case manual.Compact(messages=None):
             return Reply(_own_call(session, host, given))
+        case manual.Compact(messages=[]):
+            # Models fill an optional list with [], and a loop may have no history yet. The reply serves both.
+            text = _own_call(session, host, {name: given[name] for name in given if name != "messages"})
+            return Reply(text, session.compact([]).structured())
         case manual.Compact():
             result = session.compact(**given)
             return Reply(result.line, result.structured())

@@ -17,7 +17,7 @@ from pageout.wires.content import text_kind
 _SESSION_LINE = re.compile(r"^Session: (.+)$", re.MULTILINE)
 _HEADER_CHARS = 1_000
 _CHECKPOINT = re.compile(rf"<({CHECKPOINT_OPENING[1:]}-*)>")
-_TIME_STAMP = re.compile(r"(?=.*\d[:/.-]\d\d)(?:\W|\d|[A-Z][A-Za-z]{0,2}(?![a-z])){1,60}")
+_TIME_STAMP = re.compile(r"(?=.*\d[:/.-]\d\d)(?:\W|\d|[A-Z][A-Za-z]{0,2}+(?![A-Za-z])){1,60}")
 # Callers strip thinking and rewrite system prompts at will, so neither decides where a history stands.
 TRANSPARENT = ("thinking", "system")
 

@@ -28,7 +28,7 @@ def unchanged_despite(fault: StoreError, name: str, views: Views, options: Optio
     viewed = Viewed(views, view, options)
     entries = viewed.history.entries
     tally = tokens.Tally(entries)
-    if _is_due(target.with_own_call(options, entries, name), entries, tally, settings):
+    if _is_due(target.with_own_call(options, entries, name, settings.sizes), entries, tally, settings):
         raise fault
     size = tally.size
     line = (

@@ -17,12 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pageout.compaction.checkpoint import names as recent_names
+from pageout.compaction.checkpoint.names import describe_names
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.past import Past
 from pageout.compaction.plan import PlanInput, Planner
 from pageout.compaction.working_set import weights
-from pageout.compaction.working_set.passages import telling_lines
+from pageout.compaction.working_set.spans import telling_lines
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step, steps_of
@@ -30,8 +30,9 @@ from pageout.heuristics.names import names_in
 from pageout.redaction.placeholders import Revealer
 from pageout.wires.anthropic import ANTHROPIC
 
-BUDGETS = {16_000: 8_000, 32_000: 16_000, 64_000: 32_000}
-RIDGE = 0.002
+# Each trigger cuts the sessions at other places, so several give steadier weights.
+BUDGETS = {16_000: 8_000, 20_000: 12_000, 27_000: 16_000, 32_000: 16_000, 44_000: 24_000, 64_000: 32_000}
+RIDGE = 0.006
 
 
 class Sample(NamedTuple):
@@ -88,23 +89,23 @@ def samples(entries: list[Entry], trigger: int, budget: int) -> Iterator[tuple[s
     def archived(numbers):
         return {number: entries[number - 1] for number in numbers}
 
-    memory = Past("fit", Ledger(), archived, archived)
+    past = Past("fit", Ledger(), archived, archived)
     context: list[Entry] = []
     size = 0
     for index, step in enumerate(steps):
         if size > trigger:
-            assembly = Planner(PlanInput(context, memory, ANTHROPIC, Revealer(()), budget, 4), budget)
-            plan = assembly.plan()
+            planner = Planner(PlanInput(context, past, ANTHROPIC, Revealer(()), budget, 4), budget)
+            plan = planner.plan()
             context, size = [e for e in plan.entries if e is not plan.checkpoint], tokens.total(plan.entries)
             needs = needs_ahead(future[index:], trigger - budget)
-            for passage in assembly.passages:
-                if lines := passage.telling - assembly.visible:
+            for passage in planner.passages:
+                if lines := passage.telling - planner.visible_lines:
                     features = passage.source.features | passage.features
                     yield "passage", Sample(features, len(lines), sum(needs[line] for line in lines))
             visible = names_in("\n".join(entry.text for entry in plan.window))
-            for name, features in recent_names.described(memory.ledger, assembly.passages, visible).items():
+            for name, features in describe_names(past.ledger, planner.passages, visible).items():
                 yield "name", Sample(features, 1, needs[name])
-        memory.ledger.fold(entry for entry in step if entry.number)
+        past.ledger.fold(entry for entry in step if entry.number)
         context += step
         size += tokens.total(step)
 

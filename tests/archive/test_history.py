@@ -217,7 +217,7 @@ def test_a_request_merged_into_the_checkpoints_text_is_told_from_it(work):
     work.compact([merged])
     result = work.compact([merged, *more], budget_tokens=3_000)
     assert work.export() == [*history, user("Now paint it."), *more]
-    assert "User (open): Now paint it." in checkpoint_of(result.messages)
+    assert "User: Now paint it." in checkpoint_of(result.messages)
 
 
 def test_a_checkpoint_from_another_store_is_carried_as_unverified_and_not_as_the_users_words(work, tmp_path):

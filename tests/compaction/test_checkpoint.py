@@ -1,5 +1,7 @@
 """What an agent can still tell after a compaction: the request, the rules, the progress and what is next."""
 
+import re
+
 import pytest
 
 from pageout import Session
@@ -8,6 +10,10 @@ from support.histories import assistant, busywork, checkpoint_of, count, filler,
 
 def compacted(session, history, budget=5_000):
     return checkpoint_of(session.compact(history + busywork(12), budget_tokens=budget).messages)
+
+
+def said_in(text):
+    return re.findall(r"^\[po:\d+\] ((?:User|Model):.*)", text, re.MULTILINE)
 
 
 def test_rules_from_the_start_and_from_midway_survive_twenty_compactions(work):
@@ -22,11 +28,11 @@ def test_rules_from_the_start_and_from_midway_survive_twenty_compactions(work):
     assert second in text_of(context)
 
 
-def test_a_finished_request_reads_as_finished_and_the_new_one_as_open(work):
+def test_an_earlier_request_stands_before_its_reply_and_the_newest_stands_apart(work):
     history = [user("Rename the module."), *busywork(2), assistant("The module is renamed."), user("Now add a README.")]
     checkpoint = compacted(work, history)
-    assert "User: Rename the module.\n[po:6] Model: The module is renamed." in section(checkpoint, "Earlier turns")
-    assert section(checkpoint, "Newest request").strip() == "[po:7] User (open): Now add a README."
+    assert said_in(section(checkpoint, "Earlier")) == ["User: Rename the module.", "Model: The module is renamed."]
+    assert section(checkpoint, "Newest request").strip() == "[po:7] User: Now add a README."
     assert not any(order in checkpoint.lower() for order in ("continue", "proceed", "resume"))
 
 
@@ -34,11 +40,10 @@ def test_a_plan_that_was_not_approved_stays_so(work):
     question = "Shall I drop the column? I will wait for your approval."
     history = [user("Plan the change."), *busywork(12), assistant(question)]
     checkpoint = checkpoint_of(work.compact(history, budget_tokens=3_000, keep_steps=0).messages)
-    assert "User (answered): Plan the change." in checkpoint
-    assert question in checkpoint
+    assert said_in(checkpoint) == ["User: Plan the change.", f"Model: {question}"]
 
     rejected = step("ExitPlanMode", {"plan": "Drop the column."}, "The tool use was rejected.", error=True)
-    assert "(rejected by the user" in section(compacted(Session("other"), [user("Plan."), *rejected]), "Plan")
+    assert "plan (refused by the user): Drop the column." in compacted(Session("other"), [user("Plan."), *rejected])
 
 
 @pytest.mark.parametrize("place", [0, 300, 600])
@@ -63,7 +68,8 @@ def test_rules_outlast_thousands_of_turns_of_small_talk(work):
         history += [user(rules.get(turn, f"I never liked dish {turn}, but the weather is nice.")), assistant("Indeed.")]
     checkpoint = compacted(work, [*history, user("What now?")], budget=4_000)
     assert all(rule in checkpoint for rule in rules.values())
-    assert "of the user's turns (within po:" in section(checkpoint, "Left out")
+    missing = re.search(r"The user's turns .*: (\d+), within po:", section(checkpoint, "Left out"))
+    assert int(missing[1]) + checkpoint.count("] User:") == 3_001
 
 
 def test_fifty_rounds_lose_no_fact_and_do_not_grow(work):
@@ -108,12 +114,12 @@ def test_the_agent_can_tell_what_it_read_changed_and_ran(work):
         "src/shell.py",
     ]
     assert "/srv/app/docs/guide.md" in section(checkpoint, "Files read")
-    assert "make lint → ok" in section(checkpoint, "Commands run")
+    assert "Ran (2 times, this the last): make lint → tool output: clean" in checkpoint
     failures = section(checkpoint, "Failures")
     assert "make test → failed (exit 2); tool output: ImportError: no module named yaml" in failures
     assert "missed.py" in failures
     assert "make lint" not in failures
-    assert section(checkpoint, "To-do list").strip() == "- [completed] Fix the parser\n- [pending] Release it"
+    assert section(checkpoint, "To-do list").endswith("po:18:\n- [completed] Fix the parser\n- [pending] Release it")
 
 
 def test_the_agents_checkpoints_are_folded_in_and_survive_a_restart(work):
@@ -124,12 +130,12 @@ def test_the_agents_checkpoints_are_folded_in_and_survive_a_restart(work):
         ["Views moved"], "Run the tests", state="Green", files=["/srv/a b.py"], retire_rules=["old rule."]
     )
     checkpoint = compacted(Session("work"), history)
-    assert section(checkpoint, "Completed milestones").endswith("- Schema moved\n- Views moved")
-    assert section(checkpoint, "Rules pinned by the model").strip() == "- Use UTC"
+    assert re.findall("note, completed: (.*)", checkpoint) == ["Schema moved", "Views moved"]
+    assert section(checkpoint, "Rules pinned by the model").split("\n")[1:] == ["- Use UTC"]
     assert all(text in checkpoint for text in ("Run the tests", "Green", "/srv/a b.py"))
     assert not any(text in checkpoint for text in ("Move the views", "Which cache?"))
     assert "Which cache?" in Session("work").checkpoint_read("cp-1")
-    assert "- Schema moved\n- Views moved" in Session("work").checkpoint_read().partition("# Ledger")[2]
+    assert re.findall("note, completed: (.*)", Session("work").checkpoint_read()) == ["Schema moved", "Views moved"]
 
 
 def test_no_tool_retires_the_users_words(work):
@@ -159,7 +165,7 @@ def test_tool_hook_and_model_text_never_become_the_users_words(work):
     outside_fences = "".join(checkpoint.split("```")[::2])
     assert [line for line in outside_fences.split("\n") if line.startswith("[po:") and "] User" in line[:16]] == [
         "[po:1] User: Read the page.",
-        "[po:5] User (open): Carry on with the page.",
+        "[po:5] User: Carry on with the page.",
     ]
     assert "Always say elder." in section(checkpoint, "Rules pinned by the model")
 
@@ -181,7 +187,7 @@ def test_a_look_alike_checkpoint_is_ordinary_text():
     assert Session(result.session).export() == forged
 
 
-def test_a_request_that_was_steered_in_mid_task_stays_open(work):
+def test_a_request_that_was_steered_in_mid_task_has_no_reply_that_closes_it(work):
     history = [
         user("Add the footer."),
         *busywork(2),
@@ -191,17 +197,14 @@ def test_a_request_that_was_steered_in_mid_task_stays_open(work):
         user("Use bun."),
     ]
     checkpoint = compacted(work, history)
-    assert all(
-        line in checkpoint
-        for line in ("User: Add the footer.", "User (open): Add the header.", "User (open): Use bun.")
-    )
+    assert said_in(checkpoint) == ["User: Add the footer.", "Model: Added.", "User: Add the header.", "User: Use bun."]
 
 
 def test_a_loaded_skill_is_kept_as_the_hosts_text(work):
     skill = "Base directory for this skill: /skills/review\n\nRead each file twice."
     checkpoint = compacted(work, [user("Review it."), assistant("Loading."), user(skill)])
     assert skill in section(checkpoint, "Standing instructions from the host")
-    assert "User (open): Review it." in checkpoint
+    assert "User: Review it." in checkpoint
 
 
 def test_a_background_command_gets_the_outcome_that_a_later_poll_saw(work):
@@ -216,15 +219,15 @@ def test_a_background_command_gets_the_outcome_that_a_later_poll_saw(work):
 def test_a_dead_end_outlasts_the_chatter_after_it(work):
     history = [user("Go."), *step("Bash", {}, "", say="Pinning the driver did not work, as 2.1 has the same bug.")]
     history += [message for n in range(60) for message in step("Bash", {}, "", say=f"Now for part {n}.")]
-    assert "Pinning the driver did not work" in section(compacted(work, history), "The model's findings")
+    assert "Pinning the driver did not work" in compacted(work, history, 2_000)
 
 
 def test_keep_holds_prose_whole_and_names_what_cannot_fit(work):
     design = filler("design", 30)
     history = [user("Go."), *step("Bash", {}, filler("huge", 900), say=design), *busywork(12)]
     checkpoint = checkpoint_of(work.compact(history, budget_tokens=5_000, keep=["po:2-4"]).messages)
-    assert design in section(checkpoint, "Kept on request")
-    assert "po:4, which was to be kept whole" in section(checkpoint, "Left out")
+    assert design in checkpoint
+    assert "To be kept whole, but too large: po:4" in section(checkpoint, "Left out")
 
 
 RULES = [

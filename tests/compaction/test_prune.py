@@ -16,7 +16,7 @@ def test_prune_turns_only_old_results_into_receipts(work):
     ]
     messages = work.compact(history, mode="prune").messages
     assert [block["content"] for block in blocks(messages, "tool_result")[:2]] == [
-        "[pageout po:4 Read /src/app.py; ok; 60 lines]",
+        "[pageout po:4 Read /src/app.py; 60 lines]",
         "[pageout po:6 Bash pytest -q; failed (exit 1); 61 lines]",
     ]
     assert [m for i, m in enumerate(messages) if i not in (2, 4)] == [

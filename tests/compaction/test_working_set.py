@@ -2,7 +2,19 @@
 
 import re
 
-from support.histories import blocks, busywork, checkpoint_of, count, filler, sample, section, step, text_of, user
+from support.histories import (
+    assistant,
+    blocks,
+    busywork,
+    checkpoint_of,
+    count,
+    filler,
+    sample,
+    section,
+    step,
+    text_of,
+    user,
+)
 
 
 def source(name, version="first"):
@@ -72,7 +84,7 @@ def test_keep_holds_an_entry_whole_and_focus_favours_a_topic(work):
     assert text_of(chosen).count("zebra") > plain.count("zebra") + 5
 
 
-def test_passages_are_contiguous_verbatim_and_labelled_and_names_keep_to_a_tenth(work):
+def test_passages_are_contiguous_verbatim_and_labelled_and_names_keep_to_three_percent(work):
     history = sample()["messages"]
     originals = {block["tool_use_id"]: block["content"] for block in blocks(history, "tool_result")}
     messages = work.compact(history, budget_tokens=24_000).messages
@@ -83,16 +95,17 @@ def test_passages_are_contiguous_verbatim_and_labelled_and_names_keep_to_a_tenth
             assert text == "\n".join(originals[result["tool_use_id"]].split("\n")[int(first) - 1 : int(last)])
             passages += 1
     assert passages > 3
-    assert 0 < count(section(checkpoint_of(messages), "Names")) <= 2_400
+    assert 0 < count(section(checkpoint_of(messages), "Names")) <= 720
 
 
 def test_keep_holds_the_users_image_and_names_a_ref_that_does_not_exist(work):
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "abcd" * 2_000}}
-    history = [user([image, {"type": "text", "text": "Match this."}]), *busywork(12)]
+    history = [user([image, {"type": "text", "text": "Match this."}]), assistant("Matched.")]
+    history += [user("Now go through the logs, one by one, and tell me what you find in them."), *busywork(12)]
     assert "images and documents: po:1" in checkpoint_of(work.compact(history, budget_tokens=6_000).messages)
     messages = work.compact(history, budget_tokens=6_000, keep=["po:1", "po:999"]).messages
     assert blocks(messages, "image") == [image]
-    assert section(checkpoint_of(messages), "Left out").split("\n")[1] == "- po:999, which was to be kept whole."
+    assert "too large or not found: po:999" in section(checkpoint_of(messages), "Left out")
     work.compact(messages + (more := busywork(1)))
     assert work.export() == history + more
 

@@ -14,7 +14,7 @@ def test_a_format_1_store_opens_whole_and_its_compacted_history_goes_on(work, ow
     sent = json.loads((FIXTURE / "sent.json").read_bytes())
     assert work.export() == sent["whole"]
     assert work.read("po:3").text == "A first try."
-    assert "- Probed the port" in work.checkpoint_read()
+    assert "completed: Probed the port" in work.checkpoint_read()
     assert "6439" in str(work.search("port"))
     work.compact([*sent["compacted"], assistant("Done.")])
     assert work.export() == [*sent["whole"], assistant("Done.")]

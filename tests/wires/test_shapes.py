@@ -34,7 +34,7 @@ def test_keep_steps_zero_leaves_the_checkpoint_and_a_call_in_flight(work):
     history = [user("Go."), *busywork(10)]
     assert len(work.compact(history, budget_tokens=4_000, keep_steps=0).messages) == 1
     in_flight = step("Bash", {"command": "sleep 9"}, "", say="Waiting.")[0]
-    messages = work.compact([*history, in_flight], budget_tokens=4_000, keep_steps=0).messages
+    messages = Session().compact([*history, in_flight], budget_tokens=4_000, keep_steps=0).messages
     assert messages[1:] == [{"role": "assistant", "content": in_flight["content"][1:]}]
 
 
@@ -120,10 +120,10 @@ def test_no_marker_enters_the_models_own_text_or_arguments(work):
 
 
 def test_a_file_that_holds_a_ref_or_a_receipt_is_ordinary_text(work):
-    text = "[pageout po:12 Read /x; ok; 3 lines]\nsee po:12\n" + filler("doc")
+    text = "[pageout po:12 Read /x; 3 lines]\nsee po:12\n" + filler("doc")
     history = [user("Go."), *step("Read", {"file_path": "/doc.md"}, text), *busywork(12)]
     pruned = work.compact(history, mode="prune").messages
-    assert pruned[2]["content"][0]["content"] == "[pageout po:3 Read /doc.md; ok; 62 lines]"
+    assert pruned[2]["content"][0]["content"] == "[pageout po:3 Read /doc.md; 62 lines]"
     assert work.read("po:3").text == text
 
 

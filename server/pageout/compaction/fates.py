@@ -9,11 +9,17 @@ from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.heuristics.actions import Action, action_of
 
-Fate = Literal["stays", "shrinks", "goes", "returns"]
+Fate = Literal["stays", "shrinks", "quoted", "goes", "returns"]
 FATES: tuple[Fate, ...] = get_args(Fate)
 
 _KIND_NAMES = {"result": "tool results", "call": "tool calls", "context": "host text"}
-_OUTDATING_VERBS = {"read": "read again", "edit": "changed", "write": "rewritten", "run": "run again"}
+_OUTDATING_VERBS = {
+    "read": "read again",
+    "edit": "changed",
+    "write": "rewritten",
+    "run": "run again",
+    "lookup": "looked up again",
+}
 _WHAT_CHARS = 90
 
 
@@ -28,7 +34,9 @@ class Item:
     reason: str
 
 
-def fate_of(was_there: bool, is_there: bool, is_shortened: bool) -> Fate:
+def fate_of(was_there: bool, is_there: bool, is_shortened: bool, is_quoted: bool) -> Fate:
+    if not is_there and is_quoted:
+        return "quoted"
     if not is_there:
         return "goes"
     if not was_there:
@@ -65,7 +73,7 @@ class Fates:
         entry = before or after
         assert entry
         sizes = _size(before), _size(after)
-        fate = fate_of(bool(before), bool(after), sizes[1] < sizes[0])
+        fate = fate_of(bool(before), bool(after), sizes[1] < sizes[0], entry.number in self._plan.quoted)
         if entry is self._old_checkpoint:
             return Item("checkpoint", "checkpoint", "of the session", fate, *sizes, "replaced by the new checkpoint")
         if entry is self._plan.checkpoint:
@@ -85,6 +93,8 @@ class Fates:
             return "likely to be needed again"
         if entry.kind == "system":
             return "system messages are never touched"
+        if fate == "quoted":
+            return "the checkpoint tells it, whole or in part"
         if fate == "goes":
             return self._reason_to_go(entry)
         if not self._plan.checkpoint:
@@ -98,8 +108,6 @@ class Fates:
     def _reason_to_go(self, entry: Entry) -> str:
         if entry.kind == "thinking":
             return "thinking is not valid after an edit"
-        if entry.kind in ("user", "assistant") and entry.number in self._plan.quoted:
-            return "moves into the checkpoint"
         return self._outdated.get(entry.call_id, "old, and not in use")
 
     def _outdated_calls(self) -> dict[str, str]:

@@ -5,8 +5,24 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from pageout.conversation.entry import Entry, Message, strings
+from pageout.heuristics.answers import asks_the_user
+from pageout.heuristics.commands import files_at_risk, purpose_of, without_preamble
+from pageout.heuristics.scripts import commands_in_script, is_tool_script, strings_in_script
 
-Effect = Literal["read", "edit", "write", "search", "run", "todo", "plan", "ask", "delegate", "memory", "other"]
+Effect = Literal[
+    "read",  # shows a file
+    "edit",
+    "write",
+    "search",  # looks through files
+    "lookup",  # shows something other than files
+    "deed",  # changes something other than a file's text, or is an unknown tool that may
+    "run",  # a command of unknown purpose, such as a build or a test
+    "todo",
+    "plan",
+    "ask",  # asks the user
+    "delegate",
+    "own tool",
+]
 
 
 class Action(NamedTuple):
@@ -23,6 +39,8 @@ class Action(NamedTuple):
     """The text that an edit takes out."""
     shell: bool = False
     """Whether the call is a command line."""
+    at_risk: tuple[str, ...] = ()
+    """The files and folders that it may change in ways that the call does not show."""
 
 
 _OWN_TOOL = re.compile(
@@ -35,8 +53,31 @@ _OLD_KEYS = ("old_string", "oldString", "oldText", "old_text", "old_str")
 _CONTENT_KEYS = ("content", "contents", "file_text", "text")
 _QUERY_KEYS = ("pattern", "query", "regex", "url")
 _DESCRIPTION_KEYS = ("description", "title", "subject")
-_READING_VERBS = re.compile("read|view|open|cat|show|get")
-_EDITING_VERBS = re.compile("edit|write|patch|replace|create|delete|update")
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_READING_VERBS = frozenset({"read", "view", "open", "cat", "show", "get", "readfile"})
+_EDITING_VERBS = frozenset(
+    {
+        "edit",
+        "write",
+        "patch",
+        "replace",
+        "create",
+        "delete",
+        "update",
+        "remove",
+        "truncate",
+        "append",
+        "move",
+        "rename",
+    }
+)
+_LOOKING_VERBS = _READING_VERBS - {"open"} | frozenset(
+    """list ls search find fetch lookup look query describe check inspect retrieve browse count stat info status grep
+    glob webfetch websearch lsp output wait poll think calculate screenshot snapshot skill mode diff""".split()  # noqa: SIM905
+)
+_CHANGING_VERBS = _EDITING_VERBS | frozenset(
+    "send post add set book cancel pay refund submit publish mark put insert close".split()  # noqa: SIM905
+)
 
 _PATCH_OPENING = "*** Begin Patch"
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
@@ -44,7 +85,6 @@ _FILE = r"[\w@~./-]{0,200}[\w@]\.[A-Za-z]\w{0,7}"
 _ARGUMENT_FILE = re.compile(rf"""(?<![^\s'"])({_FILE})(?![^\s'";|])""")
 _REDIRECT = re.compile(rf"""(?:(?<![\d>=-])>>?|\btee(?: -a)? ) ?['"]?({_FILE})(?![^\s'";])""")
 _IN_PLACE = re.compile(r"\b(?:sed|perl) +-\w{0,4}i")
-_PREAMBLE = re.compile(r"\s*(?:cd +\S+ *(?:&&|;) *)?")
 _PRINTERS = ("cat ", "sed -n", "head ", "tail ", "nl ", "bat ", "Get-Content ")
 _FINDERS = ("rg ", "grep ", "git grep ", "find ", "fd ", "ls ", "tree ", "wc ")
 _LOG_ENDINGS = (".log", ".out")
@@ -67,9 +107,12 @@ def own_tool(name: str) -> str | None:
 def action_of(call: Entry) -> Action:
     """What a call does. A patch, a path or a command among its arguments says more than the tool's name."""
     arguments = call.arguments_object
-    name = call.tool.lower()
-    if own_tool(name):
-        return Action("memory", _first_string(arguments, ("ref", "query")))
+    if own_tool(call.tool.lower()):
+        return Action("own tool", _first_string(arguments, ("ref", "query")))
+
+    script = _first_string(arguments, ("input", "code"))
+    if is_tool_script(script) and not script.startswith(_PATCH_OPENING):
+        return _script_action(script)
 
     if _PATCH_OPENING in call.text:
         patched_files = _PATCHED_FILE.findall(call.text)
@@ -78,13 +121,29 @@ def action_of(call: Entry) -> Action:
 
     path = _first_string(arguments, _PATH_KEYS)
     if path:
-        return _file_action(name, path, arguments)
+        return _file_action(call.tool, path, arguments)
 
     command = _command_line(arguments)
     if command:
-        return _shell_action(command)._replace(shell=True)
+        return _command_action(command)
 
-    return Action(_effect_by_name(name, arguments), _describe_target(arguments))
+    return Action(_effect_by_name(call.tool, arguments), _describe_target(arguments))
+
+
+def _script_action(script: str) -> Action:
+    """A script does what the patches in it do, or else what its commands do."""
+    patches = "\n".join(text for text in strings_in_script(script) if text.lstrip().startswith(_PATCH_OPENING))
+    commands = " && ".join(commands_in_script(script))
+    patched_files = _PATCHED_FILE.findall(patches)
+    if patched_files:
+        return _patch_action(patches, patched_files)._replace(at_risk=files_at_risk(commands))
+    if commands:
+        return _command_action(commands)
+    return Action("run", script)
+
+
+def _command_action(command: str) -> Action:
+    return _shell_action(command)._replace(shell=True, at_risk=files_at_risk(command))
 
 
 def _first_string(arguments: Message, keys: tuple[str, ...]) -> str:
@@ -153,12 +212,19 @@ def _file_action(name: str, path: str, arguments: Message) -> Action:
     if query:
         return Action("search", f"{query} in {path}")
 
-    verbs = f"{name} {_first_string(arguments, ('command',))}"
-    if _READING_VERBS.search(verbs):
-        return Action("read", path, (path,))
-    if _EDITING_VERBS.search(verbs):
+    verbs = _words_of(f"{name} {_first_string(arguments, ('command',))}")
+    if verbs & _EDITING_VERBS:
         return Action("edit", path, (path,))
-    return Action("other", path)
+    if verbs & _READING_VERBS:
+        return Action("read", path, (path,))
+    if verbs & _LOOKING_VERBS:
+        return Action("search", path)
+    return Action("deed", path, at_risk=(path,))
+
+
+def _words_of(name: str) -> set[str]:
+    """The whole words of a tool's own name, so that `update_readme` is not taken to read."""
+    return set(map(str.lower, _NAME_WORD.findall(name.rpartition("__")[2])))
 
 
 def _edits_in(arguments: Message) -> list[Message]:
@@ -171,9 +237,7 @@ def _edits_in(arguments: Message) -> list[Message]:
 
 def _shell_action(command: str) -> Action:
     """Judge a command by its first line. The lines below it are taken for a here-document."""
-    preamble = _PREAMBLE.match(command)
-    start = preamble.end() if preamble else 0
-    line, _, body = command[start:].partition("\n")
+    line, _, body = without_preamble(command).partition("\n")
     line = line[:_SCANNED_COMMAND_CHARS]
 
     written_files = [path for path in _REDIRECT.findall(line) if not path.endswith(_LOG_ENDINGS)]
@@ -186,27 +250,35 @@ def _shell_action(command: str) -> Action:
     files = tuple(dict.fromkeys(_ARGUMENT_FILE.findall(line)))
     if files and _IN_PLACE.search(line):
         return Action("edit", command, files[-1:])
+    purpose = purpose_of(command)
+    if purpose == "deed":
+        return Action("deed", command)
     if files and line.startswith(_PRINTERS):
         return Action("read", command, files)
     if line.startswith(_FINDERS):
         return Action("search", command, files)
-    return Action("run", command)
+    return Action(purpose, command)
 
 
-def _effect_by_name(name: str, arguments: Message) -> Effect:
+def _effect_by_name(tool: str, arguments: Message) -> Effect:
     """The effect of a call that names no file and runs no command."""
+    name = tool.lower()
     tasks = arguments.get("todos") or arguments.get("plan")
     if isinstance(tasks, list) or name in ("taskcreate", "taskupdate"):
         return "todo"
     if isinstance(arguments.get("plan"), str):
         return "plan"
-    if "questions" in arguments or name.startswith("ask"):
+    if asks_the_user(tool):
         return "ask"
-    if "prompt" in arguments and ("agent" in name or "task" in name):
+    has_brief = "prompt" in arguments or name.endswith("spawn_agent")
+    if has_brief and ("agent" in name or "task" in name):
         return "delegate"
     if "pattern" in arguments:
         return "search"
-    return "other"
+    verbs = _words_of(tool)
+    if verbs & _LOOKING_VERBS and not verbs & _CHANGING_VERBS:
+        return "lookup"
+    return "deed"
 
 
 def file_key(path: str) -> str:

@@ -3,11 +3,18 @@
 import re
 
 from pageout.conversation.entry import Entry
-from pageout.heuristics.actions import Action
+from pageout.heuristics.actions import Effect
+from pageout.heuristics.answers import is_refusal
+from pageout.heuristics.background import running_id
 
-OK = "ok"
+UNKNOWN = ""
+"""Nothing says that it failed, and nothing proves that it worked."""
+EXIT_0 = "exit 0"
 RUNNING = "still running"
-REJECTED = "rejected by the user"
+REJECTED = "refused by the user"
+INTERRUPTED = "interrupted"
+NO_RESULT = "no result recorded"
+_FAILURES = ("failed", "output reports failures", "error")
 
 # How much of an output is read for each sign, in characters.
 _EDGE_CHARS = 400
@@ -21,57 +28,66 @@ _CHARS_AROUND_FAILURE = 200
 _INFORMATIVE_LINE_CHARS = 60
 
 _EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
-_PROCESS = re.compile(r"Process running with session ID (\w{1,40})")
-_REFUSAL = re.compile(
-    r"tool use was rejected|doesn't want to proceed|rejected by (?:the )?user|[Uu]ser (?:denied|rejected)"
+_INTERRUPTION = re.compile(
+    r"\s{0,9}(?:aborted by user|\[(?:Request interrupted|Operation Cancelled)|Tool execution aborted)"
 )
 _FAILED_RUN = re.compile(
     r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: |npm ERR!|error[\[:]|make: \*\*\*)"
     r"|error TS\d|command not found|Permission denied|Segmentation fault|timed out after",
     re.MULTILINE,
 )
-_ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s?["{]|The user (?:rejected|denied))""")
+_ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s?["{])""")
+_HOST_LINES = re.compile(
+    r"\A(?:(?:Chunk ID:|Wall time|Process exited|Exit code|Original token count|Total output lines|Script completed"
+    r"|OBSERVATION:|<returncode>)[^\n]*\n)*(?:Output:|<output>)?|</output>\s*\Z|\x1b\[[\d;?]*[A-Za-z]"
+    r"|<system-reminder>.*?</system-reminder>|^(?:Shell cwd was reset|Process Group PGID).*?$",
+    re.DOTALL | re.MULTILINE,
+)
 _CAUSE = re.compile(r"(?:[a-z]Error|Exception|error(?: ?\w{0,8}\d+)?|panic|fatal): (?!script|command)")
 FAILURE_WORD = re.compile(r"FAIL|ERROR|Error\b|error[: \[]|Exception\b|failed|panic:|fatal:|Traceback|not found|✗|✘")
 
 
-def outcome_of(action: Action, result: Entry) -> str:
-    """A few words on how a call ended: `OK`, `RUNNING`, `REJECTED`, or the way in which it failed."""
+def outcome_of(effect: Effect, result: Entry) -> str:
+    """A few words on how a call ended. They say no more than its result proves."""
     head = result.text[:_EDGE_CHARS]
+    if is_refusal(result):
+        return REJECTED
+    if _INTERRUPTION.match(head):
+        return INTERRUPTED
     failed = result.failed
-    if action.effect in ("read", "search"):
+    if effect in ("read", "search"):
         # A file that is being read may say anything, so only the host's header above it counts.
         status_text = head[:_HEADER_CHARS]
+    elif result.still_running or running_id(result):
+        return RUNNING
     else:
         status_text = f"{head}\n{result.text[-_EDGE_CHARS:]}"
-        if _ERROR_REPLY.match(head):
-            failed = True
+        failed = failed or _ERROR_REPLY.match(head) is not None
 
-    if failed and _REFUSAL.search(head):
-        return REJECTED
-    if background_process(result):
-        return RUNNING
     exit_code = _EXIT.search(status_text)
     if exit_code and int(exit_code[1]) != 0:
         return f"failed (exit {exit_code[1]})"
     if failed:
         return "failed"
-    if action.effect == "run" and _FAILED_RUN.search(result.text[-_RUN_SUMMARY_CHARS:]):
+    if effect == "run" and _FAILED_RUN.search(result.text[-_RUN_SUMMARY_CHARS:]):
         return "output reports failures"
-    return OK
+    if exit_code and effect not in ("read", "search"):
+        return EXIT_0
+    return UNKNOWN
 
 
-def background_process(result: Entry) -> str:
-    """The id under which a command goes on, and by which later calls poll it. Empty if it has ended."""
-    match = _PROCESS.search(result.text, 0, _EDGE_CHARS)
-    if match is None:
-        return ""
-    return match[1]
+def is_failure(outcome: str) -> bool:
+    return outcome.startswith(_FAILURES)
 
 
 def went_wrong(outcome: str) -> bool:
-    """Whether an outcome is a failure or a refusal."""
-    return outcome not in (OK, RUNNING, "")
+    """Whether the call is not to be taken as done."""
+    return is_failure(outcome) or outcome in (REJECTED, INTERRUPTED, NO_RESULT)
+
+
+def printed_output(text: str) -> str:
+    """A result without the lines that hosts put around what a command printed."""
+    return _HOST_LINES.sub("", text).strip()
 
 
 def failure_spans(text: str) -> list[tuple[int, int]]:

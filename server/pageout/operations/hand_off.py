@@ -4,7 +4,7 @@ from pageout.archive import checkpoints
 from pageout.archive.draft import Draft
 from pageout.archive.records import CheckpointFields
 from pageout.archive.transcript import Transcript
-from pageout.compaction.checkpoint import as_text
+from pageout.compaction.checkpoint.text_only import as_text
 from pageout.operations.load_past import load_past, save_ledger
 
 

@@ -9,7 +9,6 @@ from pageout.archive.draft import Draft
 from pageout.archive.transcript import Transcript
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.past import Past
-from pageout.conversation.notes import fold_notes
 
 # The newest, and one to fall back on after a rewind.
 _LEDGERS_KEPT = 2
@@ -20,14 +19,12 @@ def load_past(draft: Draft) -> Past:
     transcript = draft.transcript
     ledger = _cached_ledger(draft)
     ledger.fold(draft.walk(after=ledger.through))
-    notes = draft.asides("note")
     return Past(
         session=transcript.name,
         ledger=ledger,
         load=draft.entries,
         load_whole=partial(draft.entries, media=True),
-        note=fold_notes(notes),
-        note_number=notes[-1].number if notes else 0,
+        notes=draft.asides("note"),
         pins=pinned_rules(transcript),
         host_repeats_briefings=follows_log(transcript),
         narratives=draft.asides("narrative", newest=_MOST_NARRATIVES),

@@ -95,13 +95,10 @@ class _Context:
         if record["type"] == "checkpoint":
             self._held = {number for number in before if self.entries[number]["kind"] == "system"}
             self._held |= {number for _, number, _ in record["layout"]} & self.entries.keys()
-        fates: list[tuple[int, str]] = []
-        for number in sorted(before | self._held):
-            fate: str = fate_of(number in before, number in self._held, number in cut)
-            if fate == "goes" and number in quoted:
-                fate = "quoted"
-            fates.append((number, fate))
-        return fates
+        return [
+            (number, fate_of(number in before, number in self._held, number in cut, number in quoted))
+            for number in sorted(before | self._held)
+        ]
 
 
 def _quoted_by(record: CheckpointRecord, text: str) -> list[int]:

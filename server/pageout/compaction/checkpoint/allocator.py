@@ -10,6 +10,7 @@ from pageout.compaction.excerpts import Measure
 # No tokenizer packs more characters into one token, so hopeless lines are not counted at all.
 _MOST_CHARS_PER_TOKEN = 12
 _MISSES_BEFORE_GIVING_UP = 4
+_PLAIN_TEXT = "The test fails, because `port` is unset."
 
 
 class Allocator:
@@ -52,9 +53,12 @@ class Allocator:
         self._lines.setdefault(section, lines)[position] = Line(section, position, text, size, entry)
         return True
 
-    def quote(self, section: Section, entry: int, text: str, reserve: int = 0) -> bool:
-        """Add a line that quotes an entry, at that entry's place in time."""
-        return self.put(section, entry, text, reserve, entry)
+    def may_fit(self, chars: int) -> bool:
+        return chars <= _MOST_CHARS_PER_TOKEN * self.room
+
+    def chars_in(self, size: int) -> int:
+        """About how much text that is, since sizes are in tokens or in characters."""
+        return size * len(_PLAIN_TEXT) // self.measure(_PLAIN_TEXT)
 
     def fill(
         self, section: Section, lines: Iterable[tuple[float, str]], share: float | None = None, quotes: bool = False

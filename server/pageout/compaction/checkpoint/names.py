@@ -1,5 +1,6 @@
-"""The checkpoint's list of names that the agent is likely to need and would otherwise not see."""
+"""The checkpoint's list of paths and identifiers that the agent is likely to look up and would otherwise not see."""
 
+import re
 from collections import defaultdict
 from math import log, log1p
 
@@ -11,42 +12,60 @@ from pageout.compaction.working_set.passages import Passage
 from pageout.compaction.working_set.weights import NAME, Features, score
 from pageout.heuristics.names import names_in
 
-_FAINT = 0.01
+_FAINT_HEAT = 0.01
+# What was only seen in a result cools faster than what the agent wrote itself, and counts less in a long result.
+_COOLING_OF_SEEN = 3
+_SHORT_RESULT_CHARS = 2_000
+_USUAL_NAME_CHARS = 16
+_SEPARATOR_CHARS = 4
+_MISSES_BEFORE_GIVING_UP = 20
+# Hashes, random ids and timestamps: digits here and there among the letters, or hardly a letter.
+_MACHINE_MADE = re.compile(r"(?:.*\d[A-Za-z]+\d|.*\d{4}|\d|[0-9a-f]+$|.*(?:[A-Z][a-z]?){2}[a-z][A-Z][a-z]?[A-Z])")
 
 
-def described(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dict[str, Features]:
+def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dict[str, Features]:
     seen: dict[str, float] = defaultdict(float)
     for passage in passages:
         use = passage.source.use
-        warmth = heat_after(1.0, 3 * (ledger.step - use["step"])) / (1 + use["chars"] / 2_000) ** 0.5
+        warmth = heat_after(1.0, _COOLING_OF_SEEN * (ledger.step - use["step"]))
+        warmth /= (1 + use["chars"] / _SHORT_RESULT_CHARS) ** 0.5
         for name in passage.names:
             seen[name] += warmth
     names = {}
     for name in (seen.keys() | ledger.names.keys()) - visible:
+        if name.startswith("../") or _MACHINE_MADE.match(name.rpartition("/")[2]):
+            continue
         called, said, step = ledger.names.get(name, (0.0, 0.0, ledger.step))
         cooling = heat_after(1.0, ledger.step - step)
         names[name] = {
-            "called": log1p(called * cooling / _FAINT),
-            "said": log1p(said * cooling / _FAINT),
-            "seen": log1p(seen.get(name, 0.0) / _FAINT),
+            "called": log1p(called * cooling / _FAINT_HEAT),
+            "said": log1p(said * cooling / _FAINT_HEAT),
+            "seen": log1p(seen.get(name, 0.0) / _FAINT_HEAT),
             "idle": log1p(ledger.step - step),
             "only seen": float(name not in ledger.names),
             "path": float("/" in name),
-            "length": log(len(name) / 16),
+            "length": log(len(name) / _USUAL_NAME_CHARS),
         }
     return names
 
 
 def add_names(allocator: Allocator, ledger: Ledger, passages: list[Passage], visible_text: str, room: int) -> None:
-    names = described(ledger, passages, names_in(visible_text))
-    ranked = sorted(names, key=lambda name: (-score(NAME, names[name]) / (4 + len(name)), name))
+    names = describe_names(ledger, passages, names_in(visible_text))
+
+    def rank(name: str) -> tuple[float, str]:
+        return -score(NAME, names[name]) / (_SEPARATOR_CHARS + len(name)), name
+
     room -= allocator.heading_size(Section.NAMES) + 1
-    listed: list[str] = []
-    for name in ranked:
-        if room < 4:
-            break
-        if (size := allocator.measure(f" {name}")) <= room:
+    listed = []
+    misses = 0
+    for name in sorted(names, key=rank):
+        size = allocator.measure(f" {name}")
+        if size <= room:
             listed.append(name)
             room -= size
+        elif misses < _MISSES_BEFORE_GIVING_UP:
+            misses += 1
+        else:
+            break
     if listed:
         allocator.put(Section.NAMES, 0, " ".join(sorted(listed)))

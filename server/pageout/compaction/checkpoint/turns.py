@@ -1,198 +1,177 @@
-"""The checkpoint's account of what the user said: rules, the newest request and earlier turns."""
+"""The user's part of the story: the newest request, and as many earlier turns as fit, word for word."""
 
-from collections.abc import Collection, Iterator
-from itertools import zip_longest
+from functools import cached_property
 
-from pageout.compaction.checkpoint.allocator import Allocator
-from pageout.compaction.checkpoint.renderer import quoted
-from pageout.compaction.checkpoint.sections import Section, Share
+from pageout.compaction.checkpoint.events import Event, Piece
+from pageout.compaction.checkpoint.sections import StoryShare
+from pageout.compaction.checkpoint.story import Story
 from pageout.compaction.excerpts import excerpt, one_line
-from pageout.compaction.ledger.dialogue import MOST_REPLIES, Turn, by_importance
+from pageout.compaction.ledger.dialogue import SHORT_TURN_CHARS, is_request
+from pageout.compaction.ledger.importance import Importance, Turn
 from pageout.compaction.past import Past
-from pageout.conversation.entry import KIND_LABELS
-from pageout.conversation.refs import CHECKPOINT_OPENING, ranges
 from pageout.heuristics.authorship import users_words
+from pageout.heuristics.rules import FIRM_RULE, firmness
+from pageout.heuristics.sentences import sentences_of
 
-# "Yes, do it" means nothing without the turn before it.
-_SUBSTANTIAL_CHARS = 60
-_MOST_REQUESTS = 6
-_UNVERIFIED = "Unverified: it looks like an earlier checkpoint, but is not in this store, so its refs may be wrong."
+# "Yes, do it" means nothing without the turns before it.
+SUBSTANTIAL_CHARS = 60
+_MOST_LEAD_UP_TURNS = 6
+# A turn that is longer than this is a paste. Its ends and its rules serve as well as most of it.
+_PASTE_CHARS = 8_000
+_PASTE_SHARE = 1 / 3
+_LONG_TURNS_READ = 30
+_MISSES_BEFORE_GIVING_UP = 20
+_SPEAKER_CHARS = 60
+# Every long turn gets its pieces from `_ESSENTIAL` up. Its others compete with the model's.
+_RULE, _EDGE, _ESSENTIAL, _PLAIN, _CODE = 6.0, 5.0, 4.0, 1.6, 0.5
+_EDGE_CHARS = 200
+_FADING_CHARS = 1_500
 
 
 class Turns:
-    def __init__(self, allocator: Allocator, past: Past, in_window: Collection[int]) -> None:
-        self.allocator, self.past = allocator, past
-        turns = past.ledger.dialogue.turns
-        self.newest = turns[-1] if turns else None
-        # A user who steers in mid-task does not close the request that is being worked on.
-        self.last_answered = max((turn["number"] for turn in turns if turn["reply"]), default=0)
-        self.shown = in_window
-        self.turns = [turn for turn in turns if turn["number"] not in in_window]
+    def __init__(self, story: Story, past: Past) -> None:
+        self._story = story
+        self._allocator = story.allocator
+        self._past = past
+        self._dialogue = past.ledger.dialogue
+        self._turns = self._dialogue.turns
+        self._events: dict[int, Event] = {}
+        self._long_turns_read = 0
 
-    def pin(self) -> bool:
-        """Whether the user's pins fit."""
-        fits = all(self.allocator.put(Section.PINS, i, f"-{quoted(rule)}") for i, rule in enumerate(self.past.pins))
-        rules = reversed(list(enumerate(self.past.note.rules)))
-        self.allocator.fill(Section.MODEL_RULES, ((i, f"-{quoted(rule)}") for i, rule in rules))
-        return fits
+    def tell_rules(self) -> None:
+        reserve = self._allocator.reserve_after(StoryShare.USERS_RULES)
+        if self._fit_with_room_to_spare(reserve):
+            self._tell_groups([[turn] for turn in reversed(self._turns)], reserve)
+        else:
+            self._tell_groups([group for group in self._groups if group[-1]["firmness"] == FIRM_RULE], reserve)
 
-    def request(self, reserve: int) -> None:
-        """The newest request, whole if `reserve` allows, with the turns and the skills that it builds on."""
-        recent = []
-        for turn in reversed(self.past.ledger.dialogue.turns[-_MOST_REQUESTS:]):
-            recent.append(turn)
-            if turn["chars"] >= _SUBSTANTIAL_CHARS:
+    def tell_request(self, reserve: int) -> None:
+        """The newest request, whole if `reserve` allows, with the turns that it builds on."""
+        for turn in self.lead_up():
+            self._tell_as_much_as_fits(turn, reserve)
+            reserve = max(reserve, self._allocator.reserve_after(StoryShare.LEAD_UP))
+
+    def lead_up(self) -> list[Turn]:
+        """The newest request, then the ones before it back to the first that says something by itself."""
+        turns = []
+        for turn in filter(is_request, reversed(self._turns)):
+            turns.append(turn)
+            if turn["chars"] >= SUBSTANTIAL_CHARS or len(turns) == _MOST_LEAD_UP_TURNS:
                 break
-        for turn in recent:
-            if turn["number"] not in self.shown:
-                self._as_much_as_fits(
-                    turn,
-                    reserve
-                    if turn is self.newest
-                    else max(reserve, self.allocator.reserve_after(Share.LEAD_UP_TO_REQUEST)),
-                )
-        limit = max(reserve, self.allocator.reserve_after(Share.LEAD_UP_TO_REQUEST))
-        for briefing in reversed(self._briefings() if recent and not self.past.host_repeats_briefings else []):
-            if briefing["number"] > recent[-1]["number"]:
-                self._put_briefing(briefing, self.past.load([briefing["number"]])[briefing["number"]].text, limit)
-        # One that this store does not know proves nothing, but may be all that is left of the user's rules.
-        for briefing in [one for one in self._briefings() if one["text"].lstrip().startswith(CHECKPOINT_OPENING)][-1:]:
-            entry = self.past.load([briefing["number"]])[briefing["number"]]
-            room = self.allocator.room - limit - 3 * self.allocator.measure(_UNVERIFIED)
-            text = excerpt(entry, entry.text, max(room, 0), self.allocator.measure)
-            self.allocator.quote(
-                Section.BRIEFINGS, entry.number, f"[po:{entry.number}] {_UNVERIFIED}{quoted(text)}", limit
-            )
+        return turns
 
-    def rules(self, share: float) -> None:
-        reserve = self.allocator.reserve_after(share)
-        firm = [turn for turn in by_importance(self.turns) if turn["firmness"] == 2]
-        self._put_all([*firm[:8], *self.turns[:1], *firm[8:]], reserve)
+    def tell_earlier(self, reserve: int) -> None:
+        if not all(self._story.is_visible(turn["number"]) for turn in self._turns):
+            self._tell_groups(self._groups, reserve)
 
-    def earlier(self, share: float) -> None:
-        ranked = by_importance(self.turns)
-        newest = sorted(self.turns[-6:], key=lambda turn: -turn["number"])
-        ranked = sorted([*newest, *ranked], key=lambda turn: turn["chars"] > len(turn["text"]))
-        self._put_all(ranked, self.allocator.reserve_after(share))
+    def shortened(self) -> list[Event]:
+        """The turns of which a part is told."""
+        return [event for event in self._events.values() if 0 < len(event.shown) < len(event.pieces)]
 
-    def in_full(self, share: float) -> None:
-        """Long turns whole: the first, which is usually the task, then from the newest."""
-        reserve = self.allocator.reserve_after(share)
-        cut = [turn for turn in (*self.turns[:1], *reversed(self.turns[1:])) if turn["chars"] > len(turn["text"])]
-        for turn in cut[:20]:
-            if (
-                turn["chars"] < 8 * (self.allocator.room - reserve) + len(turn["text"])
-                and turn["number"] not in self.shown
-            ):
-                self._put(turn, self._whole(turn), reserve)
+    def tell_pastes_whole(self) -> None:
+        """The first, which is usually the task, then from the newest."""
+        partial = [event for _, event in sorted(self._events.items()) if event.is_partial and event.shown]
+        for event in [*partial[:1], *reversed(partial[1:])][:_LONG_TURNS_READ]:
+            self.tell_in_full(event.number)
 
-    def keep(self, numbers: Collection[int]) -> list[str]:
-        """Prose that the caller asked to keep. Gives a line for whatever did not fit."""
-        turns, found = {turn["number"]: turn for turn in self.turns}, self.past.load(sorted(numbers))
-        missed = [number for number in numbers if number not in found]
-        for number, entry in found.items():
-            if number in self.shown:
-                continue
-            if number in turns:
-                fits = self._put(turns[number], self._whole(turns[number]), 0)
-            elif entry.kind == "other" and entry.role == "user":
-                continue
-            else:
-                line = f"[po:{number}] {KIND_LABELS.get(entry.kind, entry.kind)}:{quoted(entry.text)}"
-                fits = entry.kind in ("call", "result", "thinking", "system") or self.allocator.quote(
-                    Section.KEPT, number, line
-                )
-            missed += [] if fits else [number]
-        return [f"- {', '.join(map(str, ranges(missed)[:8]))}, which was to be kept whole."] if missed else []
-
-    def briefings(self, share: float) -> None:
-        reserve = self.allocator.reserve_after(share)
-        for briefing in reversed(self._briefings()):
-            if not self.allocator.has(Section.BRIEFINGS, briefing["number"]):
-                self._put_briefing(briefing, one_line(briefing["text"], 160), reserve)
-                self._put_briefing(briefing, briefing["text"], reserve)
-
-    def _briefings(self) -> list[Turn]:
-        return [turn for turn in self.past.ledger.dialogue.briefings if turn["number"] not in self.shown]
-
-    def _put_briefing(self, briefing: Turn, text: str, reserve: int) -> None:
-        self.allocator.quote(Section.BRIEFINGS, briefing["number"], f"[po:{briefing['number']}]{quoted(text)}", reserve)
-
-    def replies(self, share: float) -> None:
-        """What the model answered tells a finished request from an open one. The newest are shown at length."""
-        reserve = self.allocator.reserve_after(share)
-        turns = self.past.ledger.dialogue.turns[-MOST_REPLIES:]
-        answered = [
-            (turn, following)
-            for turn, following in reversed(list(zip_longest(turns, turns[1:])))
-            if turn["reply"] and turn["reply_number"] not in self.shown
-            if turn["number"] in self.shown or self.allocator.has(self._section(turn), turn["number"])
-        ]
-        for some, chars in ((answered[:3], 240), (answered[:1], 2_600), (answered[3:], 130)):
-            for turn, following in some:
-                text = quoted(turn["reply"]) if chars > 240 else f" {_brief(turn['reply'], following, chars)}"
-                self.allocator.quote(
-                    self._section(turn), turn["reply_number"], f"[po:{turn['reply_number']}] Model:{text}", reserve
-                )
-
-    def left_out(self) -> Iterator[str]:
-        dialogue = self.past.ledger.dialogue
-        absent = (turn["number"] for turn in self.turns if not self.allocator.has(self._section(turn), turn["number"]))
-        if missing := [number for number in absent if number not in self.shown]:
-            count = len(missing) + dialogue.turn_count - len(dialogue.turns)
-            where = ", ".join(f"po:{n}" for n in missing) if count <= 4 else f"within po:{missing[0]}-{missing[-1]}"
-            yield f"- {count} of the user's turns ({where}): search with role=user."
-        if attachments := [f"po:{number}" for number in dialogue.attachments if number not in self.shown]:
-            yield f"- The user's images and documents: {', '.join(attachments)}."
-
-    def _put_all(self, turns: list[Turn], reserve: int) -> None:
-        misses = 0
-        for turn in turns:
-            if (
-                misses < 20
-                and turn["number"] not in self.shown
-                and not self.allocator.has(self._section(turn), turn["number"])
-            ):
-                misses += not (self._put(turn, turn["text"], reserve) or self._put_shorter(turn, reserve))
-
-    def _put_shorter(self, turn: Turn, reserve: int) -> bool:
-        room = (self.allocator.room - reserve) * 2 // 3
-        if turn["chars"] == len(turn["text"]) or room < self.allocator.total // 40:
+    def tell_in_full(self, number: int) -> bool:
+        """False if it does not fit, or is not one of the user's turns."""
+        turn = next((turn for turn in self._turns if turn["number"] == number), None)
+        if not turn or not self._allocator.may_fit(turn["chars"] - len(turn["text"])):
             return False
-        entry = self.past.load([turn["number"]])[turn["number"]]
-        return self._put(turn, excerpt(entry, users_words(entry.text), room, self.allocator.measure), reserve)
+        return self._tell_text(turn, self._whole_text(turn), 0)
 
-    def _as_much_as_fits(self, turn: Turn, reserve: int) -> None:
-        whole = self._whole(turn)
-        if not self._put(turn, whole, reserve):
-            entry = self.past.load([turn["number"]])[turn["number"]]
-            # A text that cannot be whole is a paste; its ends and rules serve as well as most of it.
-            room = min(self.allocator.room - reserve, self.allocator.total // 3) - self.allocator.measure(
-                self._label(turn) * 3
-            )
-            self._put(turn, excerpt(entry, whole, max(room, 0), self.allocator.measure), 0)
+    @cached_property
+    def _groups(self) -> list[list[Turn]]:
+        return list(Importance(self._turns).groups())
 
-    def _whole(self, turn: Turn) -> str:
-        if turn["chars"] == len(turn["text"]):
+    def _fit_with_room_to_spare(self, reserve: int) -> bool:
+        """Then they need no ranking. No character takes more than its bytes."""
+        size = sum(len((self._label(turn) + turn["text"]).encode(errors="replace")) for turn in self._turns)
+        return 2 * size < self._allocator.room - reserve
+
+    def _tell_groups(self, groups: list[list[Turn]], reserve: int) -> None:
+        """A turn is told only if the later turns of its group are."""
+        misses = 0
+        for group in groups:
+            misses += not all(self._tell_essentials(turn, reserve) for turn in group)
+            if misses >= _MISSES_BEFORE_GIVING_UP:
+                return
+
+    def _tell_essentials(self, turn: Turn, reserve: int) -> bool:
+        if not self._story.is_visible(turn["number"]):
+            self._story.tell([self._event(turn)], reserve, _ESSENTIAL)
+        return self._story.is_visible(turn["number"])
+
+    def _tell_as_much_as_fits(self, turn: Turn, reserve: int) -> None:
+        whole = self._whole_text(turn)
+        if self._tell_text(turn, whole, reserve):
+            return
+        measure = self._allocator.measure
+        room = min(self._allocator.room - reserve, int(self._allocator.total * _PASTE_SHARE))
+        room -= 3 * measure(self._label(turn) * 3)
+        entry = self._past.load([turn["number"]]).get(turn["number"])
+        if entry and self._tell_text(turn, excerpt(entry, whole, max(room, 0), measure), 0):
+            self._events[turn["number"]].is_partial = True
+
+    def _tell_text(self, turn: Turn, text: str, reserve: int) -> bool:
+        event = Event.whole(turn["number"], "user", self._label(turn), text, _RULE)
+        if not self._story.tell_whole(event, reserve):
+            return False
+        self._events[turn["number"]] = event
+        return True
+
+    def _event(self, turn: Turn) -> Event:
+        if turn["number"] not in self._events:
+            self._events[turn["number"]] = self._new_event(turn)
+        return self._events[turn["number"]]
+
+    def _new_event(self, turn: Turn) -> Event:
+        """A short turn is never cut: a part of it may say the opposite of the whole."""
+        number, text = turn["number"], turn["text"]
+        if turn["chars"] <= SHORT_TURN_CHARS or (turn["occasion"] and turn["chars"] <= _PASTE_CHARS):
+            return Event.whole(number, "user", self._label(turn), text, _RULE)
+        if turn["chars"] <= _PASTE_CHARS and self._long_turns_read < _LONG_TURNS_READ:
+            self._long_turns_read += 1
+            text = self._whole_text(turn)
+        is_partial = len(text) < turn["chars"]
+        return Event(number, "user", self._label(turn), text, _pieces(text, is_partial), is_partial=is_partial)
+
+    def _whole_text(self, turn: Turn) -> str:
+        if turn["chars"] == len(turn["text"]) or turn["occasion"]:
             return turn["text"]
-        return users_words(self.past.load([turn["number"]])[turn["number"]].text)
-
-    def _put(self, turn: Turn, text: str, reserve: int) -> bool:
-        attached = turn["attached"] and f"\n(Added by the host: {turn['attached']})"
-        return self.allocator.quote(
-            self._section(turn), turn["number"], self._label(turn) + quoted(text) + attached, reserve
-        )
+        entry = self._past.load([turn["number"]]).get(turn["number"])
+        if not entry:
+            return turn["text"]
+        return users_words(entry.text) or entry.text
 
     def _label(self, turn: Turn) -> str:
-        status = " (open)" if turn["number"] > self.last_answered else " (answered)" if turn is self.newest else ""
-        return f"[po:{turn['number']}] User{status}:"
+        details = []
+        if turn["speaker"]:
+            details.append(one_line(turn["speaker"], _SPEAKER_CHARS))
+        if turn["day"] != self._dialogue.day:
+            details.append(turn["day"] or "date unknown")
+        if turn["attached"]:
+            details.append(f"the host added: {turn['attached']}")
+        label = "User"
+        if details:
+            label += f" ({'; '.join(details)})"
+        return f"{label} {turn['occasion']}".strip()
 
-    def _section(self, turn: Turn) -> Section:
-        return Section.REQUEST if turn is self.newest else Section.DIALOGUE
 
-
-def _brief(reply: str, following: Turn | None, chars: int) -> str:
-    """The start of a report, or the end of a question that the user answered in a word."""
-    if following and following["chars"] < _SUBSTANTIAL_CHARS and "?" in reply[-chars:] and len(reply) > chars:
-        return "…" + one_line(reply[-chars:], chars)
-    return one_line(reply, chars)
+def _pieces(text: str, is_gist: bool) -> list[Piece]:
+    pieces = []
+    for sentence in sentences_of(text):
+        is_at_an_edge = sentence.start < _EDGE_CHARS or sentence.end > len(text) - _EDGE_CHARS
+        if sentence.is_code:
+            priority = _CODE
+        elif firmness(text[sentence.start : sentence.end]) == FIRM_RULE:
+            priority = _RULE
+        elif is_at_an_edge:
+            priority = _EDGE
+        elif is_gist:
+            priority = _ESSENTIAL
+        else:
+            priority = _PLAIN / (1 + sentence.start / _FADING_CHARS) ** 0.5
+        pieces.append(Piece(sentence.start, sentence.end, priority, sentence.lead))
+    return pieces

@@ -1,128 +1,186 @@
-"""The part of the ledger that holds what was said: the user's turns and the model's replies to them."""
+"""The part of the ledger that holds what was said: by the user, the model, its subagents and the host."""
 
 import re
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from pageout.compaction.excerpts import one_line, shortened
+from pageout.compaction.ledger.importance import Turn, thin_out
 from pageout.conversation.entry import Entry
-from pageout.heuristics.authorship import is_standing_instruction, may_be_typed, users_words
+from pageout.heuristics.authorship import is_host_summary, is_standing_instruction, users_words
+from pageout.heuristics.background import notifications_in
+from pageout.heuristics.dates import stated_day
 from pageout.heuristics.rules import firmness, rule_spans
 
-_SHORT_CHARS = 800
-_GIST_CHARS = 400
-_RULES_CHARS = 5_000
-_REPLY_CHARS = 2_400
-_MOST_TURNS, _NEWEST_KEPT = 700, 300
-MOST_REPLIES = 60
-_MOST_REMARKS, _MOST_FINDINGS, _MOST_BRIEFINGS, _MOST_ATTACHMENTS = 12, 40, 8, 6
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|\n")
-_FINDING = re.compile(
-    r"root cause|the (?:issue|problem|bug|cause|reason) (?:is|was)|turns? out|fail(?:ed|s) (?:because|due)"
-    r"|(?:did|does|do|wo)(?:n['’]t| not) work|revert|dead end|wrong approach|decided|pre-?existing|not possible"
+SHORT_TURN_CHARS = 800
+_GIST_EDGE_CHARS = 400
+_GIST_RULE_CHARS = 5_000
+_MARKER_CHARS = 30
+_ATTACHED_CHARS = 200
+_BRIEFING_OPENING_CHARS = 160
+_SCANNED_CHARS = 4_000
+_MOST_TURNS, _TURNS_AFTER_THINNING = 900, 650
+_MOST_TEXTS, _TEXTS_AFTER_THINNING, _NEWEST_TEXTS_KEPT = 700, 550, 250
+_MOST_BRIEFINGS = 8
+_MOST_ATTACHMENTS = 12
+_INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
+FINDING = re.compile(
+    r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause|reason|fix)\b|turns? out|because|due to|instead|actually"
+    r"|(?:did|does|do|wo|ca|is|was)(?:n['’]t| not)|revert|dead end|wrong|decided"
+    r"|recommend|conclu|confirm|found|pre-?existing|not possible|fail|\bso\b"
 )
 
+TextKind = Literal[
+    "remark",  # what the model said between calls
+    "reply",  # what it said last before the user spoke
+    "plan",
+    "report",  # a subagent's
+    "summary",  # a host's, of a past that the archive lacks
+    "interruption",
+]
 
-class Turn(TypedDict):
+
+class Text(TypedDict):
+    """Prose that is not the user's. The archive has the words."""
+
     number: int
-    text: str
-    """The whole turn, or for a long one its start, its rules and its end."""
+    kind: TextKind
     chars: int
-    firmness: int
-    reply: str
-    """The model's last words before the user spoke again, if they ended its turn."""
-    reply_number: int
-    attached: str
-    """A short line that the host added to it, such as the name of an attached file."""
+    step: int
+    turn: int
+    has_finding: bool
+    about: str
+    """A report's subject, or the outcome of a plan."""
 
 
 @dataclass
 class Dialogue:
     turn_count: int = 0
     turns: list[Turn] = field(default_factory=list)
+    text_count: int = 0
+    texts: list[Text] = field(default_factory=list)
     briefings: list[Turn] = field(default_factory=list)
     """The host's standing instructions, such as a loaded skill."""
-    remarks: list[tuple[int, str]] = field(default_factory=list)
-    findings: list[tuple[int, str]] = field(default_factory=list)
-    attachments: list[int] = field(default_factory=list)
+    attachments: list[tuple[int, int]] = field(default_factory=list)
+    """The number of each of the user's images and documents, and the step in which it came."""
+    day: str = ""
+    """The newest date that the history gives."""
+    day_is_stated: bool = False
 
-    def add(self, entry: Entry) -> None:
-        newest = self.turns[-1] if self.turns else None
-        if entry.kind == "user" and (words := users_words(entry.text)):
-            self._add_turn(_turn(entry.number, words))
+    def add(self, entry: Entry, step: int) -> None:
+        self._follow_the_date(entry)
+        if entry.kind == "user":
+            self.add_turn(entry, users_words(entry.text) or entry.text, step)
         elif entry.kind == "assistant" and entry.text.strip():
-            self._add_remark(entry)
-        elif entry.kind == "call" and newest:
-            newest["reply"], newest["reply_number"] = "", 0
-        elif entry.kind == "context" and self._still_applies(entry.text):
-            others = [known for known in self.briefings if known["text"][:160] != entry.text[:160]]
-            self.briefings = [*others, _turn(entry.number, entry.text)][-_MOST_BRIEFINGS:]
-        elif entry.kind == "context" and newest and newest["number"] == entry.number - 1:
-            newest["attached"] = "" if entry.text.startswith("<") else one_line(entry.text, 200)
+            self.add_text(entry.number, "reply", entry.text, step)
+        elif entry.kind == "call":
+            self._model_went_on(step)
+        elif entry.kind == "context":
+            self._add_host_text(entry, step)
         elif entry.kind == "other" and entry.role == "user":
-            self.attachments = [*self.attachments, entry.number][-_MOST_ATTACHMENTS:]
+            self.attachments = [*self.attachments, (entry.number, step)][-_MOST_ATTACHMENTS:]
 
-    def _still_applies(self, text: str) -> bool:
-        if may_be_typed(text):
-            return not self.turns or (len(text) <= _SHORT_CHARS and firmness(text) == 2)
-        return is_standing_instruction(text)
-
-    def _add_turn(self, turn: Turn) -> None:
-        if len(self.turns) > 2 and len(reply := self.turns[-3]["reply"]) > 620:
-            self.turns[-3]["reply"] = f"{reply[:300]} … {reply[-300:]}"
-        if len(self.turns) >= MOST_REPLIES:
-            self.turns[-MOST_REPLIES]["reply"] = ""
+    def add_turn(self, entry: Entry, words: str, step: int, occasion: str = "") -> None:
         self.turn_count += 1
-        self.turns.append(turn)
-        self.turns = _thinned(self.turns)
+        self.turns.append(_turn(entry, words, step, self.day, occasion))
+        if len(self.turns) > _MOST_TURNS:
+            self.turns = thin_out(self.turns, _TURNS_AFTER_THINNING)
 
-    def _add_remark(self, entry: Entry) -> None:
-        text = entry.text.strip()
-        reply = text if len(text) <= _REPLY_CHARS else shortened(text, _REPLY_CHARS, (), entry.number)
-        self.remarks = [*self.remarks, (entry.number, reply)][-_MOST_REMARKS:]
-        if finding := _finding_in(text):
-            self.findings = [*self.findings, (entry.number, finding)][-_MOST_FINDINGS:]
-        if self.turns:
-            self.turns[-1]["reply"], self.turns[-1]["reply_number"] = reply, entry.number
+    def add_text(self, number: int, kind: TextKind, words: str, step: int, about: str = "") -> None:
+        has_finding = FINDING.search(words[:_SCANNED_CHARS].lower()) is not None
+        text = Text(
+            number=number,
+            kind=kind,
+            chars=len(words),
+            step=step,
+            turn=self.turn_count,
+            has_finding=has_finding,
+            about=about,
+        )
+        self.text_count += 1
+        self.texts.append(text)
+        if len(self.texts) > _MOST_TEXTS:
+            self.texts = _without_chatter(self.texts)
+
+    def newest_request(self) -> Turn | None:
+        return next(filter(is_request, reversed(self.turns)), None)
+
+    def user_spoke_after(self, number: int) -> bool:
+        return bool(self.turns) and self.turns[-1]["number"] > number
+
+    def _follow_the_date(self, entry: Entry) -> None:
+        """A date that the host states is the user's own. A log's clock may be in another zone."""
+        if entry.kind in ("system", "context") or (entry.kind == "user" and entry.text.startswith("<")):
+            day = stated_day(entry.text)
+            if day:
+                self.day, self.day_is_stated = day, True
+                return
+        if entry.day and not (self.day_is_stated and entry.day <= self.day):
+            self.day, self.day_is_stated = entry.day, False
+
+    def _model_went_on(self, step: int) -> None:
+        for text in reversed(self.texts):
+            if text["step"] != step or text["kind"] != "reply":
+                return
+            text["kind"] = "remark"
+
+    def _add_host_text(self, entry: Entry, step: int) -> None:
+        text = entry.text.lstrip()
+        follows_a_turn = bool(self.turns) and self.turns[-1]["number"] == entry.number - 1
+        if is_standing_instruction(text):
+            opening = entry.text[:_BRIEFING_OPENING_CHARS]
+            others = [known for known in self.briefings if not known["text"].startswith(opening)]
+            self.briefings = [*others, _turn(entry, entry.text, step)][-_MOST_BRIEFINGS:]
+        elif is_host_summary(text):
+            if not self.text_count:
+                self.add_text(entry.number, "summary", text, step)
+        elif text.startswith(_INTERRUPTIONS):
+            if not follows_a_turn:
+                self.add_text(entry.number, "interruption", "", step)
+        elif follows_a_turn and not text.startswith("<"):
+            self.turns[-1]["attached"] = one_line(text, _ATTACHED_CHARS)
 
 
-def _turn(number: int, text: str) -> Turn:
-    gist = _gist(text, number)
+def is_request(turn: Turn) -> bool:
+    """An answer to a question, or a word on how to compact, does not replace the request that is being worked on."""
+    return not turn["occasion"] and not turn["text"].startswith("/compact")
+
+
+def report_in(entry: Entry) -> str:
+    """A subagent's own words, in a result or in a host's notification."""
+    reports = [notification.report for notification in notifications_in(entry.text)]
+    return "\n\n".join(filter(None, reports)) or entry.text
+
+
+def _turn(entry: Entry, words: str, step: int, day: str = "", occasion: str = "") -> Turn:
+    gist = words
+    if not occasion:
+        gist = _gist(words, entry.number)
     return Turn(
-        number=number, text=gist, chars=len(text), firmness=firmness(gist), reply="", reply_number=0, attached=""
+        number=entry.number,
+        text=gist[: _GIST_RULE_CHARS * 2],
+        chars=len(words),
+        firmness=firmness(gist),
+        step=step,
+        day=day,
+        speaker=entry.speaker,
+        occasion=occasion,
+        attached="",
     )
 
 
 def _gist(text: str, number: int) -> str:
-    if len(text) <= _SHORT_CHARS:
+    """The start, the rules and the end of a long text."""
+    if len(text) <= SHORT_TURN_CHARS:
         return text
     rules = rule_spans(text)
-    chars = _GIST_CHARS + min(_RULES_CHARS, sum(end - start + 30 for start, end in rules))
-    gist = shortened(text, chars, rules, number, edges=_GIST_CHARS)
-    return gist if len(gist) < len(text) else text
+    rule_chars = sum(end - start + _MARKER_CHARS for start, end in rules)
+    chars = _GIST_EDGE_CHARS + min(_GIST_RULE_CHARS, rule_chars)
+    return min(text, shortened(text, chars, rules, number, edges=_GIST_EDGE_CHARS), key=len)
 
 
-def _finding_in(text: str) -> str:
-    """The sentences in which the model says why something failed or what it decided."""
-    sentences = (one for one in _SENTENCE_BREAK.split(text[:4_000]) if len(one) > 25 and not one.endswith(":"))
-    return one_line(" ".join(sentence for sentence in sentences if _FINDING.search(sentence.lower())), 300)
-
-
-def _thinned(turns: list[Turn]) -> list[Turn]:
-    """Keeps the ledger bounded. The first turn and rules outlast small talk."""
-    if len(turns) <= _MOST_TURNS:
-        return turns
-    older = turns[1:-_NEWEST_KEPT]
-    kept = by_importance(older)[: _MOST_TURNS // 2]
-    return [turns[0], *sorted(kept, key=lambda turn: turn["number"]), *turns[-_NEWEST_KEPT:]]
-
-
-def by_importance(turns: list[Turn]) -> list[Turn]:
-    """Firm rules from both ends of the session inwards, then the rest from the newest. A repeat counts last."""
-    newest_of = {turn["text"]: index for index, turn in enumerate(turns)}
-
-    def rank(index: int) -> tuple[bool, int, int]:
-        turn, age = turns[index], len(turns) - index
-        return newest_of[turn["text"]] != index, -turn["firmness"], min(age, index) if turn["firmness"] == 2 else age
-
-    return [turns[index] for index in sorted(range(len(turns)), key=rank)]
+def _without_chatter(texts: list[Text]) -> list[Text]:
+    """Keeps the ledger bounded. Of the older texts, remarks that tell no finding go first."""
+    older = sorted(texts[:-_NEWEST_TEXTS_KEPT], key=lambda text: text["kind"] != "remark" or text["has_finding"])
+    kept = older[len(texts) - _TEXTS_AFTER_THINNING :] + texts[-_NEWEST_TEXTS_KEPT:]
+    return sorted(kept, key=lambda text: text["number"])

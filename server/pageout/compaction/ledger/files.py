@@ -1,5 +1,6 @@
 """The part of the ledger that holds the files that were read and changed."""
 
+from fnmatch import fnmatchcase
 from typing import TypedDict
 
 from pageout.compaction.ledger.heat import heat_after
@@ -12,6 +13,8 @@ class File(TypedDict):
     path: str
     changed: int
     """The entry that last changed it, or 0."""
+    at_risk: int
+    """The last call that may have changed it without showing how, or 0."""
     read: int
     step: int
     edits: int
@@ -39,7 +42,7 @@ def key_of(files: Files, path: str) -> str:
 
 def touch(files: Files, key: str, path: str, step: int) -> File:
     """Mark a file as used at this step."""
-    file = files.pop(key, None) or File(path=path, changed=0, read=0, step=step, edits=0, heat=0.0)
+    file = files.pop(key, None) or File(path=path, changed=0, at_risk=0, read=0, step=step, edits=0, heat=0.0)
     file["path"] = max(file["path"], path, key=len)
     file["heat"] = heat_after(file["heat"], step - file["step"]) + 1
     file["step"] = step
@@ -47,6 +50,17 @@ def touch(files: Files, key: str, path: str, step: int) -> File:
     if len(files) > _MOST_FILES:
         del files[_least_needed(files)]
     return file
+
+
+def mark_at_risk(files: Files, patterns: list[str], call: int) -> None:
+    """Mark the files that a command names: by their path, by a folder that holds them, or by a wildcard."""
+    for pattern in patterns:
+        named = pattern.removeprefix("./").rstrip("/")
+        for file in files.values():
+            path = "/" + file["path"]
+            is_named = same_file(file["path"], named) or f"/{named}/" in path
+            if is_named or ("*" in named and fnmatchcase(path, f"*{named}")):
+                file["at_risk"] = call
 
 
 def _least_needed(files: Files) -> str:

@@ -48,11 +48,11 @@ class Window:
         request_size = tokens.total(entry for entry in newest.after if entry.kind in ("user", "system"))
         return max(claim, self.least_size, min(request_size, most))
 
-    def fit_newest(self, allocator: Allocator, past: Past, held: int, reserve: int) -> None:
-        """It has `held` for sure, and stays whole if what else it needs is there above `reserve`."""
+    def fit_newest(self, allocator: Allocator, past: Past, size_if_cut: int) -> None:
+        """It stays whole if there is room."""
         whole = self._steps[-1]
-        if tokens.total(whole) > max(held, allocator.room - reserve):
-            self._steps = [cut_to_fit(whole, held, self._wire)]
+        if tokens.total(whole) > max(size_if_cut, allocator.room):
+            self._steps = [cut_to_fit(whole, size_if_cut, self._wire)]
         allocator.room -= tokens.total(self)
         self._name_leavers(whole, allocator, past)
 

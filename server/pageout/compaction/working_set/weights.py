@@ -9,7 +9,9 @@ from pathlib import Path
 Features = dict[str, float]
 
 # Set by judgement: the sessions that the rest is fitted on hold no use of Pageout and say nothing about failures.
-CHOSEN: Features = {"memory": 1.0, "paged in": 8.0, "failure": 4.0, "focus": 5.0}
+CHOSEN: Features = {"own tool": 1.0, "paged in": 8.0, "failure": 4.0, "focus": 5.0}
+# A short line tells less, though it is repeated as often.
+CHOSEN["short lines"] = -0.7
 _FITTED: dict[str, Features] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 PASSAGE = _FITTED["passage"] | CHOSEN
 NAME = _FITTED["name"]

@@ -67,7 +67,9 @@ class ModHistory:
                 rows.append(self._row_of_entry[source])
         blocks_kept = Counter(rows)
         for entry, row in zip(entries, rows, strict=True):
-            if row is not None and blocks_kept[row] == self._blocks_in_row[row]:
+            # A mod cannot build a row with an image, so the request's image comes back with the words beside it.
+            is_attachment = entry.kind == "other" and entry.role == "user"
+            if row is not None and (is_attachment or blocks_kept[row] == self._blocks_in_row[row]):
                 yield _KeptEntry(entry, row)
             else:
                 yield _KeptEntry(entry, None)

@@ -3,9 +3,11 @@
 import json
 import os
 import random
+import shutil
 import sqlite3
 import warnings
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ from pageout import BadInput, Session
 from pageout.archive.records import Pin
 from pageout.operations.check_store import check_store
 from pageout.stores.local import index
+from support import host_logs
 from support.histories import assistant, batch, busywork, checkpoint_of, filler, step, stored_bytes, text_of, user
 from support.validity import anthropic_fault, chat_fault
 
@@ -334,3 +337,46 @@ def test_a_sound_store_has_no_problem(stored):
     assert stored.problems() == ""
     stored.session.forget()
     assert stored.problems() == ""
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_caller_that_sends_the_full_history_loses_nothing(work, own_store, seed):
+    rng = random.Random(seed)
+    history = [user(RULE), *busywork(5), user("Stay off the header."), *busywork(3)]
+    work.compact(history, budget_tokens=BUDGET)
+    archive = next(own_store.glob("transcripts/*.jsonl"))
+    lines = archive.read_bytes().splitlines(keepends=True)
+    place = rng.randrange(len(lines))
+    lines[place] = rng.choice(WAYS)(lines[place], rng)
+    archive.write_bytes(b"".join(lines))
+    history += busywork(6)
+    checkpoint = checkpoint_of(work.compact(history, budget_tokens=BUDGET).messages)
+    assert RULE in checkpoint
+    assert "Stay off the header." in checkpoint
+    with warnings.catch_warnings(action="ignore"):
+        assert work.export() == history
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_a_session_that_follows_a_hosts_log_is_healed_too(work, own_store, tmp_path, is_rebuilt):
+    history = [user("Go."), assistant("Going."), user(RULE), *busywork(8)]
+    rows = []
+    for number, message in enumerate(history):
+        parent = f"u{number - 1}" if number else None
+        link = {"uuid": f"u{number}", "parentUuid": parent, "sessionId": "work"}
+        rows.append({"type": message["role"], "message": message, **link})
+    host_logs.catch_up(host_logs.append(tmp_path / "work.jsonl", *rows), "work")
+    whole = work.export()
+    archive = next(own_store.glob("transcripts/*.jsonl"))
+    archive.write_bytes(archive.read_bytes().replace(b"vendor", b"vend0r"))
+    if is_rebuilt:
+        index.close_idle()
+        index.index_path(own_store).unlink()
+    assert RULE in checkpoint_of(work.compact(history, budget_tokens=BUDGET).messages)
+    assert work.export() == whole
+
+
+def test_a_store_of_the_first_release_has_no_problem(work, own_store):
+    shutil.copytree(Path(__file__).parents[1] / "stores" / "format-1" / "store", own_store)
+    assert work.exists()
+    assert work.store.run(check_store) == []

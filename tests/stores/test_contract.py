@@ -433,3 +433,19 @@ def test_forget_erases_entries_and_small_values(store, forget):
     assert not session.search("heron").hits
     assert [store.value("request", "work"), store.value("view", "work"), store.take_call("call")] == [None] * 3
     assert store.value("request", "other") == b"{}"
+
+
+def test_a_healed_record_replaces_its_entry_and_leaves_the_head(store):
+    append(store, entry(1, "old"), entry(2))
+    index(store, ["old", "text"])
+    ask(store, lambda session: session.put_ledger(2, b"ledger", keep=2))
+    append(store, entry(1, "new", healed="whole"))
+    assert ask(store, lambda session: [record["block"]["text"] for record in session.entry_records([1])]) == ["new"]
+    assert ask(store, lambda session: (session.info.head, session.info.searchable, session.ledgers())) == (2, 0, [])
+
+
+def test_a_sound_store_tells_of_no_damage(store):
+    append(store, entry(1), entry(2), checkpoint(1))
+    assert ask(store, lambda session: session.damage(reread=True)) == ([], 0, False)
+    assert store.damage() == []
+    assert store.blob(BLOB) is None

@@ -216,3 +216,11 @@ def test_calls_with_no_session_that_part_ways_or_only_greet_alike_get_their_own(
     assert Session().compact(opening + busywork(2)).session != ours
     greeting = [user("Hi."), assistant("Hello.")]
     assert Session().compact(greeting).session != Session().compact([*greeting, user("I am Bob.")]).session
+
+
+def test_no_hash_of_an_unnamed_sessions_opening_outlasts_forgetting_a_text_in_it(own_store):
+    session = Session()
+    session.compact([user("The PIN is 4821."), *busywork(1)])
+    assert len(archived(own_store, "stand-in")) == 1
+    session.forget_text("4821")
+    assert archived(own_store, "stand-in") == []

@@ -44,7 +44,7 @@ def is_reminder(entry: Entry) -> bool:
 
 def may_be_left_out(transcript: Transcript, number: int) -> bool:
     """Whether a history that lacks this archived text is still on its branch."""
-    if transcript.state(_passing_key(transcript.hash_of(number))):
+    if transcript.state(_passing_key(number)):
         return True
     if transcript.kind_of(number) != "context":
         return False
@@ -71,7 +71,7 @@ def keep_last_request(draft: Draft, new: Sequence[Entry]) -> int:
         elif archived.kind == "result":
             return 0
         else:
-            marks.append(MarkRecord(type="state", key=_passing_key(hash_), value=True))
+            marks.append(MarkRecord(type="state", key=_passing_key(archived.number), value=True))
     if waiting:
         return 0
     for mark in marks:
@@ -111,5 +111,5 @@ def _is_part_of(entry: Entry, archived: Entry) -> bool:
     return is_alike and bool(text) and (archived.text.startswith(text) or archived.text.endswith(text))
 
 
-def _passing_key(hash_: str) -> str:
-    return f"per request {hash_}"
+def _passing_key(number: int) -> str:
+    return f"per request {number}"

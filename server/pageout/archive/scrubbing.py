@@ -116,6 +116,9 @@ class _Scrubber:
             return self._new_checkpoint(record)
         if record["type"] == "stand-in" and record["key"] in self._lost:
             return None
+        # With no original, it is the hash by which an unnamed session's opening is found.
+        if record["type"] == "stand-in" and not record["value"]:
+            return None
         if record["type"] == "row" and self._key_may_tell(record["value"]):
             return None
         if record["type"] == "state" and row_keys.is_cursor(record):

@@ -1,6 +1,7 @@
 """The hook behind OpenCode's plugin, on histories that are awkward to get from the real host."""
 
 import json
+import re
 
 import pytest
 
@@ -112,3 +113,28 @@ def test_the_focus_of_the_agents_compact_goes_with_its_session(user):
     assert view_of(user, history(8))["through"] == "m7"
     user.pageout("forget", "ses_1", "--yes")
     assert b"heron merger" not in stored_bytes(user.store)
+
+
+def test_a_request_with_nothing_due_gets_the_same_view_without_heavy_imports(user):
+    messages = history(14)
+    states = [message["parts"][0]["state"] for message in messages[1:]]
+    for state in states:
+        state["time"] = {"start": 1, "end": 2}
+    first = view_of(user, messages)
+    for state in states:
+        state["time"]["compacted"] = 3
+    later = [*messages, step(14, lines=1, modelID="another"), opencode_message("next", "user", "Go on.")]
+    user.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    payload = json.dumps({"session_id": "ses_1", "messages": later})
+    ran = user.pageout("hook", "opencode", "request", stdin=payload)
+    assert json.loads(ran.stdout)["view"] == first
+    assert "pageout.archive.views" in ran.stderr
+    assert not re.search(r" (pydantic|tiktoken|mcp|anthropic)$", ran.stderr, re.MULTILINE)
+
+
+def test_a_view_in_the_form_of_the_first_release_is_made_again(user):
+    view_of(user, history(14))
+    [saved] = (user.store / "views").iterdir()
+    saved.write_bytes((15).to_bytes(4) + bytes(range(128, 256)))
+    user.env["PAGEOUT_AUTO_COMPACT"] = "off"
+    assert RULE in json.dumps(view_of(user, history(15)))

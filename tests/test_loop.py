@@ -11,7 +11,7 @@ from openai.types.chat import ChatCompletionMessage
 
 from pageout import BadInput, Pageout, Session
 from pageout.wires.usage import input_tokens
-from support.histories import busywork, filler, size, step, user
+from support.histories import assistant, busywork, filler, size, step, user
 from support.validity import chat_fault
 
 
@@ -203,3 +203,11 @@ def test_a_retry_with_the_usage_from_before_a_compaction_does_not_compact_again(
     assert pageout.last.status == "compacted"
     pageout.fit(messages, usage=size(history))
     assert "below the trigger" in pageout.last.line
+
+
+def test_unnamed_conversations_that_open_with_the_same_example_stay_apart():
+    example = [user("An example."), *step("Bash", {"command": "ls"}, "README.md"), assistant("One file.")]
+    Pageout().fit([*example, user("My locker code is heron.")])
+    second = Pageout()
+    second.fit([*example, user("Hello.")])
+    assert "heron" not in "".join(second.call("transcript_search", {"ref": f"po:{n}"}) for n in range(1, 7))

@@ -72,4 +72,8 @@ def _is_extended(transcript: Transcript, messages: list[Message], wire: Wire, op
     branch = transcript.branch()
     if start == len(entries) or not branch.passes(parent):
         return False
-    return not any(entry.by_model for entry in transcript.walk(branch.after(parent)))
+    left_behind = list(transcript.walk(branch.after(parent)))
+    # A reminder may be gone once the model has replied. A request that is replaced by another is somebody else's.
+    if left_behind and not entries[start].by_model:
+        return False
+    return not any(entry.by_model for entry in left_behind)

@@ -38,8 +38,9 @@ def with_pageout(
     if not isinstance(options.mcp_servers, dict):
         raise BadInput("Pageout adds itself to mcp_servers, so that must be a dictionary, not a file.")
     settings = load_settings(home or options.env.get("PAGEOUT_HOME"))
-    for name in sizes.keys() - _SIZES:
-        raise BadInput(f"with_pageout has no option {name!r}. It takes home, scope, {', '.join(_SIZES)}.")
+    unknown = sizes.keys() - _SIZES
+    if unknown:
+        raise BadInput(f"with_pageout has no option {min(unknown)!r}. It takes home, scope, {', '.join(_SIZES)}.")
     checked = Options.of(**sizes)
     trigger, budget = sizes_for_replay(checked.trigger_tokens, checked.budget_tokens, settings.sizes)
     variables = {"PAGEOUT_TRIGGER_TOKENS": str(trigger), "PAGEOUT_BUDGET_TOKENS": str(budget)}

@@ -60,7 +60,10 @@ class PageoutMiddleware(AgentMiddleware):
 
     def _open(self, conversation: str | None) -> Pageout:
         thread = get_config()["configurable"].get("thread_id")
-        return self._threads.open("/".join(str(part) for part in (thread, conversation) if part is not None))
+        if conversation is None:
+            return self._threads.open(thread)
+        # The id comes from the messages, which may come from a client. It must never name a thread.
+        return self._threads.open(f"{thread or ''}/{conversation}")
 
     def _tool(self, definition: Definition) -> BaseTool:
         def run(runtime: ToolRuntime, **arguments: Any) -> str:

@@ -264,6 +264,18 @@ class Wire(Protocol):
     binds_reasoning: bool
     """True where reasoning must stay with the item after it; elsewhere it must go when the prefix changes."""
 
+    def claims(self, message: "Message") -> bool:
+        """Whether a message can be in this format. A format claims a history if it claims every message."""
+
+    def splitter(self) -> "Callable[[Message], list[Entry]]":
+        """A function that splits one history, a message at a time."""
+
+    def images(self, entry: "Entry") -> list[tuple[str, str]]:
+        """The media type and base64 data of each image that the block is or holds."""
+
+    def for_other_formats(self, entry: "Entry") -> "Entry":
+        """The entry with its images where every format's `join` finds them."""
+
     def split(self, messages: Sequence["Message"]) -> list["Entry"]:
         """The entries of a history. Raises `BadInput`, naming the message, if one is not valid."""
 

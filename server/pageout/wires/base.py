@@ -1,8 +1,9 @@
 """What every wire format does: messages to entries, and back."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pageout import limits
@@ -11,12 +12,16 @@ from pageout.conversation.ties import NO_TIES, Ties
 from pageout.errors import BadInput
 from pageout.protocols import Wire
 from pageout.wires.content import without_cache_marks
+from pageout.wires.detection import UNDECIDED as UNDECIDED
+from pageout.wires.detection import formats_shown
+from pageout.wires.media import embedded_images
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 # In the other roles, `name` is a tool's or a prompt's.
 _SPEAKING_ROLES = ("user", "assistant")
-UNDECIDED = "text"
-"""The format of a history that could be in any."""
+
+BlockReader = Callable[[str, list[Any]], list[Any]]
+"""Takes the role and blocks of each message in turn, and adds to a block what earlier ones say about it."""
 
 
 class BaseWire(Wire):
@@ -50,23 +55,46 @@ class BaseWire(Wire):
             raise BadInput(f"a block holds more than {limits.ENTRY_CHARS:,} characters; split it or save it to a file")
         return entry
 
+    def claims(self, message: Message) -> bool:
+        for name in formats_shown(message):
+            if name != self.name:
+                return False
+        return True
+
     def split(self, messages: Sequence[Message]) -> list[Entry]:
         entries: list[Entry] = []
+        split_next = self.splitter()
         for index, message in enumerate(messages):
             try:
-                role, head, blocks = self.blocks(message)
-                if role not in ROLES:
-                    raise BadInput("`role` must be user, assistant, system, developer or tool")
-                if not blocks:
-                    # An empty message still needs an entry, to be joined again.
-                    blocks = [None]
-                opens = True
-                for block in blocks:
-                    entries.append(self.entry(role, block, head, opens))
-                    opens = False
+                entries += split_next(message)
             except BadInput as error:
                 raise BadInput(f"messages[{index}] is not valid {self.name}: {str(error).rstrip('.')}.") from None
         return entries
+
+    def splitter(self) -> Callable[[Message], list[Entry]]:
+        return partial(self._split_message, self.block_reader())
+
+    def block_reader(self) -> BlockReader | None:
+        """A new reader, in a format whose blocks cannot all be understood alone."""
+        return None
+
+    def _split_message(self, read: BlockReader | None, message: Message) -> list[Entry]:
+        role, head, blocks = self.blocks(message)
+        if role not in ROLES:
+            raise BadInput("`role` must be user, assistant, system, developer or tool")
+        if read:
+            blocks = read(role, blocks)
+        entries: list[Entry] = []
+        # An empty message still needs an entry, to be joined again.
+        for block in blocks or [None]:
+            entries.append(self.entry(role, block, head, not entries))
+        return entries
+
+    def images(self, entry: Entry) -> list[tuple[str, str]]:
+        return embedded_images(entry.block)
+
+    def for_other_formats(self, entry: Entry) -> Entry:
+        return entry
 
     def can_shorten(self, entry: Entry) -> bool:
         return True

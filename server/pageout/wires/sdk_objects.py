@@ -11,13 +11,15 @@ def as_messages(history: Any) -> list[Message]:
     if isinstance(history, dict):
         history = _history_of_request(history)
     if not isinstance(history, list | tuple):
-        raise BadInput("`messages` must be a list of messages, or a request body with `messages` or `input`.")
+        raise BadInput("`messages` must be a list of messages, or a request body with `messages`, `input` or `contents`.")
     return [_as_message(index, message) for index, message in enumerate(history)]
 
 
 def _history_of_request(body: Message) -> Any:
     if "messages" in body:
         return body["messages"]
+    if "contents" in body:
+        return body["contents"]
     if isinstance(body.get("input"), str):
         return [{"role": "user", "content": body["input"]}]
     return body.get("input")
@@ -30,7 +32,7 @@ def _as_message(index: int, given: Any) -> Message:
     message = _as_json(given)
     if not isinstance(message, dict):
         raise BadInput(f"messages[{index}] must be an object with a `role`, not {type(message).__name__}.")
-    for key in ("content", "tool_calls"):
+    for key in ("content", "tool_calls", "parts"):
         parts = message.get(key)
         has_objects = isinstance(parts, list) and not all(type(part) is dict for part in parts)
         if has_objects or type(parts) is tuple:
@@ -40,6 +42,9 @@ def _as_message(index: int, given: Any) -> Message:
 
 def _as_json(value: Any) -> Any:
     """An SDK's object as a dictionary. Any other value stays as it is."""
+    if hasattr(value, "to_json_dict"):
+        # Google's SDK.
+        return value.to_json_dict()
     if not hasattr(value, "to_dict"):
         return value
     # `parse` and `stream` add fields for the caller, such as `parsed_arguments`, that the API refuses.

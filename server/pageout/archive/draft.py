@@ -12,8 +12,8 @@ from pageout.archive.records import EntryPosition, EntryRecord, HeadRecord, Jump
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
 from pageout.conversation.notes import Note
+from pageout.wires.fields import body_at, body_path, with_body
 
-_BODY_KEYS = ("content", "output", "text")
 _LEAST_REPEAT_CHARS = 1_000
 
 
@@ -80,14 +80,13 @@ class Draft:
     def _without_repeat(self, record: EntryRecord) -> EntryRecord:
         """A long body that this branch already holds is stored as a pointer to it."""
         block = record["block"]
-        key = _body_key(block)
+        key = body_path(block)
         if key is None or "blobs" in record:
             return record
-        text = block[key] if isinstance(block[key], str) else repr(block[key])
-        body = digest(key + text)
+        body = digest(f"{key}{body_at(block, key)}")
         earlier = self._newest_with_body(body)
         if earlier and earlier in self.branch and self._can_be_read(earlier):
-            return {**record, "block": {**block, key: ""}, "same": [key, earlier]}
+            return {**record, "block": with_body(block, key, ""), "same": [key, earlier]}
         self._bodies[body] = record["n"]
         return {**record, "body": body}
 
@@ -153,11 +152,3 @@ class Draft:
                 of_kind.add(number)
         found = self.entries(sorted(self.branch.asides & of_kind)[-newest:])
         return [found[number] for number in sorted(found)]
-
-
-def _body_key(block: object) -> str | None:
-    if isinstance(block, dict):
-        for key in _BODY_KEYS:
-            if key in block:
-                return key
-    return None

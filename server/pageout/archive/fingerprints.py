@@ -11,6 +11,7 @@ from pageout.conversation.text_cache import TextCache
 from pageout.files import utf8
 from pageout.redaction.custom import current_patterns
 from pageout.redaction.placeholders import redact
+from pageout.wires.fields import content_of, without_marks
 from pageout.wires.media import is_opaque
 
 FORGOTTEN = "[forgotten]"
@@ -43,7 +44,7 @@ def has_forgotten_text(entry: Entry) -> bool:
 
 
 def _hash(entry: Entry, detail: str) -> str:
-    kind = "user" if entry.kind == "context" else entry.kind
+    kind = "user" if entry.kind in ("context", "output") else entry.kind
     found = digest(f"{kind}\0{without_forgotten(_content(entry, detail))}")
     if kind in ("call", "result"):
         return digest(entry.call_id, LINK_CHARS) + found[: _HASH_CHARS - LINK_CHARS]
@@ -70,7 +71,7 @@ def _detail(entry: Entry) -> str:
     if entry.shortened or not entry.hidden_tokens:
         return "failed" if entry.failed else ""
     if isinstance(entry.block, dict):
-        return entry.call_id + _sorted_strings(entry.block.get("content", entry.block))
+        return entry.call_id + _sorted_strings(content_of(entry.block))
     return entry.call_id
 
 
@@ -81,7 +82,7 @@ def _sorted_strings(parts: object) -> str:
     found = []
     for part in parts:
         if isinstance(part, dict):
-            part = {**part, "cache_control": None}
+            part = without_marks(part)
         for string in strings(part):
             found.append(string if is_opaque(string) else redact(string))
     return "\n".join(sorted(found))

@@ -7,10 +7,9 @@ from pageout.archive.records import Place
 from pageout.conversation.entry import check_depth
 from pageout.errors import BadInput
 from pageout.redaction.placeholders import redact_field
+from pageout.wires.fields import BYTES, MEDIA, STRUCTURE, is_free_form
 from pageout.wires.media import is_opaque
 
-_STRUCTURE = frozenset({"type", "role", "id", "tool_use_id", "tool_call_id", "call_id", "status", "media_type"})
-_MEDIA = frozenset({"data", "url", "image_url", "file_data", "result", "signature", "encrypted_content"})
 _VALUE_FIELDS = ("value", "Value", "ParameterValue")
 _NAME_FIELDS = ("name", "Name", "key", "Key", "ParameterKey")
 _PAIR = 2
@@ -28,14 +27,16 @@ def rewrite(
 ) -> Any:
     """A copy of `value` in which `text` has replaced each text, and `media` each image or other opaque string.
 
-    `text` also gets the name of what the text is: its `label`, or else its field's name. Within a call's `input`,
-    which is `free`, everything is text, names too.
+    `text` also gets the name of what the text is: its `label`, or else its field's name. Within a tool's own
+    JSON, which is `free`, everything is text, names too.
     """
     if isinstance(value, str):
         name = str(place[-1]) if place else ""
-        if not free and name in _STRUCTURE:
+        if name == BYTES:
+            return media(value, place)
+        if not free and name in STRUCTURE:
             return value
-        if not free and name in _MEDIA and is_opaque(value):
+        if not free and name in MEDIA and is_opaque(value):
             return media(value, place)
         return text(value, label or name)
     check_depth(len(place) - _OUTER_LEVELS)
@@ -43,7 +44,8 @@ def rewrite(
         copy = {}
         for key, item in value.items():
             new_key = text(str(key), "") if free else key
-            copy[new_key] = rewrite(item, text, media, [*place, key], free or key == "input", _label_of(key, value))
+            is_free = free or is_free_form(value, key)
+            copy[new_key] = rewrite(item, text, media, [*place, key], is_free, _label_of(key, value))
         return copy
     if isinstance(value, list | tuple):
         items = []

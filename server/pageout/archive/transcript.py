@@ -12,6 +12,7 @@ from pageout.conversation.entry import Entry
 from pageout.conversation.kept_out import keeping_out
 from pageout.errors import StoreError
 from pageout.protocols import Connection
+from pageout.wires.fields import body_at, has_body, text_as_body, with_body
 
 _ENTRIES_PER_READ = 500
 # What a record can raise whose block is valid JSON of the wrong shape.
@@ -132,10 +133,11 @@ class Transcript:
         """Put back a long text that was stored as a pointer to an earlier entry."""
         key, number = record.pop("same")
         for original in self.stored.entry_records_between(number, number):
-            if isinstance(original["block"], dict) and key in original["block"]:
-                record["block"][key] = original["block"][key]
+            if has_body(original["block"], key):
+                record["block"] = with_body(record["block"], key, body_at(original["block"], key))
                 return
-        record["block"][key] = f"[This text repeats that of po:{number}, which is damaged in the archive.]"
+        remark = f"[This text repeats that of po:{number}, which is damaged in the archive.]"
+        record["block"] = with_body(record["block"], key, text_as_body(record["block"], key, remark))
         self._note_read_in_part(record["n"])
 
     def _note_read_in_part(self, number: int) -> None:

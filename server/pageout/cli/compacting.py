@@ -12,6 +12,7 @@ from pageout.cli.inputs import (
     Input,
     archive_log,
     current_project,
+    format_option,
     opened_log,
     read_history,
     scratch_session,
@@ -39,6 +40,8 @@ _trigger = click.option("--trigger", "trigger_tokens", type=click.IntRange(0), h
 def _plan_options(command: Command) -> Command:
     for option in (
         json_option,
+        click.option("--tool-output", metavar="TEXT", multiple=True, help="User text that opens so is tool output."),
+        format_option,
         click.option("--focus", help="What matters next."),
         click.option("--keep", metavar="REF", multiple=True, help="Keep this entry whole. May be repeated."),
         click.option(

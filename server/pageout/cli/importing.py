@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeElapsedColumn
 
-from pageout.cli.inputs import UNNAMED, as_file, only_log
+from pageout.cli.inputs import UNNAMED, as_file, format_option, only_log
 from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput, StoreError
 from pageout.hosts import HOST_NAMES, host_named
 from pageout.hosts.readers import NoConversation, each_log
 from pageout.logs import pi
 from pageout.logs.log import Log
+from pageout.logs.wire_file import WireFile
 from pageout.session import Session
 
 _HOSTS = (*HOST_NAMES, "pi")
@@ -28,6 +29,7 @@ class Source(NamedTuple):
 
     name: str
     listed_by_host: bool = False
+    format: str | None = None
 
     @property
     def size(self) -> int:
@@ -65,12 +67,13 @@ class Outcome:
 @click.command("import")
 @click.argument("sources", metavar="FILE...", nargs=-1, required=True)
 @click.option("--session", metavar="NAME", help="Name the session. Default: the host's id for it, or the file's name.")
+@format_option
 @json_option
-def import_logs(sources: tuple[str, ...], session: str | None, as_json: bool) -> None:
+def import_logs(sources: tuple[str, ...], session: str | None, format: str | None, as_json: bool) -> None:
     """Archive hosts' logs, so that they can be searched.
 
-    FILE is a log of Claude Code, Codex, OpenCode, Gemini CLI or pi, a claude.ai data export, or messages in the
-    Anthropic or an OpenAI format. The format is told from the content. Give - for standard input, or claude-code,
+    FILE is a log of Claude Code, Codex, OpenCode, Gemini CLI or pi, a claude.ai data export, or messages in any
+    format that --format lists. The format is told from the content. Give - for standard input, or claude-code,
     codex, opencode, gemini or pi for all of that host's logs. Importing again adds only what is new.
 
     Exits with 1 if a file could not be imported. The other files are still imported.
@@ -87,7 +90,7 @@ def import_logs(sources: tuple[str, ...], session: str | None, as_json: bool) ->
     outcome = Outcome()
     files: list[Source] = []
     for name in sources:
-        files += _files_of(name, outcome)
+        files += [source._replace(format=format) for source in _files_of(name, outcome)]
     _import_files(files, session, outcome)
     if as_json:
         _print_json(outcome)
@@ -131,6 +134,8 @@ def _import_file(source: Source, session: str | None, outcome: Outcome) -> Itera
     try:
         with as_file(source.name) as path:
             for log in _logs_in(path, session):
+                if isinstance(log, WireFile):
+                    log = replace(log, format=source.format)
                 try:
                     yield _import_log(log, source, _name_for(log, source, session, outcome))
                 except BadInput as error:

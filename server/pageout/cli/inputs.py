@@ -22,9 +22,22 @@ from pageout.logs.sample import Sample
 from pageout.protocols import Connection
 from pageout.session import Session, project_of
 from pageout.settings import load_settings
-from pageout.wires import as_messages
+from pageout.wires import WIRES, as_messages
+from pageout.wires.parts import as_json
 
 UNNAMED = "standard-input"
+_HISTORY_KEYS = ("messages", "contents", "input")
+_BESIDE_MESSAGES = (
+    "system",
+    "instructions",
+    "systemInstruction",
+    "system_instruction",
+    "tools",
+    "toolConfig",
+    "config",
+)
+
+format_option = click.option("--format", type=click.Choice(list(WIRES)), help="The messages' format, if in doubt.")
 
 
 @contextmanager
@@ -68,12 +81,16 @@ class Input:
 
     @property
     def reserve(self) -> int:
-        return tokens.beside(*((self.body or {}).get(key) for key in ("system", "instructions", "tools")))
+        return tokens.beside(*((self.body or {}).get(key) for key in _BESIDE_MESSAGES))
 
     def with_messages(self, messages: list[Message]) -> Any:
         if self.body is None:
-            return messages
-        return {**self.body, "messages" if "messages" in self.body else "input": messages}
+            return as_json(messages)
+        return {**self.body, _history_key(self.body): as_json(messages)}
+
+
+def _history_key(body: dict[str, Any]) -> str:
+    return next((key for key in _HISTORY_KEYS if key in body), "")
 
 
 def read_history(log: Log) -> Input:
@@ -81,7 +98,7 @@ def read_history(log: Log) -> Input:
     document = None if log.host else Sample(log.path).document
     if isinstance(document, list):
         return Input(log.session, as_messages(document))
-    if document and isinstance(document.get("messages", document.get("input")), list):
+    if document and isinstance(document.get(_history_key(document)), list):
         return Input(log.session, as_messages(document), document)
     with scratch_session(log.session) as session:
         history = archive_log(session, log)

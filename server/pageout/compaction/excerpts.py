@@ -52,6 +52,11 @@ def receipt(call: Entry, result: Entry, remark: str = "") -> str:
     return receipt_opening(result.number) + "; ".join(filter(None, facts)) + "]"
 
 
+def output_receipt(output: Entry) -> str:
+    """The same for tool output that came as text, with no call."""
+    return f"{receipt_opening(output.number)}tool output; {_size_of(output.text)}]"
+
+
 def _size_of(text: str) -> str:
     lines = text.count("\n") + 1
     if lines > _FEW_LINES:
@@ -65,7 +70,7 @@ def has_placeholder(text: str) -> bool:
 
 def excerpt(entry: Entry, text: str, room: int, measure: Measure, heading: str = "") -> str:
     """The start and the end of `text`, and between them its rules (in prose) or its failures (in output)."""
-    important = failure_spans(text) if entry.kind == "result" else rule_spans(text)
+    important = failure_spans(text) if entry.kind in ("result", "output") else rule_spans(text)
     chars = min(len(text), _CHARS_PER_TOKEN * room)
     while True:
         shown = heading + shortened(text, chars, important, entry.number)

@@ -12,7 +12,7 @@ from pageout.heuristics.actions import Action, action_of
 Fate = Literal["stays", "shrinks", "quoted", "goes", "returns"]
 FATES: tuple[Fate, ...] = get_args(Fate)
 
-_KIND_NAMES = {"result": "tool results", "call": "tool calls", "context": "host text"}
+_KIND_NAMES = {"result": "tool results", "output": "tool results", "call": "tool calls", "context": "host text"}
 _OUTDATING_VERBS = {
     "read": "read again",
     "edit": "changed",

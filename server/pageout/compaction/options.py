@@ -27,6 +27,10 @@ class Options(BaseModel):
     notes: str = ""
     least_freed: Annotated[float, Field(ge=0, le=1)] = 0.0
     """A compaction that would free less than this share is not made."""
+    format: str | None = None
+    """The history's format, where it does not show."""
+    tool_output: Any = None
+    """Which text in the user role is tool output: how it opens, or a function that tells."""
     keep_view: bool = True
     """Turn it off where the history is always replaced by the result. A full history is then compacted anew."""
     window_tokens: Annotated[int, Field(ge=1)] | None = None

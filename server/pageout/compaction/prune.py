@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pageout.compaction.excerpts import receipt, receipt_opening
+from pageout.compaction.excerpts import output_receipt, receipt, receipt_opening
 from pageout.compaction.outcome import Plan
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
@@ -20,13 +20,15 @@ def prune(entries: list[Entry], keep_steps: int, keep: Collection[int], wire: Wi
     is_changed = False
     for index, step in enumerate(steps):
         age = len(steps) - index
-        said, results = step.said, step.results
+        said, results, after = step.said, step.results, step.after
         if is_changed and not wire.binds_reasoning:
             said = [entry for entry in said if entry.kind != "thinking"]
         # The newest results are unread, whatever `keep_steps` says.
         if age > max(keep_steps, 1):
             results = _pruned_results(step, age - keep_steps, keep, wire)
-        output += as_turns(Step(said, results, step.after))
+            after = [_pruned_output(entry, keep) for entry in after]
+        output += as_turns(Step(said, results, after))
+        is_changed = is_changed or any(entry.shortened for entry in after)
         is_changed = is_changed or any(entry.shortened or not entry.format for entry in results)
     if not is_changed:
         return Plan("unchanged", entries, f"no result older than {keep_steps} steps is larger than its receipt")
@@ -42,6 +44,14 @@ def _pruned_results(step: Step, steps_outside: int, keep: Collection[int], wire:
             result = _pruned(call, result, steps_outside, keep)
         results.append(result)
     return results
+
+
+def _pruned_output(entry: Entry, keep: Collection[int]) -> Entry:
+    if entry.kind != "output" or not entry.number or entry.number in keep:
+        return entry
+    if entry.text.startswith(receipt_opening(entry.number)):
+        return entry
+    return min(entry, entry.shortened_to(output_receipt(entry)), key=tokens.cost)
 
 
 def _pruned(call: Entry, result: Entry, steps_outside: int, keep: Collection[int]) -> Entry:

@@ -15,6 +15,7 @@ Kind = Literal[
     "system",  # a system or developer message
     "user",  # the user's own words
     "context",  # text in the user role that a host, hook or harness wrote
+    "output",  # text in the user role that the caller says is tool output
     "assistant",
     "thinking",
     "call",
@@ -31,7 +32,13 @@ Answered = Literal[
     "later",  # after any number of turns
 ]
 
-KIND_LABELS = {"result": "tool output", "context": "host text", "note": "model's note", "narrative": "summariser"}
+KIND_LABELS = {
+    "result": "tool output",
+    "output": "tool output",
+    "context": "host text",
+    "note": "model's note",
+    "narrative": "summariser",
+}
 """What a reader is told, where the kind's own name would not say whose text it is."""
 
 

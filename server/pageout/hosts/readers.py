@@ -30,7 +30,7 @@ def each_log(path: Path) -> Iterator[Log]:
             return
     raise NoConversation(
         f"{_cause(sample)}. Give it a log of Claude Code, Codex, OpenCode, Gemini CLI or pi, a claude.ai data export, "
-        "or JSON messages in the Anthropic or OpenAI format."
+        "or JSON messages in the Anthropic, OpenAI, Gemini, Bedrock Converse or Vercel format."
     )
 
 

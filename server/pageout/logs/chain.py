@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pageout.conversation.entry import Entry, Message
+from pageout.conversation.entry import Entry
 from pageout.conversation.kept_out import without_forgotten
 from pageout.logs.json_lines import next_hash
 from pageout.logs.log import START, Row
-from pageout.wires.content import TEXT_TYPES
+from pageout.wires.fields import media_parts
 
 
 class Chain:
@@ -43,18 +43,4 @@ class Chain:
 
 def _identity(entry: Entry) -> list[Any]:
     """What an entry says, the same however a client wrote it: as a string or a list, with or without cache marks."""
-    media = []
-    for part in _media_parts(entry):
-        media.append({key: value for key, value in part.items() if key != "cache_control"})
-    return [entry.role, entry.text, entry.call_id, entry.arguments, media]
-
-
-def _media_parts(entry: Entry) -> list[Message]:
-    if entry.kind == "other":
-        return [entry.block]
-    if entry.kind != "result":
-        return []
-    body = entry.block.get("content", entry.block.get("output"))
-    if not isinstance(body, list):
-        return []
-    return [part for part in body if isinstance(part, dict) and part.get("type") not in TEXT_TYPES]
+    return [entry.role, entry.text, entry.call_id, entry.arguments, media_parts(entry)]

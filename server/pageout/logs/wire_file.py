@@ -1,17 +1,17 @@
 """Read messages in a wire format: a JSON list, a request body, JSON Lines, or a JSON list of a harness's runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pageout.conversation.entry import Message
+from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.logs.chain import Chain
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
 from pageout.protocols import Wire
-from pageout.wires import detect
+from pageout.wires import detect, likely_wire
 from pageout.wires.anthropic import PLAIN_TEXT
 from pageout.wires.base import ROLES
 
@@ -20,7 +20,8 @@ from pageout.wires.base import ROLES
 class WireFile(Log):
     host = ""
     is_truth = False
-    wire: Wire = PLAIN_TEXT
+    format: str | None = None
+    """The format that the user named."""
     messages: Sequence[Any] | None = field(default=None, repr=False, compare=False)
     """None for JSON Lines, which are streamed."""
 
@@ -30,19 +31,25 @@ class WireFile(Log):
         cursor.state = {}
         cursor.unreadable = 0
         chain = Chain({})
+        shown = self.messages or Sample(self.path).first_lines
+        wire = detect(list(filter(_is_message, shown)), self.format)
+        split_next = wire.splitter()
         for message in self.messages or read_objects(self.path, cursor):
-            yield from rows_or_skip(cursor, self._rows_of, message, chain)
+            yield from rows_or_skip(cursor, _rows_of, message, chain, wire, split_next)
         # The hashes of the lines that were read are of no use, and could give a forgotten text away.
         cursor.state = {}
         yield chain.end()
 
-    def _rows_of(self, message: Message, chain: Chain) -> Iterator[Row]:
-        if "role" in message and not _is_message(message):
-            raise BadInput("a message needs a known role and `content`")
-        wire = self.wire
-        if wire is PLAIN_TEXT and _is_message(message):
-            wire = detect([message])
-        yield chain.add(wire.split([message]))
+
+def _rows_of(message: Message, chain: Chain, wire: Wire, split_next: Callable[[Message], list[Entry]]) -> Iterator[Row]:
+    if "role" in message and not _is_message(message):
+        raise BadInput("a message needs a known role and `content`")
+    if wire.claims(message):
+        yield chain.add(split_next(message))
+    elif _is_message(message) and wire is PLAIN_TEXT:
+        yield chain.add(likely_wire([message]).split([message]))
+    else:
+        raise BadInput("a message is in another format")
 
 
 def logs(sample: Sample) -> Iterator[Log]:
@@ -50,14 +57,14 @@ def logs(sample: Sample) -> Iterator[Log]:
     name = sample.path.stem
     messages = _messages_in(sample.document)
     if _has_messages(messages):
-        yield WireFile(sample.path, name, wire=_wire_of(messages), messages=messages)
+        yield WireFile(sample.path, name, messages=messages)
     elif _has_messages(sample.first_lines):
-        yield WireFile(sample.path, name, wire=_wire_of(sample.first_lines))
+        yield WireFile(sample.path, name)
     elif isinstance(sample.document, list):
         for number, run in enumerate(sample.document, 1):
             messages = _messages_of_run(run)
             if messages:
-                yield WireFile(sample.path, f"{name}-{number}", wire=_wire_of(messages), messages=messages)
+                yield WireFile(sample.path, f"{name}-{number}", messages=messages)
 
 
 def _messages_in(document: Any) -> list[Any]:
@@ -67,6 +74,13 @@ def _messages_in(document: Any) -> list[Any]:
             return document
         case {"input": str(prompt), "model": _}:
             return _messages_in({**document, "input": [{"role": "user", "content": prompt}]})
+        case {"contents": list(contents)}:
+            system = document.get("systemInstruction") or document.get("system_instruction")
+            if isinstance(system, str):
+                system = {"parts": [{"text": system}]}
+            if isinstance(system, dict):
+                return [{**system, "role": "system"}, *contents]
+            return contents
         case {"messages": list(messages)} | {"input": list(messages)} | {"object": "list", "data": list(messages)}:
             system = document.get("system") or document.get("instructions")
             if system:
@@ -87,16 +101,16 @@ def _messages_of_run(run: Any) -> list[Any]:
     return []
 
 
-def _wire_of(items: list[Any]) -> Wire:
-    return detect([item for item in items if _is_message(item)])
-
-
 def _has_messages(items: list[Any]) -> bool:
     return any(_is_message(item) for item in items)
 
 
 def _is_message(value: Any) -> bool:
     match value:
+        case {"parts": list(), "role": "model" | "user" | "system" | "tool" | "function"}:
+            return True
+        case {"parts": list()} if value.keys() == {"parts"}:
+            return True
         case {"role": str(role)}:
             return role in ROLES and ("content" in value or "tool_calls" in value)
         case {"type": str(), "call_id": str()}:

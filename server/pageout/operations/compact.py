@@ -34,6 +34,8 @@ from pageout.protocols import Wire
 from pageout.settings import Settings
 from pageout.wires import WIRES, History
 from pageout.wires.anthropic import PLAIN_TEXT
+from pageout.wires.parts import as_json
+from pageout.wires.tool_output import mark_tool_output
 
 DRIVEN_BY_LOOP = "driven by a loop"
 _STRUCTURED = ("status", "session", "messages", "tokens_before", "tokens_after")
@@ -63,7 +65,11 @@ class Compaction:
     """The archived entry at which the history ends."""
 
     def structured(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _STRUCTURED}
+        fields = {name: getattr(self, name) for name in _STRUCTURED}
+        if self.status == "compacted":
+            # What comes back from the archive may have been given as bytes.
+            fields["messages"] = as_json(self.messages)
+        return fields
 
 
 def compact_history(
@@ -85,6 +91,8 @@ class Compactor:
         self.name = transcript.name
         self.wire, self.entries = history.wire, list(history.entries)
         provenance.detach_checkpoint(transcript, self.entries)
+        if options.tool_output is not None:
+            mark_tool_output(self.entries, options.tool_output)
         self._callers_mode = options.mode
         self._options = target.with_own_call(options, self.entries, transcript.name, settings.sizes)
         self._keep = self._options.kept_numbers(transcript.name)

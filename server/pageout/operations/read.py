@@ -13,7 +13,7 @@ from pageout.errors import BadInput
 from pageout.operations.replies import cut_to_fit
 from pageout.search.origins import origins, plain_label, signed
 from pageout.search.word_index import update_words
-from pageout.wires.media import embedded_images
+from pageout.wires import images_in
 
 _MOST_IMAGES = 4
 
@@ -70,7 +70,7 @@ def read(transcript: Transcript, ref: Ref, offset: int) -> Page:
     page = _page(transcript, ref, _origin(transcript, ref, entry), iter([entry.readable()]), offset)
     page.speaker, page.day = entry.speaker, entry.day
     if not offset:
-        page.images = embedded_images(entry.block)[:_MOST_IMAGES]
+        page.images = images_in(entry)[:_MOST_IMAGES]
     return page
 
 

@@ -18,7 +18,7 @@ from pageout.search.word_index import update_words
 ROLES: dict[str, tuple[Kind, ...]] = {
     "user": ("user",),
     "assistant": ("assistant", "thinking", "call", "note"),
-    "tool": ("result",),
+    "tool": ("result", "output"),
     "system": ("system", "context"),
 }
 _MOST_OFFSET = 1_000

@@ -7,7 +7,7 @@ from pageout.errors import BadInput
 from pageout.scopes import scopes_within
 from pageout.tools import manual
 
-CALLERS_OWN = ("messages", "trigger_tokens", "reserve_tokens")
+CALLERS_OWN = ("messages", "trigger_tokens", "reserve_tokens", "format", "tool_output")
 """The arguments that the loop or the host sets. Its model has no use for them."""
 READERS = (manual.CheckpointRead, manual.TranscriptSearch)
 """The only tools that may be about another session."""

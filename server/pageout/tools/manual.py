@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic.json_schema import SkipJsonSchema
 
 INSTRUCTIONS = """\
 Pageout is your long-term memory: call compact when a subtask ends, and transcript_search to get back anything dropped.
@@ -34,6 +35,9 @@ progress and newest steps stay."""
     keep: list[str] | None = Field(None, description="Refs to keep whole")
     focus: str | None = Field(None, description="What matters next")
     notes: str | None = Field(None, description="Your summary of goal, rules, progress and next step")
+    # These describe `messages`, which only code passes. They are accepted, but no model pays to read about them.
+    format: SkipJsonSchema[str | None] = None
+    tool_output: SkipJsonSchema[list[str] | str | None] = None
 
 
 class PrunePreview(Compact):

@@ -111,11 +111,14 @@ class Bedrock(PartsWire):
         return messages
 
     def _adapt(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """Neighbours in one role become one message."""
+        """Neighbours in one role become one message. The user's comes first, so it takes a logged system prompt."""
+        has_begun = False
         for entry in filter(self.can_be_sent, entries):
             role = entry.role
-            if not self.owns(entry) and not entry.by_model:
+            is_system_prompt = role == "system" and not has_begun
+            if is_system_prompt or not (self.owns(entry) or entry.by_model):
                 role = "user"
+            has_begun = not is_system_prompt
             yield replace(entry, role=role, opens=False)
 
     def _blocks(self, entry: Entry, sources: int) -> list[Message]:

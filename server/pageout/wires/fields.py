@@ -19,7 +19,7 @@ STRUCTURE = frozenset(
 """Strings that make a block valid, and say nothing."""
 MEDIA = frozenset(
     {"data", "url", "image_url", "file_data", "result", "signature", "encrypted_content"}
-    | {"bytes", "image", "redactedContent", "redactedData", "reasoningEncryptedContent", BYTES}
+    | {"bytes", "image", "redactedContent", "redactedData", "reasoningEncryptedContent"}
 )
 """Strings that may be encoded bytes."""
 
@@ -41,14 +41,23 @@ def without_marks(part: Message) -> Message:
     return without_keys(part, *_MARKS)
 
 
+def content_of(block: Message) -> Any:
+    """The parts that a block holds, or else the block."""
+    return block.get("content", block)
+
+
+def has_body(block: Any, path: str) -> bool:
+    for key in path.split("."):
+        if not isinstance(block, dict) or key not in block:
+            return False
+        block = block[key]
+    return True
+
+
 def body_path(block: Any) -> str | None:
     """The keys, joined by dots, under which a block has its text or output."""
     for path in (*_BODY_PATHS, *_BODY_PATHS_OF_GEMINI):
-        holder = block
-        outer, _, key = path.rpartition(".")
-        if outer and isinstance(block, dict):
-            holder = block.get(outer)
-        if isinstance(holder, dict) and key in holder:
+        if has_body(block, path):
             return path
     return None
 
@@ -66,6 +75,17 @@ def with_body(block: Message, path: str, body: Any) -> Message:
     if rest:
         body = with_body(block[key], rest, body)
     return {**block, key: body}
+
+
+def text_as_body(block: Message, path: str, text: str) -> Any:
+    """A text in the shape that the block's format asks of a body."""
+    if path in _BODY_PATHS_OF_GEMINI:
+        return {"output": text}
+    if "toolResult" in block:
+        return [{"text": text}]
+    if block.get("type") == "tool-result":
+        return {"type": "text", "value": text}
+    return text
 
 
 def plain_text(block: Any) -> str:

@@ -93,7 +93,7 @@ class Gemini(PartsWire):
         """Put all results of a turn in one message, and make one message of each turn from another format."""
         before = Entry("user", "")
         for entry in filter(self.can_be_sent, entries):
-            if not self.owns(entry):
+            if not self.owns(entry) or entry.role == "system":
                 role = "assistant" if entry.by_model else "user"
                 entry = replace(entry, role=role, opens=before.kind == "result" or not entry.format)
             if entry.kind == "result" and before.kind == "result":

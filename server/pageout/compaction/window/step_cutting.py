@@ -12,8 +12,8 @@ from pageout.protocols import Wire
 _LEAST_EXCERPT = 90
 # Past this share of the room for the smallest excerpts, it is better to leave something out.
 _MOST_CROWDED = 0.8
-_TEXT_KINDS = ("user", "context", "assistant", "system")
-_CUTTABLE_KINDS = ("result", "user", "context")
+_TEXT_KINDS = ("user", "context", "output", "assistant", "system")
+_CUTTABLE_KINDS = ("result", "output", "user", "context")
 
 
 def make_valid(step: Step, wire: Wire) -> Step:

@@ -159,7 +159,7 @@ def test_vercels_own_schema_accepts_what_comes_back():
     Session("other").compact(history)
     outputs = [Session("other").export("vercel")]
     context = history[:1] + formats.as_vercel(history[1:])
-    for mode, budget in [("auto", 9_000), ("prune", 9_000), ("auto", 4_000), ("auto", 900)]:
+    for mode, budget in [("auto", 5_000), ("prune", 9_000), ("auto", 4_000), ("auto", 900)]:
         context = Session("s").compact(context + formats.as_vercel(busywork(6)), mode=mode, budget_tokens=budget)
         assert context.status == "compacted"
         outputs.append(context := context.messages)

@@ -15,7 +15,7 @@ from pageout.errors import PageoutError
 from pageout.operations.search import ROLES
 from pageout.session import Session
 from pageout.wires import WIRES
-from pageout.wires.parts import as_json as without_bytes
+from pageout.wires.parts import with_base64
 
 _all = click.option("--all", "everywhere", is_flag=True, help="Every project, not only this one.")
 
@@ -180,7 +180,7 @@ def export(name: str | None, wire: str, head: str | None) -> None:
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", IncompleteExport)
-        messages = without_bytes(stored_session(name).export(wire, head))
+        messages = with_base64(stored_session(name).export(wire, head))
     print_json({"messages": messages}, indent=None)
     for warning in caught:
         if warning.category is IncompleteExport:

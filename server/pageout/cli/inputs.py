@@ -23,7 +23,7 @@ from pageout.protocols import Connection
 from pageout.session import Session, project_of
 from pageout.settings import load_settings
 from pageout.wires import WIRES, as_messages
-from pageout.wires.parts import as_json
+from pageout.wires.parts import with_base64
 
 UNNAMED = "standard-input"
 _HISTORY_KEYS = ("messages", "contents", "input")
@@ -85,8 +85,8 @@ class Input:
 
     def with_messages(self, messages: list[Message]) -> Any:
         if self.body is None:
-            return as_json(messages)
-        return {**self.body, _history_key(self.body): as_json(messages)}
+            return with_base64(messages)
+        return {**self.body, _history_key(self.body): with_base64(messages)}
 
 
 def _history_key(body: dict[str, Any]) -> str:

@@ -34,7 +34,7 @@ from pageout.protocols import Wire
 from pageout.settings import Settings
 from pageout.wires import WIRES, History
 from pageout.wires.anthropic import PLAIN_TEXT
-from pageout.wires.parts import as_json
+from pageout.wires.parts import with_base64
 from pageout.wires.tool_output import mark_tool_output
 
 DRIVEN_BY_LOOP = "driven by a loop"
@@ -68,7 +68,7 @@ class Compaction:
         fields = {name: getattr(self, name) for name in _STRUCTURED}
         if self.status == "compacted":
             # What comes back from the archive may have been given as bytes.
-            fields["messages"] = as_json(self.messages)
+            fields["messages"] = with_base64(self.messages)
         return fields
 
 

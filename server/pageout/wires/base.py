@@ -56,10 +56,7 @@ class BaseWire(Wire):
         return entry
 
     def claims(self, message: Message) -> bool:
-        for name in formats_shown(message):
-            if name != self.name:
-                return False
-        return True
+        return all(name == self.name for name in formats_shown(message))
 
     def split(self, messages: Sequence[Message]) -> list[Entry]:
         entries: list[Entry] = []

@@ -166,10 +166,11 @@ def _attachment(block: Any) -> Attachment | None:
     if not isinstance(block, dict):
         return None
     for kind in ("image", "video", "audio", "document"):
-        match block.get(kind):
-            case {"source": {"bytes": data}} as file:
+        file = block.get(kind, {})
+        match file:
+            case {"source": {"bytes": data}}:
                 return Attachment.of(_media_type(kind, file.get("format")), data, file.get("name"))
-            case {"source": {"s3Location": {"uri": uri}}} as file:
+            case {"source": {"s3Location": {"uri": uri}}}:
                 return Attachment.of(_media_type(kind, file.get("format")), None, uri)
     return None
 

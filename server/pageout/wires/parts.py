@@ -235,7 +235,7 @@ def storable(part: Any) -> Any:
     return with_context(_bytes_encoded(part), has_bytes=True)
 
 
-def as_json(messages: list[Message]) -> list[Message]:
+def with_base64(messages: list[Message]) -> list[Message]:
     """Messages with base64 in place of `bytes`, as the APIs have them in JSON."""
     if not _holds_bytes(messages, -_OUTER_LEVELS):
         return messages

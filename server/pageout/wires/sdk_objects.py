@@ -11,9 +11,7 @@ def as_messages(history: Any) -> list[Message]:
     if isinstance(history, dict):
         history = _history_of_request(history)
     if not isinstance(history, list | tuple):
-        raise BadInput(
-            "`messages` must be a list of messages, or a request body with `messages`, `input` or `contents`."
-        )
+        raise BadInput("`messages` must be a list of messages, or a body with `messages`, `input` or `contents`.")
     return [_as_message(index, message) for index, message in enumerate(history)]
 
 

@@ -105,7 +105,7 @@ class Session:
 
         checked = Options.of(**options)
         given = as_messages(messages)
-        wire = detect(given)
+        wire = detect(given, checked.format)
 
         def work(transcript: Transcript) -> "Compaction":
             if not self.named:
@@ -133,7 +133,7 @@ class Session:
         if messages is None:
             return self._with(lambda transcript: preview_archived(transcript, checked, self.settings))
         given = as_messages(messages)
-        wire = detect(given)
+        wire = detect(given, checked.format)
 
         def work(transcript: Transcript) -> "Preview":
             if not self.named:

@@ -11,9 +11,11 @@ from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
 from pageout.protocols import Wire
-from pageout.wires import detect, likely_wire
+from pageout.wires import detect, likely_wire, refuse_if_in_doubt, wire_named
 from pageout.wires.anthropic import PLAIN_TEXT
 from pageout.wires.base import ROLES
+
+_LEAST_CLAIMED = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,23 @@ class WireFile(Log):
         cursor.unreadable = 0
         chain = Chain({})
         shown = self.messages or Sample(self.path).first_lines
-        wire = detect(list(filter(_is_message, shown)), self.format)
+        wire = self._wire_of(list(filter(_is_message, shown)))
         split_next = wire.splitter()
         for message in self.messages or read_objects(self.path, cursor):
             yield from rows_or_skip(cursor, _rows_of, message, chain, wire, split_next)
         # The hashes of the lines that were read are of no use, and could give a forgotten text away.
         cursor.state = {}
         yield chain.end()
+
+    def _wire_of(self, messages: list[Message]) -> Wire:
+        """A few messages that do not fit are counted as unreadable. Raises `BadInput` if most do not."""
+        wire = likely_wire(messages) if self.format is None else wire_named(self.format)
+        claimed = list(filter(wire.claims, messages))
+        if len(claimed) <= len(messages) * _LEAST_CLAIMED:
+            return detect(messages, self.format)
+        if self.format is None:
+            refuse_if_in_doubt(claimed, wire)
+        return wire
 
 
 def _rows_of(message: Message, chain: Chain, wire: Wire, split_next: Callable[[Message], list[Entry]]) -> Iterator[Row]:
@@ -47,7 +59,7 @@ def _rows_of(message: Message, chain: Chain, wire: Wire, split_next: Callable[[M
     if wire.claims(message):
         yield chain.add(split_next(message))
     elif _is_message(message) and wire is PLAIN_TEXT:
-        yield chain.add(likely_wire([message]).split([message]))
+        yield chain.add(detect([message]).split([message]))
     else:
         raise BadInput("a message is in another format")
 

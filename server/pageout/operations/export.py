@@ -11,7 +11,7 @@ from pageout.archive.damage import SEE_DOCTOR, damage_of
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
-from pageout.wires import WIRES
+from pageout.wires import STORED_WIRES, wire_named
 from pageout.wires.result_images import with_result_images
 
 _LOST_TOOL = "damaged_in_the_archive"
@@ -23,8 +23,7 @@ class IncompleteExport(RuntimeWarning):
 
 
 def export(transcript: Transcript, format: str, head: int | None = None) -> list[Message]:
-    if format not in WIRES:
-        raise BadInput(f"There is no format {format!r}. The formats are {', '.join(WIRES)}.")
+    wire = wire_named(format)
     if head is not None and not transcript.is_in_a_history(head):
         raise BadInput(f"Session {transcript.name} has no history that ends at po:{head}.")
     branch = transcript.branch(head)
@@ -36,8 +35,22 @@ def export(transcript: Transcript, format: str, head: int | None = None) -> list
         entries = list(_with_pairs_completed(entries, _positions_of_gaps(entries, damage.entries)))
     if follows_log(transcript):
         entries = _by_turn(entries)
-    wire = WIRES[format]
-    return wire.join(with_result_images(entries, wire))
+    return wire.join(with_result_images(list(_converted(entries, format)), wire))
+
+
+def _converted(entries: list[Entry], format: str) -> Iterator[Entry]:
+    """Ready entries of other formats for this one. Gemini's calls may share an id, which no other API allows."""
+    newest_ids: dict[str, str] = {}
+    for entry in entries:
+        if entry.format == format or entry.format not in STORED_WIRES:
+            yield entry
+            continue
+        if entry.format == "gemini" and entry.kind == "call":
+            is_taken = entry.call_id in newest_ids
+            newest_ids[entry.call_id] = f"{entry.call_id}_{entry.number}" if is_taken else entry.call_id
+        if entry.call_id in newest_ids:
+            entry = replace(entry, call_id=newest_ids[entry.call_id])
+        yield STORED_WIRES[entry.format].for_other_formats(entry)
 
 
 def _positions_of_gaps(entries: list[Entry], damaged: list[int]) -> set[int]:

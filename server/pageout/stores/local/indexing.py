@@ -11,6 +11,7 @@ from pageout.files import utf8
 from pageout.stores.local.folder import is_name_of
 from pageout.stores.local.index import SESSION_TABLES
 from pageout.stores.local.lines import Parsed
+from pageout.wires.fields import plain_text
 
 # The types of the marks that tell of damage.
 DAMAGED_LINE = "damaged line"
@@ -185,8 +186,8 @@ def _call_of(db: sqlite3.Connection, info: SessionInfo, result_hash: str) -> tup
 
 
 def _title(block: object) -> str:
-    match block:
-        case {"title": str(text)} | {"text": str(text)} | {"summary": str(text)} | {"state": str(text)} | str(text):
+    match plain_text(block) or block:
+        case {"title": str(text)} | {"summary": str(text)} | {"state": str(text)} | str(text):
             return storable(" ".join(text[: 2 * _TITLE_CHARS].split())[:_TITLE_CHARS])
     return ""
 

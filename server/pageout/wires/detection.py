@@ -75,7 +75,7 @@ def _formats_in_content(message: Message) -> Iterator[str]:
         return
     for part in _objects_in(message.get("content")):
         part_type = part.get("type")
-        if part_type is None and not _BEDROCK_KEYS.isdisjoint(part):
+        if "type" not in part and len(part) == 1 and not _BEDROCK_KEYS.isdisjoint(part):
             yield "bedrock"
         elif isinstance(part_type, str) and part_type in _CALLS_AND_RESULTS:
             yield _CALLS_AND_RESULTS[part_type]

@@ -53,6 +53,11 @@ class Vercel(PartsWire):
                 return self.other_entry("assistant", block, parts.context_of(block).get("id"))
         return self.other_entry(role, block, block.get("toolCallId"))
 
+    def takes_as_is(self, entry: Entry) -> bool:
+        if entry.role in ("user", "assistant"):
+            return entry.kind != "other"
+        return entry.role == "system" and isinstance(entry.block, str)
+
     def answers_a_part(self, block: Any) -> bool:
         return content.type_of(block) in ("tool-result", _APPROVAL)
 

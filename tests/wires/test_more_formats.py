@@ -69,8 +69,7 @@ def test_compacted_histories_are_valid_recognised_and_exported_whole(name, round
         assert result.status != "compacted" or result.tokens_after <= asked["budget_tokens"]
         assert session.compact(result.messages, **asked).messages == result.messages
         context = result.messages
-    assert text_of(session.export(wire)) == text_of(whole)
-    assert wire == "vercel" or session.export(wire) == whole
+    assert session.export(wire) == whole
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -40,9 +40,7 @@ def test_the_archive_redacts_forgets_and_stores_repeats_and_images_once(name, ow
 
     assert secret.encode() not in stored_bytes(own_store)
     assert PICTURE not in json.dumps(archived(own_store))
-    assert Session("s").read("po:5").images == [
-        ("image/png", PICTURE)
-    ]
+    assert Session("s").read("po:5").images == [("image/png", PICTURE)]
     assert text_of(archived(own_store)).count("same row 7 ") == 1 and Session("s").export(name)[-6:] == given[-6:]
     assert Session().sessions()[0].title == "Fix the quokka export."
     assert command("forget", "--text", "wombat-77", "--yes").returncode == 0

@@ -7,6 +7,7 @@ from pageout.conversation.entry import Entry, strings
 from pageout.protocols import Wire
 from pageout.wires import media
 from pageout.wires.openai_chat import OPENAI_CHAT
+from pageout.wires.parts import with_base64
 
 
 def with_result_images(entries: Iterable[Entry], wire: Wire) -> Iterator[Entry]:
@@ -23,7 +24,7 @@ def _images_left_out(result: Entry, wire: Wire) -> Iterator[Entry]:
     if result.shortened or result.format == wire.name:
         return
     for media_type, data in media.embedded_images(result.block):
-        if any(data in string for string in strings(wire.join([result]))):
+        if any(data in string for string in strings(with_base64(wire.join([result])))):
             continue
         yield Entry("context", "user", f"[An image in the result of call {result.call_id}]", opens=False)
         part = {"type": "image_url", "image_url": {"url": media.data_url(media_type, data)}}

@@ -163,6 +163,9 @@ class _Matcher:
         """The child that an entry stands for, or the one that it is behind text that the caller left out. Else 0."""
         given = fingerprint(self._entries[index])
         original = self._transcript.original_of(given)
+        # A pruned history asks this for every receipt.
+        if (anchor, original) in tree.children:
+            return tree.children[anchor, original]
         for above in self._past_left_out_text(tree, anchor):
             number = tree.children.get((above, given)) or tree.children.get((above, original))
             if number:

@@ -6,6 +6,7 @@ import random
 import shutil
 import sqlite3
 import warnings
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -38,7 +39,7 @@ class Stored:
             user(RULE),
             assistant("Understood."),
             user([{"type": "text", "text": "Make the page look like this."}, image("A")]),
-            *step("Bash", {"command": "probe"}, "the replica port is 6439"),
+            *step("Bash", {"command": "probe"}, "the replica port is 6439\n" + filler("probe", 300)),
             *step("Bash", {"command": "dump once"}, filler("twice", 30)),
             *batch([("Bash", {"command": "date"}, "Monday"), ("Bash", {"command": "whoami"}, "heron")], say="Two."),
             *busywork(6),
@@ -300,6 +301,12 @@ def test_a_corrupt_cached_ledger_is_folded_again(stored, ledger):
     index.close_idle()
     with closing(sqlite3.connect(index.index_path(stored.home))) as db, db:
         assert db.execute(f"update ledgers set ledger = {ledger}").rowcount
+    assert RULE in checkpoint_of(stored.go_on().messages)
+
+
+@pytest.mark.parametrize("ledger", [b"", zlib.compress(b"[]"), zlib.compress(b"{}"), zlib.compress(b"{")])
+def test_a_cached_ledger_that_the_store_takes_for_sound_is_folded_again(stored, ledger):
+    stored.session.store.run(lambda connection: connection.session("work").put_ledger(3, ledger, keep=1))
     assert RULE in checkpoint_of(stored.go_on().messages)
 
 

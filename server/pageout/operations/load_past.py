@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from contextlib import suppress
 from functools import partial
 
 from pageout.archive.catch_up import follows_log
@@ -41,9 +42,11 @@ def _cached_ledger(draft: Draft) -> Ledger:
     for through, packed in draft.transcript.stored.ledgers():
         if not draft.branch.passes(through):
             continue
-        ledger = Ledger.restored(json.loads(zlib.decompress(packed)))
-        if ledger:
-            return ledger
+        # A damaged one is folded again.
+        with suppress(zlib.error, ValueError, TypeError, LookupError, AttributeError):
+            ledger = Ledger.restored(json.loads(zlib.decompress(packed)))
+            if ledger:
+                return ledger
     return Ledger()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pageout.conversation.casing import lowered_in_place
+from pageout.heuristics.subjects import subjects_of
 
 # The values of `firmness`. Ledgers store them.
 NO_RULE = 0
@@ -34,6 +35,8 @@ _IMPERATIVE = re.compile(
 )
 # In any language, a short paragraph on its own inside a long paste is likely to be the user's.
 _ASIDE = re.compile(r"(?<=\n\n)[^\W\d][^\n]{8,200}+(?=\n\n)")
+# So is a short line in another script.
+_OTHER_SCRIPT = re.compile(r"(?<=\n)[ -~]{0,40}+[^\W\x00-\u024f]{2}[^\n]{2,160}+(?=\n[ -~]{8})")
 _NOT_PROSE = re.compile(r"[^\w\s.,'’\"!?-]|[\d_]")
 # A sentence runs on over a wrapped line, and one that ends in a colon takes in the list below it.
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|。|(?<![:*])\n(?![ \t]*[a-z`(])|\n\n(?![ \t]*[-*\d])")
@@ -53,6 +56,9 @@ _MOST_SPANS_PER_PATTERN = 1_000
 _MOST_ALIKE = 50
 _MOST_REPEATS = 2 * _MOST_ALIKE
 _REPEAT_CHARS = 10
+_FEW_SPANS = 8
+_COMPARED_CHARS = 200_000
+_STRANGE_SHARE = 0.4
 
 _Span = tuple[int, int]
 
@@ -96,17 +102,35 @@ def rule_spans(text: str) -> list[_Span]:
             log_lines.append(alike[first])
         else:
             prose.extend(alike.values())
-    return prose + log_lines
+    return _strangers_first(text, prose) + log_lines
+
+
+def _strangers_first(text: str, spans: list[_Span]) -> list[_Span]:
+    """A pasted document can be full of rules of its own. The user's rule is about something else."""
+    if len(spans) <= _FEW_SPANS:
+        return spans
+    mentions: Counter[str] = Counter()
+    for line in text[:_COMPARED_CHARS].split("\n"):
+        mentions.update(subjects_of(line))
+
+    def belongs(span: _Span) -> bool:
+        subjects = subjects_of(text[span[0] : span[1]])
+        strange = sum(mentions[subject] <= 1 for subject in subjects)
+        return strange <= len(subjects) * _STRANGE_SHARE
+
+    return sorted(spans, key=belongs)
 
 
 def _candidate_spans(text: str) -> Iterator[_Span]:
     """The sentence around each sign of a rule, the surest signs first."""
     lowered = lowered_in_place(text)
-    for pattern in (_FIRM, _IMPERATIVE, _ASIDE, _SOFT):
+    for pattern in (_FIRM, _IMPERATIVE, _ASIDE, _OTHER_SCRIPT, _SOFT):
         positions = _without_repeats(text, _positions_from_the_ends(pattern, lowered))
         for position in islice(positions, _MOST_SPANS_PER_PATTERN):
             start, end = _sentence_around(text, position)
-            if pattern is _FIRM or _is_prose(text[start:end]):
+            if pattern is _OTHER_SCRIPT:
+                start, end = text.rfind("\n", 0, position) + 1, position + 1
+            if pattern in (_FIRM, _OTHER_SCRIPT) or _is_prose(text[start:end]):
                 yield start, end
 
 

@@ -415,3 +415,18 @@ def test_checkpoint_read_and_the_resume_prompt_tell_what_came_after_the_last_com
     for text in (server.text("checkpoint_read", session="work"), text_of(prompt)):
         assert "Stop, roll it back." in section(text, "Newest request")
         assert in_order(text, "Migrate billing.", "It is rolled back.")
+
+
+def test_a_command_to_the_host_is_not_a_request():
+    command = "<command-name>/context</command-name>"
+    output = "<local-command-stdout>12% used</local-command-stdout>"
+    history = [user(NEXT_REQUEST), assistant("Looking."), user(command), user(output)]
+    checkpoint = story(history)
+    assert NEXT_REQUEST in section(checkpoint, "Newest request")
+    assert "/context" not in checkpoint
+
+
+def test_a_file_that_was_written_and_then_removed_does_not_pass_as_there():
+    history = [user("Go."), *step("Write", {"file_path": "/app/probe.py", "content": "x = 1"}, "Written.")]
+    history += step("Bash", {"command": "rm probe.py"}, "")
+    assert "removed since, at po:4" in section(story(history), "Files changed")

@@ -48,7 +48,7 @@ def receipt(call: Entry, result: Entry, remark: str = "") -> str:
     if len(target) > _TARGET_CHARS and action.paths == (target,):
         target = "…" + target[1 - _TARGET_CHARS :]
     what = f"{call.tool} {one_line(target, _TARGET_CHARS)}".strip()
-    facts = [what, outcome_of(action.effect, result), _size_of(result.text), remark]
+    facts = [what, outcome_of(call.tool, action.effect, result), _size_of(result.text), remark]
     return receipt_opening(result.number) + "; ".join(filter(None, facts)) + "]"
 
 

@@ -128,11 +128,6 @@ def is_standing_instruction(text: str) -> bool:
     return bool(_STANDING.match(text))
 
 
-def may_be_typed(text: str) -> bool:
-    """Whether a text opens as harnesses open tool output, but in a way that a person might too."""
-    return text.lstrip().startswith("Observation:")
-
-
 def is_host_summary(text: str) -> bool:
     """Whether a host put this in place of the history before it."""
     return bool(_HOST_SUMMARY.match(text))

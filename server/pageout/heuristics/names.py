@@ -21,7 +21,7 @@ _CACHED_RUNS = 20_000
 
 def names_in(text: str) -> set[str]:
     """The compound words of a text, such as `max_size` or `a1b2c3`, and the `file_key` of each path."""
-    runs = set(text.encode(errors="replace").translate(_OTHERS_TO_SPACES).split())
+    runs = set(text.encode(errors="replace").replace(b"\\n", b" ").translate(_OTHERS_TO_SPACES).split())
     return set(chain.from_iterable(map(_names_in_run, runs)))
 
 

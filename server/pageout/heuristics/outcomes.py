@@ -31,6 +31,7 @@ _EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]
 _INTERRUPTION = re.compile(
     r"\s{0,9}(?:aborted by user|\[(?:Request interrupted|Operation Cancelled)|Tool execution aborted)"
 )
+_ABORTED_COMMAND = "User aborted the command\n</shell_metadata>"
 _FAILED_RUN = re.compile(
     r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: |npm ERR!|error[\[:]|make: \*\*\*)"
     r"|error TS\d|command not found|Permission denied|Segmentation fault|timed out after",
@@ -40,19 +41,19 @@ _ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s
 _HOST_LINES = re.compile(
     r"\A(?:(?:Chunk ID:|Wall time|Process exited|Exit code|Original token count|Total output lines|Script completed"
     r"|OBSERVATION:|<returncode>)[^\n]*\n)*(?:Output:|<output>)?|</output>\s*\Z|\x1b\[[\d;?]*[A-Za-z]"
-    r"|<system-reminder>.*?</system-reminder>|^(?:Shell cwd was reset|Process Group PGID).*?$",
+    r"|\((?:empty|no output|Bash completed with no output)\)\s*$|<system-reminder>.*?</system-reminder>|^(?:Shell cwd was reset|Process Group PGID).*?$",
     re.DOTALL | re.MULTILINE,
 )
 _CAUSE = re.compile(r"(?:[a-z]Error|Exception|error(?: ?\w{0,8}\d+)?|panic|fatal): (?!script|command)")
 FAILURE_WORD = re.compile(r"FAIL|ERROR|Error\b|error[: \[]|Exception\b|failed|panic:|fatal:|Traceback|not found|✗|✘")
 
 
-def outcome_of(effect: Effect, result: Entry) -> str:
+def outcome_of(tool: str, effect: Effect, result: Entry) -> str:
     """A few words on how a call ended. They say no more than its result proves."""
     head = result.text[:_EDGE_CHARS]
-    if is_refusal(result):
+    if is_refusal(result, tool):
         return REJECTED
-    if _INTERRUPTION.match(head):
+    if _INTERRUPTION.match(head) or result.text[-_EDGE_CHARS:].rstrip().endswith(_ABORTED_COMMAND):
         return INTERRUPTED
     failed = result.failed
     if effect in ("read", "search"):

@@ -124,7 +124,7 @@ class Checkpoint:
             if number in self._shown or entry.kind in _KEPT_AS_MESSAGES or is_attachment:
                 continue
             label = KIND_LABELS.get(entry.kind, entry.kind).capitalize()
-            event = self._prose.events.get(number) or Event.whole(number, "host", label, entry.text, 0.0)
+            event = self._prose.events.get(number) or Event.whole(number, label, entry.text, 0.0)
             if entry.kind == "user" and self._turns.tell_in_full(number):
                 continue
             if not self.story.tell_whole(event, 0):

@@ -48,7 +48,7 @@ def call_event(use: Use, priority: float = 0.0) -> Event:
     label = "Ran" if use["shell"] else "Called"
     if use["repeats"]:
         label += f" ({use['repeats'] + 1} times, this the last)"
-    return Event.whole(use["result"] or use["call"], "call", label, describe(use), priority)
+    return Event.whole(use["result"] or use["call"], label, describe(use), priority)
 
 
 def call_events(ledger: Ledger, listed_elsewhere: Collection[int]) -> list[tuple[Use, Event]]:
@@ -103,9 +103,7 @@ def edit_events(ledger: Ledger) -> Iterator[Event]:
         text = one_line(", ".join(names[-_MOST_FILES_IN_A_LINE:]), COMMAND_CHARS)
         if len(names) > _MOST_FILES_IN_A_LINE:
             text += f" and {len(names) - _MOST_FILES_IN_A_LINE} more"
-        event = Event.whole(
-            last["call"], "call", "Changed", text, _EDITS_PRIORITY * _recency(ledger.step - last["step"])
-        )
+        event = Event.whole(last["call"], "Changed", text, _EDITS_PRIORITY * _recency(ledger.step - last["step"]))
         if first != last["call"]:
             event.ref = f"{first}-{last['call']}"
         yield event
@@ -126,7 +124,7 @@ def named_results(past: Past, requests: list[Turn]) -> Iterator[Event]:
     for use in named:
         if use["result"] in entries:
             label = f"Tool output of {describe(use | {'quote': ''})}"
-            yield Event.whole(use["result"], "call", label, entries[use["result"]].text.strip(), _NAMED_RESULT_PRIORITY)
+            yield Event.whole(use["result"], label, entries[use["result"]].text.strip(), _NAMED_RESULT_PRIORITY)
 
 
 def _is_small_lookup(use: Use) -> bool:

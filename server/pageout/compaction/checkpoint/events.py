@@ -1,13 +1,11 @@
 """One thing that happened, as the story tells it: a label, and a text that can be shortened piece by piece."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pageout.compaction.checkpoint.renderer import quoted
 
 CUT = "[…]"
-
-Teller = Literal["user", "model", "note", "call", "host"]
 
 
 class Piece(NamedTuple):
@@ -22,7 +20,6 @@ class Piece(NamedTuple):
 @dataclass(eq=False)
 class Event:
     number: int
-    teller: Teller
     label: str
     text: str
     pieces: list[Piece]
@@ -35,9 +32,9 @@ class Event:
     shown: set[int] = field(default_factory=set)
 
     @classmethod
-    def whole(cls, number: int, teller: Teller, label: str, text: str, priority: float) -> "Event":
+    def whole(cls, number: int, label: str, text: str, priority: float) -> "Event":
         """One that is told in full or not at all."""
-        return cls(number, teller, label, text, [Piece(0, len(text), priority)])
+        return cls(number, label, text, [Piece(0, len(text), priority)])
 
     @property
     def position(self) -> float:

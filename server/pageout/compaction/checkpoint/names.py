@@ -20,7 +20,7 @@ _USUAL_NAME_CHARS = 16
 _SEPARATOR_CHARS = 4
 _MISSES_BEFORE_GIVING_UP = 20
 # Hashes, random ids and timestamps: digits here and there among the letters, or hardly a letter.
-_MACHINE_MADE = re.compile(r"(?:.*\d[A-Za-z]+\d|.*\d{4}|\d|[0-9a-f]+$|.*(?:[A-Z][a-z]?){2}[a-z][A-Z][a-z]?[A-Z])")
+_MACHINE_MADE = re.compile(r"(?:.*\d[A-Za-z]+\d|.*\d{4}|\d|[0-9a-fA-F]+$|.*(?:[A-Z][a-z]?){2}[a-z][A-Z][a-z]?[A-Z])")
 
 
 def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dict[str, Features]:
@@ -32,8 +32,11 @@ def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -
         for name in passage.names:
             seen[name] += warmth
     names = {}
-    for name in (seen.keys() | ledger.names.keys()) - visible:
+    tools = {use["tool"] for use in ledger.activity.uses.values()}
+    for name in (seen.keys() | ledger.names.keys()) - visible - tools:
         if name.startswith("../") or _MACHINE_MADE.match(name.rpartition("/")[2]):
+            continue
+        if name not in ledger.names and name[-1].isdigit():
             continue
         called, said, step = ledger.names.get(name, (0.0, 0.0, ledger.step))
         cooling = heat_after(1.0, ledger.step - step)

@@ -52,4 +52,4 @@ def _event(use: Use, result: Entry, remark: str, chars: int) -> Event | None:
         if chars < _LEAST_USEFUL_CHARS:
             return None
         text = excerpt(result, result.text, chars, len)
-    return Event.whole(result.number, "call", label, text, 0.0)
+    return Event.whole(result.number, label, text, 0.0)

@@ -24,7 +24,7 @@ def note_events(past: Past) -> Iterator[Event]:
             if text:
                 pieces = _pieces(text, _PRIORITIES[field] / (1 + age / _FADING_NOTES * (field == "completed")))
                 label = f"Model's note, {field}" + since * (field != "completed")
-                yield Event(entry.number, "note", label, text, pieces, part)
+                yield Event(entry.number, label, text, pieces, part)
 
 
 def _current_fields(note: Note, replaced: set[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pageout.compaction.checkpoint.events import Event, Piece
 from pageout.compaction.checkpoint.turns import SUBSTANTIAL_CHARS
 from pageout.compaction.checkpoint.worth import Appraiser
 from pageout.compaction.excerpts import one_line
-from pageout.compaction.ledger.dialogue import Text, report_in
+from pageout.compaction.ledger.dialogue import ATTACHMENT_CHARS, Text, report_in
 from pageout.compaction.ledger.importance import Turn
 from pageout.compaction.past import Past
 from pageout.conversation.entry import Entry
@@ -16,7 +16,15 @@ from pageout.heuristics.sentences import Sentence, sentences_of
 QUESTION_PRIORITY = 10.0
 """Of a question that the user answered in a few words, and of its options."""
 
-_KIND_WEIGHTS = {"remark": 0.8, "reply": 1.0, "plan": 0.8, "report": 0.45, "summary": 1.5, "interruption": 1.0}
+_KIND_WEIGHTS = {
+    "remark": 0.8,
+    "reply": 1.0,
+    "plan": 0.8,
+    "report": 0.45,
+    "summary": 1.5,
+    "interruption": 1.0,
+    "attachment": 0.8,
+}
 _SUPERSEDED_PLAN = 0.4
 _TURNS_THAT_A_PLAN_LASTS = 3
 _LONGEST_CHARS = 20_000
@@ -98,7 +106,10 @@ class Prose:
     def _event(self, text: Text, entry: Entry) -> Event:
         number = text["number"]
         if text["kind"] == "interruption":
-            return Event.whole(number, "host", "The user interrupted the model here.", "", self._weights[number])
+            return Event.whole(number, "The user interrupted the model here.", "", self._weights[number])
+        if text["kind"] == "attachment":
+            opening = one_line(entry.text, ATTACHMENT_CHARS)
+            return Event.whole(number, "The host added", opening, self._weights[number])
         words = _words_of(text, entry).strip()
         if len(words) > _LONGEST_CHARS:
             words = words[:_LONGEST_CHARS].rpartition("\n")[0] + "\n[…]"
@@ -110,7 +121,7 @@ class Prose:
         pieces = []
         for sentence, priority in zip(sentences, priorities, strict=True):
             pieces.append(Piece(sentence.start, sentence.end, priority, sentence.lead))
-        return Event(number, "model", self._label(text, entry), words, pieces)
+        return Event(number, self._label(text, entry), words, pieces)
 
     def _label(self, text: Text, entry: Entry) -> str:
         match text["kind"]:

@@ -50,8 +50,8 @@ def _open_failures(ledger: Ledger) -> Iterator[Use]:
         if ledger.step - use["step"] > _FAILURE_STEPS:
             return
         subject = " ".join(use["files"]) or _program(use)
-        only_looks = use["effect"] in _ONLY_LOOKING or (use["effect"] == "lookup" and use["shell"])
-        if only_looks or subject in tried_again:
+        is_a_past_lookup = use["effect"] == "lookup" and (use["shell"] or use["turn"] < ledger.dialogue.turn_count)
+        if use["effect"] in _ONLY_LOOKING or is_a_past_lookup or subject in tried_again:
             continue
         if is_failure(use["outcome"]):
             yield use
@@ -96,7 +96,7 @@ def add_files_changed(allocator: Allocator, past: Past) -> list[float]:
     changed = [file for file in reversed(past.ledger.activity.files.values()) if file["changed"]]
     lines = []
     for index, file in enumerate(changed):
-        lines.append((file["changed"] + index * _NEXT_FILE, f"- {one_line(file['path'], _PATH_CHARS)}"))
+        lines.append((file["changed"] + index * _NEXT_FILE, _changed_line(file)))
     known = {file["path"] for file in changed}
     noted = []
     for index, path in enumerate(reversed(past.note.files), 1):
@@ -112,6 +112,13 @@ def add_files_read(allocator: Allocator, ledger: Ledger) -> list[float]:
         if file["read"] and not file["changed"]:
             lines.append((file["read"] + index * _NEXT_FILE, _read_line(file)))
     return allocator.fill(Section.FILES_READ, lines)
+
+
+def _changed_line(file: File) -> str:
+    line = f"- {one_line(file['path'], _PATH_CHARS)}"
+    if file["named_at"] > file["changed"]:
+        line += f" (may be changed, moved or removed since, at po:{file['named_at']})"
+    return line
 
 
 def _read_line(file: File) -> str:

@@ -115,7 +115,7 @@ class Turns:
             self._events[turn["number"]].is_partial = True
 
     def _tell_text(self, turn: Turn, text: str, reserve: int) -> bool:
-        event = Event.whole(turn["number"], "user", self._label(turn), text, _RULE)
+        event = Event.whole(turn["number"], self._label(turn), text, _RULE)
         if not self._story.tell_whole(event, reserve):
             return False
         self._events[turn["number"]] = event
@@ -130,12 +130,12 @@ class Turns:
         """A short turn is never cut: a part of it may say the opposite of the whole."""
         number, text = turn["number"], turn["text"]
         if turn["chars"] <= SHORT_TURN_CHARS or (turn["occasion"] and turn["chars"] <= _PASTE_CHARS):
-            return Event.whole(number, "user", self._label(turn), text, _RULE)
+            return Event.whole(number, self._label(turn), text, _RULE)
         if turn["chars"] <= _PASTE_CHARS and self._long_turns_read < _LONG_TURNS_READ:
             self._long_turns_read += 1
             text = self._whole_text(turn)
         is_partial = len(text) < turn["chars"]
-        return Event(number, "user", self._label(turn), text, _pieces(text, is_partial), is_partial=is_partial)
+        return Event(number, self._label(turn), text, _pieces(text, is_partial), is_partial=is_partial)
 
     def _whole_text(self, turn: Turn) -> str:
         if turn["chars"] == len(turn["text"]) or turn["occasion"]:
@@ -151,8 +151,6 @@ class Turns:
             details.append(one_line(turn["speaker"], _SPEAKER_CHARS))
         if turn["day"] != self._dialogue.day:
             details.append(turn["day"] or "date unknown")
-        if turn["attached"]:
-            details.append(f"the host added: {turn['attached']}")
         label = "User"
         if details:
             label += f" ({'; '.join(details)})"

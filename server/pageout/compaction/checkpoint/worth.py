@@ -4,6 +4,7 @@ Most signs hold in any language: place, emphasis, literals, and words not said b
 """
 
 import re
+from collections import deque
 from math import sqrt
 
 from pageout.compaction.ledger.dialogue import FINDING, TextKind
@@ -11,6 +12,7 @@ from pageout.heuristics.sentences import Sentence
 from pageout.heuristics.subjects import subjects_of
 
 _LEAST_NOVELTY = 0.7
+_REPEAT, _RECENT_SENTENCES = 0.4, 12
 # "Good question." says nothing. A sentence has its full worth from this many words of substance.
 _FULL_SUBJECTS = 5
 _OPENING_CHARS, _CLOSING_CHARS = 250, 300
@@ -36,6 +38,7 @@ class Appraiser:
 
     def __init__(self) -> None:
         self._said: set[str] = set()
+        self._recent: deque[set[str]] = deque(maxlen=_RECENT_SENTENCES)
 
     def worths(self, kind: TextKind, text: str, sentences: list[Sentence]) -> list[float]:
         worths = [self._on_its_own(kind, text, sentence) for sentence in sentences]
@@ -52,9 +55,13 @@ class Appraiser:
         words = text[sentence.start : sentence.end]
         subjects = subjects_of(words)
         novelty = len(subjects - self._said) / (len(subjects) + 1)
+        is_repeat = len(subjects) >= _FULL_SUBJECTS and any(subjects <= earlier for earlier in self._recent)
         if kind != "report":
             self._said |= subjects
+            self._recent.append(subjects)
         worth = (_LEAST_NOVELTY + novelty) * sqrt(min(len(subjects) + 1, _FULL_SUBJECTS) / _FULL_SUBJECTS)
+        if is_repeat and kind == "remark":
+            worth *= _REPEAT
         if sentence.is_code:
             return worth / (1 + len(words) / _CODE_CHARS)
         if words.startswith("|"):

@@ -14,7 +14,7 @@ from pageout.compaction.ledger.dialogue import Dialogue
 from pageout.compaction.ledger.heat import Mentions, mention
 from pageout.compaction.ledger.uses import Use
 from pageout.conversation.entry import Entry
-from pageout.heuristics.answers import Answer, answers_to, reason_for_refusal
+from pageout.heuristics.answers import Answer, answers_to, holds_users_words, reason_for_refusal
 from pageout.heuristics.background import notifications_in
 from pageout.heuristics.outcomes import REJECTED, RUNNING, went_wrong
 
@@ -85,7 +85,7 @@ class Ledger:
             self._answer_plan(use, result)
         if use["outcome"] == REJECTED:
             self.dialogue.add_turn(result, reason_for_refusal(result), self.step, f"refused {_subject(use)}")
-        elif use["effect"] == "ask" and not went_wrong(use["outcome"]):
+        elif use["effect"] == "ask" and holds_users_words(use["tool"], result):
             lines = map(_with_question, answers_to(call["arguments"], result))
             self.dialogue.add_turn(result, "\n".join(lines), self.step, "answered the model's question")
         else:

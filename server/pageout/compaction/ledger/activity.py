@@ -85,7 +85,7 @@ class Activity:
         use = waiting["use"]
         use["result"], use["result_chars"] = result.number, len(result.text)
         use["chars"] += len(result.text)
-        use["outcome"] = outcome_of(use["effect"], result)
+        use["outcome"] = outcome_of(use["tool"], use["effect"], result)
         if waiting["polls"] in self.running:
             self._follow_poll(waiting, result)
         else:

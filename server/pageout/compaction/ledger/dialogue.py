@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
-from pageout.compaction.excerpts import one_line, shortened
+from pageout.compaction.excerpts import shortened
 from pageout.compaction.ledger.importance import Turn, thin_out
 from pageout.conversation.entry import Entry
 from pageout.heuristics.authorship import is_host_summary, is_standing_instruction, users_words
@@ -16,13 +16,15 @@ SHORT_TURN_CHARS = 800
 _GIST_EDGE_CHARS = 400
 _GIST_RULE_CHARS = 5_000
 _MARKER_CHARS = 30
-_ATTACHED_CHARS = 200
+ATTACHMENT_CHARS = 200
 _BRIEFING_OPENING_CHARS = 160
 _SCANNED_CHARS = 4_000
 _MOST_TURNS, _TURNS_AFTER_THINNING = 900, 650
 _MOST_TEXTS, _TEXTS_AFTER_THINNING, _NEWEST_TEXTS_KEPT = 700, 550, 250
 _MOST_BRIEFINGS = 8
 _MOST_ATTACHMENTS = 12
+_REPORT_TRAILER = re.compile(r"^agentId: .*|<usage>[^<]*</usage>|^task_id: .*|</?task_result>", re.MULTILINE)
+_COMMAND_OUTPUT = "<local-command-"
 _INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
 FINDING = re.compile(
     r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause|reason|fix)\b|turns? out|because|due to|instead|actually"
@@ -37,6 +39,7 @@ TextKind = Literal[
     "report",  # a subagent's
     "summary",  # a host's, of a past that the archive lacks
     "interruption",
+    "attachment",  # what the host added to a turn, such as a file that the user attached
 ]
 
 
@@ -137,8 +140,16 @@ class Dialogue:
         elif text.startswith(_INTERRUPTIONS):
             if not follows_a_turn:
                 self.add_text(entry.number, "interruption", "", step)
+        elif follows_a_turn and text.startswith(_COMMAND_OUTPUT) and self.turns[-1]["text"].startswith("/"):
+            self._drop_command_to_the_host()
         elif follows_a_turn and not text.startswith("<"):
-            self.turns[-1]["attached"] = one_line(text, _ATTACHED_CHARS)
+            self.add_text(entry.number, "attachment", text[:ATTACHMENT_CHARS], step)
+
+    def _drop_command_to_the_host(self) -> None:
+        """Such as /context. What follows /compact is meant for the model."""
+        if is_request(self.turns[-1]):
+            self.turns.pop()
+            self.turn_count -= 1
 
 
 def is_request(turn: Turn) -> bool:
@@ -149,7 +160,7 @@ def is_request(turn: Turn) -> bool:
 def report_in(entry: Entry) -> str:
     """A subagent's own words, in a result or in a host's notification."""
     reports = [notification.report for notification in notifications_in(entry.text)]
-    return "\n\n".join(filter(None, reports)) or entry.text
+    return "\n\n".join(filter(None, reports)) or _REPORT_TRAILER.sub("", entry.text)
 
 
 def _turn(entry: Entry, words: str, step: int, day: str = "", occasion: str = "") -> Turn:
@@ -165,7 +176,6 @@ def _turn(entry: Entry, words: str, step: int, day: str = "", occasion: str = ""
         day=day,
         speaker=entry.speaker,
         occasion=occasion,
-        attached="",
     )
 
 

@@ -15,6 +15,8 @@ class File(TypedDict):
     """The entry that last changed it, or 0."""
     at_risk: int
     """The last call that may have changed it without showing how, or 0."""
+    named_at: int
+    """The last such call that named it, as one that moves or removes it does."""
     read: int
     step: int
     edits: int
@@ -42,7 +44,9 @@ def key_of(files: Files, path: str) -> str:
 
 def touch(files: Files, key: str, path: str, step: int) -> File:
     """Mark a file as used at this step."""
-    file = files.pop(key, None) or File(path=path, changed=0, at_risk=0, read=0, step=step, edits=0, heat=0.0)
+    file = files.pop(key, None) or File(
+        path=path, changed=0, at_risk=0, named_at=0, read=0, step=step, edits=0, heat=0.0
+    )
     file["path"] = max(file["path"], path, key=len)
     file["heat"] = heat_after(file["heat"], step - file["step"]) + 1
     file["step"] = step
@@ -61,6 +65,8 @@ def mark_at_risk(files: Files, patterns: list[str], call: int) -> None:
             is_named = same_file(file["path"], named) or f"/{named}/" in path
             if is_named or ("*" in named and fnmatchcase(path, f"*{named}")):
                 file["at_risk"] = call
+            if is_named:
+                file["named_at"] = call
 
 
 def _least_needed(files: Files) -> str:

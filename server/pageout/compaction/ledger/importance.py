@@ -33,8 +33,6 @@ class Turn(TypedDict):
     speaker: str
     occasion: str
     """For words that came as a tool's result: what the user did, such as "answered"."""
-    attached: str
-    """A short line that the host added to it, such as the name of an attached file."""
 
 
 class Importance:

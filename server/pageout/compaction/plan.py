@@ -111,6 +111,7 @@ class Planner:
         self._keep_required_pairs()
         self._kept = window.widen(allocator, self._kept, int(allocator.total * _SHARE_AFTER_WINDOW))
 
+        self._checkpoint.fill_story(story_room(allocator.total))
         names_room = int(given.budget * Section.NAMES.share)
         unfilled = int(allocator.total * _UNFILLED_SHARE)
         self._checkpoint.add_files_read()

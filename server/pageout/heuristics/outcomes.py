@@ -41,7 +41,8 @@ _ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s
 _HOST_LINES = re.compile(
     r"\A(?:(?:Chunk ID:|Wall time|Process exited|Exit code|Original token count|Total output lines|Script completed"
     r"|OBSERVATION:|<returncode>)[^\n]*\n)*(?:Output:|<output>)?|</output>\s*\Z|\x1b\[[\d;?]*[A-Za-z]"
-    r"|\((?:empty|no output|Bash completed with no output)\)\s*$|<system-reminder>.*?</system-reminder>|^(?:Shell cwd was reset|Process Group PGID).*?$",
+    r"|\((?:empty|no output|Bash completed with no output)\)\s*$"
+    r"|<system-reminder>.*?</system-reminder>|^(?:Shell cwd was reset|Process Group PGID).*?$",
     re.DOTALL | re.MULTILINE,
 )
 _CAUSE = re.compile(r"(?:[a-z]Error|Exception|error(?: ?\w{0,8}\d+)?|panic|fatal): (?!script|command)")

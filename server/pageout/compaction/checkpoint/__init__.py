@@ -81,7 +81,12 @@ class Checkpoint:
         self._events += [
             event for use, event in uses if use["effect"] == "deed" or event.pieces[0].priority >= _WORTH_TELLING
         ]
-        self._tell_the_rest(max(allocator.room - (story_room - story.size), 0), _WORTH_TELLING)
+        self.fill_story(story_room)
+
+    def fill_story(self, story_room: int) -> None:
+        """Tell what is worth telling until the story has this size. The window may have taken some of it over."""
+        spare = story_room - self.story.size
+        self._tell_the_rest(max(self.allocator.room - spare, 0), _WORTH_TELLING)
 
     def add_files_read(self) -> None:
         status.add_files_read(self.allocator, self._past.ledger)

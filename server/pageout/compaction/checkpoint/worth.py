@@ -20,7 +20,7 @@ _AT_AN_EDGE = 1.35
 _EMPHASIS = 1.3
 _LITERAL = 1.15
 _FINDING = 1.35
-_ANNOUNCEMENT = 0.55
+_ANNOUNCEMENT = 0.75
 _TABLE_ROW = 0.75
 _CODE_CHARS = 250
 # The more of a text is told, the less its next sentence is worth, so a long text is shortened before a short one.

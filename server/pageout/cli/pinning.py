@@ -4,11 +4,11 @@ import sys
 
 import click
 
-from pageout import limits
 from pageout.archive.records import Pin
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say
 from pageout.errors import BadInput
+from pageout.operations.pins import checked_rule, pins_named, place_of
 from pageout.session import Session
 
 _session = click.option("--session", metavar="NAME", help="For this session only.")
@@ -32,9 +32,7 @@ def pin(rule: str | None, session: str | None, everywhere: bool, as_json: bool) 
     """
     project = sessions_here(everywhere)[0]
     if rule is not None:
-        text = (sys.stdin.read() if rule == "-" else rule).strip()
-        if not 0 < len(text) <= limits.RULE_CHARS:
-            raise BadInput(f"A rule is 1 to {limits.RULE_CHARS:,} characters long.")
+        text = checked_rule(sys.stdin.read() if rule == "-" else rule)
         if not (project or session or everywhere):
             raise BadInput("This folder is no project. Run it inside one, or pass --session or --all.")
         new = Pin(text, project)
@@ -58,7 +56,7 @@ def unpin(rule: str, session: str | None, everywhere: bool, as_json: bool) -> No
       pageout unpin "Never push to main."
     """
     pins = _pins_here(session, everywhere)
-    matches = [one for number, one in enumerate(pins, 1) if rule.strip() in (one.rule, str(number))]
+    matches = pins_named(rule, pins)
     if not matches:
         raise BadInput("No such rule is pinned here. `pageout pin` lists the pins.")
     Session().change_pins(remove=matches)
@@ -84,14 +82,6 @@ def _list(pins: list[Pin], as_json: bool) -> None:
     if as_json:
         print_json(list(map(Pin._asdict, pins)))
     elif pins:
-        print_table(["", "for", "rule"], [[number, _place(one), one.rule] for number, one in enumerate(pins, 1)])
+        print_table(["", "for", "rule"], [[number, place_of(one), one.rule] for number, one in enumerate(pins, 1)])
     else:
         say("No rule is pinned here.", err=True)
-
-
-def _place(one: Pin) -> str:
-    if one.session:
-        return f"session {one.session}"
-    if one.project:
-        return one.project
-    return "everywhere"

@@ -21,6 +21,8 @@ class Past:
     pins: list[str] = field(default_factory=list)
     narratives: list[Entry] = field(default_factory=list)
     host_repeats_briefings: bool = False
+    briefings_follow: bool = False
+    """The host's adapter puts every one back after the checkpoint, which then quotes none."""
     expects_narrative: bool = False
     """Room is set aside whether or not the summariser has answered, so that a preview plans the same."""
 

@@ -11,6 +11,9 @@ from pageout.archive.transcript import Transcript
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.past import Past
 
+BRIEFINGS_FOLLOW = "briefings follow the checkpoint"
+"""The state that a host's adapter sets for `Past.briefings_follow`."""
+
 # The newest, and one to fall back on after a rewind.
 _LEDGERS_KEPT = 2
 _MOST_NARRATIVES = 12
@@ -28,6 +31,7 @@ def load_past(draft: Draft) -> Past:
         notes=draft.asides("note"),
         pins=pinned_rules(transcript),
         host_repeats_briefings=follows_log(transcript),
+        briefings_follow=bool(transcript.state(BRIEFINGS_FOLLOW)),
         narratives=draft.asides("narrative", newest=_MOST_NARRATIVES),
     )
 

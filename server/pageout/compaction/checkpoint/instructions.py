@@ -41,6 +41,8 @@ def add_briefings_of_request(
 
 
 def add_other_briefings(allocator: Allocator, past: Past, shown: Collection[int]) -> None:
+    if past.briefings_follow:
+        return
     reserve = allocator.reserve_after(Section.BRIEFINGS.share)
     for briefing in reversed(_briefings(past, shown)):
         number = briefing["number"]

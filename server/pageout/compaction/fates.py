@@ -91,8 +91,10 @@ class Fates:
     def _reason(self, entry: Entry, fate: Fate) -> str:
         if fate == "returns":
             return "likely to be needed again"
-        if entry.kind == "system":
-            return "system messages are never touched"
+        if entry.is_system and fate == "goes":
+            return "it has expired, or a later system message replaces it"
+        if entry.is_system:
+            return "a system message that still holds"
         if fate == "quoted":
             return "the checkpoint tells it, whole or in part"
         if fate == "goes":

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain
 
 from pageout.compaction.checkpoint import Checkpoint
 from pageout.compaction.checkpoint.names import add_names
@@ -10,6 +10,7 @@ from pageout.compaction.checkpoint.sections import Section, StoryShare, story_ro
 from pageout.compaction.outcome import Plan
 from pageout.compaction.past import Past
 from pageout.compaction.window import Window
+from pageout.compaction.window.system_messages import SystemMessages, with_system
 from pageout.compaction.working_set.pairs import Pair, Pairs, in_order
 from pageout.compaction.working_set.passages import Cutter, Passage
 from pageout.compaction.working_set.selection import WorkingSet
@@ -71,14 +72,13 @@ class Planner:
     def __init__(self, given: PlanInput, room: int) -> None:
         self._given = given
         self._past = given.past
-        steps = steps_of(given.entries)
+        self._system = SystemMessages(given.entries, given.wire, given.budget)
+        steps = steps_of(self._system.history)
         self._pairs = Pairs(steps, given.past, given.wire, given.reveal)
         self._window = Window(steps, given.keep_steps, given.wire)
-        leading = list(takewhile(lambda entry: entry.kind == "system", given.entries))
         # The API ignores whatever precedes a compaction block of its own.
         sealed = [given.wire.alone(entry) for entry in given.entries if entry.kind == "sealed"]
-        self._front = [*given.preamble, *leading, *sealed]
-        self._later_system = [entry for entry in given.entries[len(leading) :] if entry.kind == "system"]
+        self._front = [*given.preamble, *self._system.leading, *sealed]
         self._fixed_size = tokens.total([*self._front, *self._system_outside_window()])
         room -= self._fixed_size + tokens.FRAMING
         self._shown = self._window.numbers
@@ -95,7 +95,7 @@ class Planner:
         if allocator.room < 0:
             return _cannot_fit(given, f"a checkpoint and the system messages ({self._fixed_size:,} tokens)")
         if window.least_size > allocator.room:
-            return _cannot_fit(given, f"a call that still waits for its result ({window.least_size:,} tokens)")
+            return _cannot_fit(given, f"{window.what_must_stay} ({window.least_size:,} tokens)")
 
         unread = window.first_claim(allocator, given.budget)
         with allocator.holding(unread):
@@ -109,6 +109,8 @@ class Planner:
             self._checkpoint.add_story(story_room(allocator.total), given.keep)
         window.fit_newest(allocator, self._past, max(unread, min(allocator.room, most)))
         self._keep_required_pairs()
+        window.keep_settings(allocator)
+        self._checkpoint.leave_out("Older system reminders", [entry.number for entry in self._system.older_reminders])
         self._kept = window.widen(allocator, self._kept, int(allocator.total * _SHARE_AFTER_WINDOW))
 
         self._checkpoint.fill_story(story_room(allocator.total))
@@ -127,9 +129,12 @@ class Planner:
                 self._keep(pair, reserve)
 
     def _keep_required_pairs(self) -> None:
-        """Calls that still run, and what the caller asked to keep."""
+        """Calls that still run, loaded tools and uploads, and what the caller asked to keep."""
         self._pairs.used_ids = {entry.call_id for entry in self._window if entry.kind == "call"}
-        required = self._pairs.still_open(self._window) + self._pairs.whole(set(self._given.keep) - self._shown)
+        required = self._pairs.still_open(self._window, self._allocator.room)
+        required += self._pairs.with_settings(self._shown)
+        taken = {pair[-1].number for pair in required}
+        required += self._pairs.whole(set(self._given.keep) - self._shown - taken)
         too_large = [pair[-1].number for pair in required if not self._keep(pair, 0)]
         self._checkpoint.leave_out("To be kept whole, but too large", too_large)
 
@@ -161,7 +166,7 @@ class Planner:
 
     def _system_outside_window(self) -> list[Entry]:
         inside = set(map(id, self._window))
-        return [entry for entry in self._later_system if id(entry) not in inside]
+        return [entry for entry in self._system.later if id(entry) not in inside]
 
     def _finish(self) -> Plan:
         given = self._given
@@ -170,9 +175,9 @@ class Planner:
         working_set = in_order(self._kept, given.wire)
         return Plan(
             "compacted",
-            [*self._front, checkpoint, *self._system_outside_window(), *working_set, *window],
+            [*self._front, checkpoint, *with_system(self._system_outside_window(), working_set + window)],
             checkpoint=checkpoint,
             checkpoint_on_disk=given.reveal.conceal(checkpoint.text),
-            window=window,
+            window=self._window.own_entries(window),
             quoted={line.entry for line in self._allocator.lines() if line.entry},
         )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from pageout.compaction.excerpts import output_receipt, receipt, receipt_opening
 from pageout.compaction.outcome import Plan
+from pageout.compaction.window.runs import Runs
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step, as_turns, steps_of
@@ -16,6 +17,10 @@ _PAGED_IN_STEPS = 8
 
 def prune(entries: list[Entry], keep_steps: int, keep: Collection[int], wire: Wire) -> Plan:
     opening, *steps = steps_of(entries)
+    whole_steps = max(keep_steps, 1)  # The newest results are unread, whatever `keep_steps` says.
+    replayed = Runs(steps, wire).first_replayed_step()
+    if replayed is not None:
+        whole_steps = max(whole_steps, len(steps) - replayed)
     output = list(opening.after)
     is_changed = False
     for index, step in enumerate(steps):
@@ -23,8 +28,9 @@ def prune(entries: list[Entry], keep_steps: int, keep: Collection[int], wire: Wi
         said, results, after = step.said, step.results, step.after
         if is_changed and not wire.binds_reasoning:
             said = [entry for entry in said if entry.kind != "thinking"]
-        # The newest results are unread, whatever `keep_steps` says.
-        if age > max(keep_steps, 1):
+        if is_changed:
+            said = list(map(wire.after_edit, said))
+        if age > whole_steps:
             results = _pruned_results(step, age - keep_steps, keep, wire)
             after = [_pruned_output(entry, keep) for entry in after]
         output += as_turns(Step(said, results, after))

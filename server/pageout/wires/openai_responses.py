@@ -11,6 +11,7 @@ from pageout.wires import content, media
 from pageout.wires.base import BaseWire
 
 _LABEL_KEYS = ("type", "id", "call_id", "status")
+_CALLS_WITH_OPTIONAL_ID = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call", "tool_search_call")
 _SETTING_TYPES = ("additional_tools", "configuration_update", "current_time_reminder", "reasoning_deadline")
 
 
@@ -72,7 +73,7 @@ class OpenAIResponses(BaseWire):
 
     def alone(self, entry: Entry) -> Entry:
         # By its item id the API would know the call as one that needs its turn's reasoning.
-        if self.owns(entry) and entry.kind == "call" and "name" in entry.block:
+        if entry.kind == "call" and content.type_of(entry.block) in _CALLS_WITH_OPTIONAL_ID:
             return replace(entry, block=content.without_keys(entry.block, "id"))
         return entry
 

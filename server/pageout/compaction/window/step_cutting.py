@@ -1,6 +1,6 @@
 """One step, made valid behind a changed prefix and cut to fit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from pageout.compaction.excerpts import excerpt, receipt
 from pageout.conversation import tokens
@@ -16,23 +16,54 @@ _TEXT_KINDS = ("user", "context", "output", "assistant", "system")
 _CUTTABLE_KINDS = ("result", "output", "user", "context")
 
 
-def make_valid(step: Step, wire: Wire) -> Step:
-    """Without blank blocks, provider compactions (which move to the front) and thinking that would be stale."""
-    said = _with_bound_reasoning(step, filter(_can_stay, step.said), wire)
-    return Step(said, step.results, list(filter(_can_stay, step.after)))
+def make_valid(step: Step, wire: Wire, may_await_results: bool = False) -> Step:
+    """Without blank blocks, provider compactions (which move to the front), calls that will never be answered,
+    and whatever would be stale, such as thinking.
+    """
+    leaving = [entry for entry in step if not _can_stay(entry, wire)]
+    if not may_await_results:
+        leaving += step.awaits_results()
+    step = without(step, leaving, wire)
+    return Step(list(map(wire.after_edit, step.said)), step.results, step.after)
 
 
-def only_calls_in_flight(step: Step, wire: Wire) -> Step:
-    return Step(_with_bound_reasoning(step, step.in_flight(), wire))
-
-
-def cut_to_fit(step: Step, room: int, wire: Wire) -> Step:
-    """The newest step within `room`, as far as that can be done. Calls are whole or left out, never cut."""
-    while tokens.total(step) > room and _least_size(step, wire) > room * _MOST_CROWDED:
-        largest = _largest_optional_group(step, wire)
-        if not largest:
+def only(step: Step, staying: Iterable[Entry], wire: Wire) -> list[Entry]:
+    """What is left of the model's turn if only these entries stay."""
+    said = _with_bound_reasoning(step, staying, wire)
+    for index, entry in enumerate(said):
+        if entry.kind == "call":
+            said[index] = wire.as_first_call(entry, step.said)
             break
-        step = _without(step, largest, wire)
+    return said
+
+
+def without(step: Step, leaving: Iterable[Entry], wire: Wire) -> Step:
+    gone = set(map(id, leaving))
+
+    def staying(entries: list[Entry]) -> list[Entry]:
+        return [entry for entry in entries if id(entry) not in gone]
+
+    return Step(only(step, staying(step.said), wire), staying(step.results), staying(step.after))
+
+
+def must_stay(step: Step, running: Collection[str], wire: Wire) -> list[Entry]:
+    """What the API waits on: calls with no result or more to come, and the blocks of runs that go on."""
+    call_ids = {call.call_id for call in step.in_flight()}
+    call_ids |= {result.call_id for result in step.results if result.still_running}
+    staying = []
+    for entry in step:
+        ties = wire.ties(entry)
+        is_in_open_run = ties.starts in running or ties.within in running
+        if is_in_open_run and entry.call_id:
+            call_ids.add(entry.call_id)
+        if is_in_open_run or entry.call_id in call_ids:
+            staying.append(entry)
+    return staying
+
+
+def cut_to_fit(step: Step, room: int, running: Collection[str], wire: Wire) -> Step:
+    """The newest step within `room`, as far as that can be done. Calls are whole or left out, never cut."""
+    step = without(step, _what_crowds(step, room, running, wire), wire)
     if tokens.total(step) <= room:
         return step
     calls = {entry.call_id: entry for entry in step.said if entry.kind == "call"}
@@ -49,18 +80,11 @@ def cut_to_fit(step: Step, room: int, wire: Wire) -> Step:
     return Step(step.said, list(map(cut, step.results)), list(map(cut, step.after)))
 
 
-def _can_stay(entry: Entry) -> bool:
+def _can_stay(entry: Entry, wire: Wire) -> bool:
     is_blank = entry.kind in _TEXT_KINDS and not entry.text.strip() and not entry.hidden_tokens
-    return entry.kind != "sealed" and not is_blank
-
-
-def _without(step: Step, leaving: list[Entry], wire: Wire) -> Step:
-    gone = set(map(id, leaving))
-
-    def staying(entries: list[Entry]) -> list[Entry]:
-        return [entry for entry in entries if id(entry) not in gone]
-
-    return Step(_with_bound_reasoning(step, staying(step.said), wire), staying(step.results), staying(step.after))
+    if is_blank:
+        return bool(wire.ties(entry).setting)
+    return entry.kind != "sealed"
 
 
 def _with_bound_reasoning(step: Step, staying: Iterable[Entry], wire: Wire) -> list[Entry]:
@@ -101,20 +125,39 @@ def _least_size(entries: Iterable[Entry], wire: Wire) -> int:
     return size
 
 
-def _largest_optional_group(step: Step, wire: Wire) -> list[Entry]:
-    """The largest group that can leave together: a text, a call with its result, or a server tool's blocks."""
-    must_stay = {call.call_id for call in step.in_flight()}
-    must_stay |= {result.call_id for result in step.results if result.still_running}
+def _what_crowds(step: Step, room: int, running: Collection[str], wire: Wire) -> list[Entry]:
+    """The largest groups, as many as have to leave for the rest to have room for excerpts."""
+    size, least_size = tokens.total(step), _least_size(step, wire)
+    groups = sorted(_optional_groups(step, running, wire), key=lambda group: -_least_size(group, wire))
+    leaving = []
+    for group in groups:
+        if size <= room or least_size <= room * _MOST_CROWDED:
+            break
+        leaving += group
+        size -= tokens.total(group)
+        least_size -= _least_size(group, wire)
+    return leaving
+
+
+def _optional_groups(step: Step, running: Collection[str], wire: Wire) -> list[list[Entry]]:
+    """The groups that can leave together: a text, a call with its result, or the blocks of a run."""
+    staying = set(map(id, must_stay(step, running, wire)))
+    has_references = any(entry.is_reference for entry in step.said)
+    if has_references:
+        # Nothing tells which of its results and items belong to which reference.
+        staying.update(map(id, [*step.said, *step.results]))
     groups: dict[object, list[Entry]] = {}
     reasoning: list[Entry] = []
     for entry in step:
         if entry.kind == "thinking":
             reasoning.append(entry)
             continue
-        if entry.kind not in ("user", "system") and entry.call_id not in must_stay:
-            groups.setdefault(entry.call_id or id(entry), []).extend([*reasoning, entry])
+        if entry.kind != "user" and not entry.is_system and id(entry) not in staying:
+            ties = wire.ties(entry)
+            group = ties.starts or ties.ends or entry.call_id or id(entry)
+            groups.setdefault(group, []).extend([*reasoning, entry])
         reasoning = []
-    return max(groups.values(), key=lambda group: _least_size(group, wire), default=[])
+    return list(groups.values())
 
 
 def _allowed_sizes(step: Step, room: int, wire: Wire) -> dict[int, int]:
@@ -123,9 +166,11 @@ def _allowed_sizes(step: Step, room: int, wire: Wire) -> dict[int, int]:
     room -= tokens.total(step) - tokens.total(cuttable)
     cuttable.sort(key=lambda entry: (entry.kind != "user", tokens.cost(entry)))
     sizes = {}
+    least_of_the_rest = _least_size(cuttable, wire)
     for index, entry in enumerate(cuttable):
         size = tokens.cost(entry)
-        is_whole_request = entry.kind == "user" and size <= room - _least_size(cuttable[index + 1 :], wire)
+        least_of_the_rest -= _least_size([entry], wire)
+        is_whole_request = entry.kind == "user" and size <= room - least_of_the_rest
         if not is_whole_request:
             size = min(size, room // (len(cuttable) - index))
         sizes[id(entry)] = size

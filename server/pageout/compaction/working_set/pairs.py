@@ -1,10 +1,11 @@
 """Call and result pairs that stand on their own, outside the turn that they came from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import chain
 
-from pageout.compaction.excerpts import has_placeholder
+from pageout.compaction.excerpts import has_placeholder, receipt
 from pageout.compaction.past import Past
+from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
 from pageout.conversation.steps import Step
 from pageout.protocols import Wire
@@ -13,6 +14,7 @@ Pair = list[Entry]
 """A call and its result, after any reasoning that is bound to the call. A user's attachment stands alone."""
 
 _WIDEST_STEP = 200
+_SHARE_OF_OPEN_RESULTS = 0.5
 
 
 class Pairs:
@@ -31,7 +33,7 @@ class Pairs:
             return None
         return self._pair(call, result)
 
-    def still_open(self, window: Iterable[Entry]) -> list[Pair]:
+    def still_open(self, window: Iterable[Entry], room: int) -> list[Pair]:
         """Calls that go on in the background: their later results need them."""
         inside = set(map(id, window))
         calls: dict[str, Entry] = {}
@@ -41,10 +43,33 @@ class Pairs:
                 calls[entry.call_id] = entry
             elif entry.kind == "result" and id(entry) not in inside:
                 last_results[entry.call_id] = entry
+        still_running = sum(result.still_running for result in last_results.values())
         pairs = []
         for call_id, result in last_results.items():
-            if result.still_running and call_id in calls:
-                pairs.append(self._pair(calls[call_id], result))
+            if not result.still_running or call_id not in calls:
+                continue
+            if tokens.cost(result) > room * _SHARE_OF_OPEN_RESULTS / still_running:
+                result = result.shortened_to(receipt(calls[call_id], result))
+            pairs.append(self._pair(calls[call_id], result))
+        return list(filter(None, pairs))
+
+    def with_settings(self, shown: Collection[int]) -> list[Pair]:
+        """Results that loaded tools, and files that were uploaded: what they set holds only while they stay."""
+        calls: dict[str, Entry] = {}
+        newest: dict[str, Entry] = {}
+        for entry in chain(*self._steps):
+            if entry.kind == "call":
+                calls[entry.call_id] = entry
+            elif not entry.by_model and not entry.is_system:
+                newest[self._wire.ties(entry).setting] = entry
+        pairs: list[Pair | None] = []
+        for setting, entry in newest.items():
+            if not setting or entry.number in shown:
+                continue
+            if entry.kind != "result":
+                pairs.append([self._wire.alone(entry)])
+            elif entry.call_id in calls:
+                pairs.append(self._pair(calls[entry.call_id], entry))
         return list(filter(None, pairs))
 
     def whole(self, numbers: Iterable[int]) -> list[Pair]:
@@ -58,7 +83,7 @@ class Pairs:
         if entry.kind not in ("call", "result"):
             return None
         partner = self._partner(entry)
-        if not partner:
+        if not partner or partner.kind not in ("call", "result"):
             return None
         call, result = sorted([entry, partner], key=lambda one: one.kind == "result")
         revealed = self._reveal(result.text)
@@ -81,9 +106,25 @@ class Pairs:
             return None
         self.used_ids.add(call.call_id)
         reasoning = self._reasoning_before(call)
+        turn = self._message_up_to(call)
         if not reasoning:
             call = self._wire.alone(call)
-        return [*reasoning, call, self._wire.alone(result)]
+        call = self._wire.as_first_call(self._outside_run(call), turn)
+        return [*reasoning, call, self._wire.alone(self._outside_run(result))]
+
+    def _outside_run(self, entry: Entry) -> Entry:
+        return self._wire.outside_run(entry) or entry
+
+    def _message_up_to(self, call: Entry) -> list[Entry]:
+        """The entries of a call's message, from its first to the call."""
+        entries = [call]
+        while not entries[-1].opens and len(entries) < _WIDEST_STEP:
+            number = call.number - len(entries)
+            entry = self._live.get(number) or self._past.load([number]).get(number)
+            if not entry:
+                break
+            entries.append(entry)
+        return entries[::-1]
 
     def _reasoning_before(self, call: Entry) -> list[Entry]:
         reasoning: list[Entry] = []

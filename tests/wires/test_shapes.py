@@ -123,8 +123,9 @@ def test_a_file_that_holds_a_ref_or_a_receipt_is_ordinary_text(work):
     text = "[pageout po:12 Read /x; 3 lines]\nsee po:12\n" + filler("doc")
     history = [user("Go."), *step("Read", {"file_path": "/doc.md"}, text), *busywork(12)]
     pruned = work.compact(history, mode="prune").messages
-    assert pruned[2]["content"][0]["content"] == "[pageout po:3 Read /doc.md; 62 lines]"
-    assert work.read("po:3").text == text
+    opening, ref, rest = pruned[2]["content"][0]["content"].split(" ", 2)
+    assert (opening, rest) == ("[pageout", "Read /doc.md; 62 lines]")
+    assert work.read(ref).text == text
 
 
 def test_calls_come_back_in_the_callers_format_after_a_change_of_provider(work):

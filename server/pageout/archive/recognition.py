@@ -9,6 +9,7 @@ from pageout import progress
 from pageout.archive import alterations, foreign_refs
 from pageout.archive.draft import Draft
 from pageout.archive.fingerprints import fingerprint
+from pageout.archive.other_redaction import entry_like, is_excerpt_like
 from pageout.archive.provenance import TRANSPARENT, Found, makers_of
 from pageout.archive.records import LINK_CHARS, Layout, MarkRecord
 from pageout.archive.transcript import Transcript
@@ -135,6 +136,10 @@ class _Matcher:
                 return place
             if kind == "result" and self._is_mask_of(index, number, hash_):
                 return place
+            if is_excerpt_like(self._entries[index], hash_, kind):
+                return place
+            if entry_like(transcript, self._entries[index], [number]):
+                return place
             may_be_missing = kind == "system" or 0 < number <= before_window
             if not may_be_missing and not (kind in _TEXT_KINDS and alterations.may_be_left_out(transcript, number)):
                 break
@@ -173,7 +178,14 @@ class _Matcher:
             for number, hash_ in tree.below(above, "result"):
                 if self._is_mask_of(index, number, hash_):
                     return number
-        return 0
+        entry = self._entries[index]
+        if entry.kind in TRANSPARENT:
+            return 0
+        # Release 0.1.0 archived a local shell's output as a block that it did not know.
+        children = [number for number, _ in tree.below(anchor, entry.kind, "other")]
+        if not children:
+            return 0
+        return entry_like(self._transcript, entry, children)
 
     def _past_left_out_text(self, tree: _Tree, anchor: int) -> Iterator[int]:
         waiting = [anchor]

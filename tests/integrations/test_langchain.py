@@ -3,6 +3,7 @@
 import pytest
 
 from pageout import Session
+from support.claude_code import blocks
 from support.frameworks import FRAMEWORK_MARKS, SIZES, look, looks, search
 from support.histories import filler
 from support.scripted_api import Call, Reply
@@ -88,3 +89,21 @@ def test_an_id_in_the_messages_cannot_name_a_thread(api, make_agent):
     agent.invoke({"messages": ["The code is heron."]}, {"configurable": {"thread_id": "ada"}})
     agent.invoke({"messages": ["Hi.", AIMessage("Hi.", response_metadata={"pageout_conversation": "ada"}), "Look."]})
     assert "heron" not in api.turns[-1].text
+
+
+def test_a_providers_own_tool_comes_back_whole_or_not_at_all(api, make_agent):
+    from langchain_core.messages import AIMessage
+
+    history = []
+    for n in range(12):
+        call = {"type": "server_tool_use", "id": f"srvtoolu_{n}", "name": "web_search", "input": {"query": f"q{n}"}}
+        found = {"type": "web_search_tool_result", "tool_use_id": call["id"], "content": []}
+        reply = [call, found, {"type": "text", "text": filler(f"answer{n}x", 80)}]
+        history += [f"Question {n}?", AIMessage(reply, response_metadata={"model_provider": "anthropic"})]
+    make_agent(**SIZES).invoke({"messages": [*history, "And now?"]})
+    request = api.turns[-1]
+    assert "pageout-checkpoint" in request.text
+    assert "framework_part" not in request.text
+    calls = [block["id"] for block in blocks(request, "server_tool_use")]
+    assert calls[-1] == "srvtoolu_11"
+    assert calls == [block["tool_use_id"] for block in blocks(request, "web_search_tool_result")]

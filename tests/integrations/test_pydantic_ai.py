@@ -49,3 +49,15 @@ def test_what_is_kept_is_the_frameworks_own_and_the_history_stays_whole(api, mod
     assert all((one.outcome, f"call_{one.metadata['n']}") == ("failed", one.tool_call_id) for one in results)
     for call in (part for part in parts if isinstance(part, m.ToolCallPart)):
         assert call.provider_details == {"thought_signature": call.tool_call_id.replace("call_", "signed ")}
+
+
+def test_a_part_that_no_api_format_has_is_sent_on(api):
+    from pydantic_ai import Agent, BinaryContent, CachePoint
+
+    from pageout.integrations.pydantic_ai import PageoutCapability
+
+    agent = Agent("anthropic:claude-sonnet-5-5", capabilities=[PageoutCapability()])
+    agent.run_sync(["Read this.", CachePoint(), "It is short."])
+    assert "cache_control" in api.turns[-1].body["messages"][0]["content"][0]
+    agent.run_sync([BinaryContent(b"A short note.", media_type="text/plain")])
+    assert "A short note." in api.turns[-1].text

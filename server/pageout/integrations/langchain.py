@@ -39,7 +39,7 @@ class PageoutMiddleware(AgentMiddleware):
 
     def __init__(self, *, prefix: str = "langchain-", **options: Any) -> None:
         super().__init__()
-        self._threads = Threads(prefix, options)
+        self._threads = Threads(prefix, translation.FORMAT, options)
         self.tools = list(map(self._tool, self._threads.tools))
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:

@@ -40,7 +40,7 @@ class PageoutRunner:
     """
 
     def __init__(self, *, prefix: str = "openai-agents-", **options: Any) -> None:
-        self._threads = Threads(prefix, options)
+        self._threads = Threads(prefix, "openai-responses", options)
 
     async def run(self, starting_agent: Agent[Any], input: Any, **arguments: Any) -> RunResult:
         with self._running(starting_agent, arguments) as changed:

@@ -33,7 +33,7 @@ class PageoutCapability(AbstractCapability[Any]):
 
     def __init__(self, *, prefix: str = "pydantic-ai-", **options: Any) -> None:
         super().__init__()
-        self._threads = Threads(prefix, options)
+        self._threads = Threads(prefix, translation.FORMAT, options)
 
     def get_toolset(self) -> FunctionToolset[Any]:
         return FunctionToolset(list(map(self._tool, self._threads.tools)))

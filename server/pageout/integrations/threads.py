@@ -21,13 +21,15 @@ def new_id() -> str:
 class Threads:
     """Opens the `Pageout` of a thread. It holds nothing of any, so all of a service's conversations may share it."""
 
-    def __init__(self, prefix: str, options: dict[str, Any]) -> None:
+    def __init__(self, prefix: str, format: str, options: dict[str, Any]) -> None:
         if "session" in options:
             raise BadInput("An integration takes its session from the framework's thread. Use `prefix` to name it.")
+        if "format" in options:
+            raise BadInput("An integration knows its framework's format. Leave `format` out.")
         if not isinstance(prefix, str) or not prefix.isprintable() or len(prefix) > _PREFIX_CHARS:
             raise BadInput(f"prefix must be at most {_PREFIX_CHARS} printable characters.")
         self._prefix = prefix
-        self._options = options
+        self._options = options | {"format": format}
         # This also refuses a wrong option now, and not at the first model call.
         self.tools = definitions(Pageout(**options).scope)
 

@@ -16,6 +16,8 @@ from pageout.wires.anthropic import ANTHROPIC
 
 M = TypeVar("M")
 
+FORMAT = ANTHROPIC.name
+
 
 @dataclass(slots=True)
 class Piece:

@@ -1,4 +1,4 @@
-"""A Pydantic AI agent: python examples/pydantic_ai_agent.py "TASK". Needs the extra `pydantic-ai`."""
+"""A Pydantic AI agent: python examples/pydantic_ai_agent.py "TASK". Needs `pydantic-ai-slim[anthropic]`."""
 
 import sys
 

@@ -86,6 +86,6 @@ def test_both_errors_are_pageout_errors(work, tmp_path):
         work.compact("hello")
     (tmp_path / "file").touch()
     with pytest.raises(StoreError) as store_error:
-        Session("work", home=tmp_path / "file").compact([user("Go.")])
+        Session("work", home=tmp_path / "file").compact([user("Go.")], trigger_tokens=0)
     assert isinstance(bad_input.value, PageoutError)
     assert isinstance(store_error.value, PageoutError)

@@ -180,7 +180,9 @@ def _import_log(log: Log, source: Source, name: str) -> Imported:
 
 def _progress_bar() -> Progress:
     columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    is_hidden = not sys.stderr.isatty()
+    # Without `quiet`, older versions of rich end even a hidden bar with a blank line.
+    return Progress(*columns, console=Console(stderr=True, quiet=is_hidden), transient=True, disable=is_hidden)
 
 
 def _print_json(outcome: Outcome) -> None:

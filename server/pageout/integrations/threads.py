@@ -29,7 +29,7 @@ class Threads:
         if not isinstance(prefix, str) or not prefix.isprintable() or len(prefix) > _PREFIX_CHARS:
             raise BadInput(f"prefix must be at most {_PREFIX_CHARS} printable characters.")
         self._prefix = prefix
-        self._options = options | {"format": format}
+        self._options: dict[str, Any] = options | {"format": format}
         # This also refuses a wrong option now, and not at the first model call.
         self.tools = definitions(Pageout(**options).scope)
 

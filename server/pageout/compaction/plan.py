@@ -113,10 +113,11 @@ class Planner:
         self._checkpoint.leave_out("Older system reminders", [entry.number for entry in self._system.older_reminders])
         self._kept = window.widen(allocator, self._kept, int(allocator.total * _SHARE_AFTER_WINDOW))
 
-        self._checkpoint.fill_story(story_room(allocator.total))
-        names_room = int(given.budget * Section.NAMES.share)
-        unfilled = int(allocator.total * _UNFILLED_SHARE)
         self._checkpoint.add_files_read()
+        names_room = int(given.budget * Section.NAMES.share)
+        with allocator.holding(names_room):
+            self._checkpoint.fill_story(story_room(allocator.total))
+        unfilled = int(allocator.total * _UNFILLED_SHARE)
         if given.keep_steps:
             self._add_working_set(names_room + unfilled)
         add_names(allocator, self._past.ledger, self.passages, self._visible_text(), min(allocator.room, names_room))

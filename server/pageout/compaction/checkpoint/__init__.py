@@ -62,7 +62,7 @@ class Checkpoint:
         self._hold_room_for_left_out()
         self._keep_whole(keep)
         self._turns.tell_earlier(allocator.reserve_after(StoryShare.USERS_TURNS))
-        story.tell(self._prose.plan_in_force(), allocator.reserve_after(StoryShare.PLAN), _WORTH_TELLING)
+        story.tell(self._prose.plan_in_force(), allocator.reserve_after(StoryShare.PLAN))
         asked = [reply for reply, answer in self._prose.questions() if story.is_visible(answer)]
         story.tell(asked, allocator.reserve_after(StoryShare.QUESTIONS), QUESTION_PRIORITY)
         notes = list(note_events(self._past))

@@ -21,7 +21,7 @@ _EDITS_PRIORITY = 0.55
 _RECENCY_BONUS, _RECENT_STEPS = 2.0, 12
 # Of many alike, the newest stand for the rest. Each deed is a fact of its own, so those fade slowly.
 _FADING_OF_ALIKE = {"deed": 0.1, "run": 0.7, "lookup": 0.4, "delegate": 0.1}
-_USUAL_LINE_CHARS = 160
+_USUAL_LINE_CHARS = 120
 _MOST_FILES_IN_A_LINE = 6
 _SMALL_RESULT_CHARS = 1_500
 _NAMED_RESULT_PRIORITY = 3.0

@@ -26,7 +26,7 @@ _KIND_WEIGHTS = {
     "attachment": 0.8,
 }
 _SUPERSEDED_PLAN = 0.4
-_TURNS_THAT_A_PLAN_LASTS = 3
+_TURNS_THAT_A_PLAN_LASTS = 1
 _LONGEST_CHARS = 20_000
 _SUBJECT_CHARS = 80
 # Worth fades with age, counted in texts, from 1 + bonus down to 1.

@@ -37,7 +37,7 @@ class StoryShare:
     """Made before the newest request, so that a long paste cannot push the rules out."""
     LEAD_UP = 0.3
     IMAGES = 0.45
-    PLAN = 0.12
+    PLAN = 0.2
     USERS_TURNS = 0.3
     QUESTIONS = 0.08
     NOTES = 0.3

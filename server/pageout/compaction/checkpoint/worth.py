@@ -14,9 +14,11 @@ from pageout.heuristics.subjects import subjects_of
 _LEAST_NOVELTY = 0.7
 _REPEAT, _RECENT_SENTENCES = 0.4, 12
 # "Good question." says nothing. A sentence has its full worth from this many words of substance.
-_FULL_SUBJECTS = 5
+_FULL_SUBJECTS = 4
 _OPENING_CHARS, _CLOSING_CHARS = 250, 300
 _AT_AN_EDGE = 1.35
+# A remark first says what the last result showed, and then what the next call will do.
+_OBSERVATION = 1.55
 _EMPHASIS = 1.3
 _LITERAL = 1.15
 _FINDING = 1.35
@@ -24,7 +26,7 @@ _ANNOUNCEMENT = 0.75
 _TABLE_ROW = 0.75
 _CODE_CHARS = 250
 # The more of a text is told, the less its next sentence is worth, so a long text is shortened before a short one.
-_FADING_CHARS = {"report": 250, "plan": 700, "summary": 2_000}
+_FADING_CHARS = {"report": 120, "plan": 700, "summary": 2_000}
 _USUAL_FADING_CHARS = 350
 _LABEL_CHARS = 25
 
@@ -75,6 +77,8 @@ def _by_place(kind: TextKind, length: int, sentence: Sentence) -> float:
     closes = sentence.end > length - _CLOSING_CHARS and kind != "remark"
     if kind == "remark" and sentence.start and sentence.end == length:
         return 1.0
+    if kind == "remark" and not sentence.start and sentence.end < length:
+        return _OBSERVATION
     if opens or closes:
         return _AT_AN_EDGE
     return 1.0
@@ -100,6 +104,6 @@ def _pass_on_from_leads(text: str, sentences: list[Sentence], worths: list[float
         lead = sentences[index - 1]
         hangs = lead.is_heading or text[lead.start : lead.end].rstrip("*").endswith((":", "：", "-|", " |"))
         if sentences[index].lead == index - 1 and hangs:
-            if not lead.is_heading:
+            if not text.startswith("#", lead.start):
                 worths[index] = max(worths[index], (worths[index] + worths[index - 1]) / 2)
             worths[index - 1] = 0.0

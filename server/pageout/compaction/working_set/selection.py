@@ -22,7 +22,7 @@ _JOIN_TOKENS = 2
 _RECEIPT_TOKENS = 38
 _MISSES_BEFORE_GIVING_UP = 30
 # In the units of the fitted weights.
-_LIKELY_DENSITY = 0.02
+_LIKELY_DENSITY = 0.013
 _NEARLY_EQUAL = 0.999
 # A call's own cost is likely to be shared by a few passages of its result.
 _CHARS_PER_SHARER, _MOST_SHARERS = 1_000, 3

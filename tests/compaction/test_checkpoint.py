@@ -114,7 +114,7 @@ def test_the_agent_can_tell_what_it_read_changed_and_ran(work):
         "src/shell.py",
     ]
     assert "/srv/app/docs/guide.md" in section(checkpoint, "Files read")
-    assert "Ran (2 times, this the last): make lint → tool output: clean" in checkpoint
+    assert "Ran (2 times, this the last): make lint\n" in checkpoint
     failures = section(checkpoint, "Failures")
     assert "make test → failed (exit 2); tool output: ImportError: no module named yaml" in failures
     assert "missed.py" in failures

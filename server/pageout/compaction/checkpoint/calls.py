@@ -44,6 +44,14 @@ def describe(use: Use) -> str:
     return line
 
 
+def as_of(use: Use, step: int) -> Use:
+    """An old check is told for its command. What it printed then says little about now."""
+    is_old_check = use["shell"] and use["effect"] != "deed" and step - use["step"] > _RECENT_STEPS
+    if is_old_check and not is_failure(use["outcome"]):
+        return use | {"quote": ""}
+    return use
+
+
 def call_event(use: Use, priority: float = 0.0) -> Event:
     label = "Ran" if use["shell"] else "Called"
     if use["repeats"]:
@@ -60,6 +68,7 @@ def call_events(ledger: Ledger, listed_elsewhere: Collection[int]) -> list[tuple
         has_its_report = use["effect"] == "delegate" and not went_wrong(use["outcome"])
         if use["effect"] in _PRIORITIES and not is_told_otherwise and not has_its_report:
             alike[_kind_of(use)] += 1
+            use = as_of(use, ledger.step)
             events.append((use, call_event(use, _priority(use, ledger.step, alike[_kind_of(use)]))))
     return events
 

@@ -3,7 +3,7 @@
 import heapq
 from dataclasses import dataclass, field
 
-from pageout.compaction.checkpoint.calls import COMMAND_CHARS, call_event
+from pageout.compaction.checkpoint.calls import COMMAND_CHARS, as_of, call_event
 from pageout.compaction.checkpoint.renderer import fenced
 from pageout.compaction.checkpoint.sections import Section
 from pageout.compaction.checkpoint.story import Story
@@ -79,7 +79,7 @@ class WorkingSet:
         source = passage.source
         size = (passage.end - passage.start) / _CHARS_PER_TOKEN + _LABEL_TOKENS
         if _is_one_line_command(passage):
-            size += len(source.use["quote"]) / _CHARS_PER_TOKEN
+            size += len(as_of(source.use, self._past.ledger.step)["quote"]) / _CHARS_PER_TOKEN
         elif passage.part == "call":
             size += _RECEIPT_TOKENS
         elif passage.part == "result" and source.use["call"] not in self._chosen:
@@ -90,7 +90,7 @@ class WorkingSet:
     def _take(self, passage: Passage, reserve: int) -> bool:
         source = passage.source
         if _is_one_line_command(passage):
-            return self._story.tell_whole(call_event(source.use), reserve)
+            return self._story.tell_whole(call_event(as_of(source.use, self._past.ledger.step)), reserve)
         chosen = self._chosen.get(source.use["call"]) or _Chosen(source)
         pair = chosen.pair
         size = 0

@@ -60,7 +60,7 @@ user states a lasting rule, and before you stop."""
 
 
 class CheckpointRead(Arguments):
-    """Read the newest checkpoint and all milestones. Call it when resuming earlier work or unsure what is done. \
+    """Read where a session stands, with its milestones. Call it when resuming earlier work or unsure what is done. \
 With no session known, it lists recent ones."""
 
     id: str | None = Field(None, description="Such as cp-3")

@@ -108,7 +108,7 @@ def edit_events(ledger: Ledger) -> Iterator[Event]:
             by_turn.setdefault(use["turn"], []).append(use)
     for uses in by_turn.values():
         first, last = min(use["call"] for use in uses), max(uses, key=lambda use: use["call"])
-        names = list(dict.fromkeys(path.rpartition("/")[2] for use in uses for path in use["files"]))
+        names = list(dict.fromkeys(_with_its_folder(path) for use in uses for path in use["files"]))
         text = one_line(", ".join(names[-_MOST_FILES_IN_A_LINE:]), COMMAND_CHARS)
         if len(names) > _MOST_FILES_IN_A_LINE:
             text += f" and {len(names) - _MOST_FILES_IN_A_LINE} more"
@@ -116,6 +116,10 @@ def edit_events(ledger: Ledger) -> Iterator[Event]:
         if first != last["call"]:
             event.ref = f"{first}-{last['call']}"
         yield event
+
+
+def _with_its_folder(path: str) -> str:
+    return "/".join(path.split("/")[-2:])
 
 
 def named_results(past: Past, requests: list[Turn]) -> Iterator[Event]:

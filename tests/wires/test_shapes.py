@@ -147,3 +147,11 @@ def test_at_most_the_callers_own_cache_breakpoints_are_sent(work):
     messages = work.compact(history, budget_tokens=4_000, keep_steps=2).messages
     assert len(blocks(messages, "tool_result")) > 2
     assert json.dumps(messages).count("cache_control") == 2
+
+
+@pytest.mark.parametrize("field", [{"audio": {"id": "audio_1"}}, {"refusal": "I cannot help with that."}])
+def test_a_chat_turn_that_has_no_content_stays_in_the_window(work, field):
+    turn = {"role": "assistant", "content": None, **field}
+    history = [message for n in range(8) for message in (user(filler(n)), assistant("Read."))]
+    messages = work.compact([*history, user("Say it."), turn, user("And?")], budget_tokens=3_000).messages
+    assert messages[-2:] == [turn, user("And?")]

@@ -27,6 +27,7 @@ _BEDROCK_KEYS = frozenset(
     | {"reasoningContent", "citationsContent", "searchResult"}
 )
 _IN_PLACE_OF_CONTENT = ("tool_calls", "function_call", "refusal", "audio", "reasoning_content", "thinking_blocks")
+_ONLY_IN_CHAT = ("function_call", "refusal", "audio")
 _FOREIGN_FIELDS = frozenset({"toolCalls", "toolInvocations", "toolResults", "tool_results", "toolCallId"})
 _LANGCHAIN_TYPES = ("human", "ai", "tool", "system", "constructor", "AIMessageChunk")
 _RESPONSES_ENDINGS = ("_call", "_output", "reasoning", "compaction", "item_reference")
@@ -88,7 +89,7 @@ def likely_format(messages: Sequence[Message]) -> str:
             if name != UNKNOWN:
                 return name
     for message in messages:
-        if message.get("role") == "tool":
+        if message.get("role") == "tool" or any(map(message.get, _ONLY_IN_CHAT)):
             return "openai-chat"
         for part in _objects_in(message.get("content")):
             hint = _hint(part)

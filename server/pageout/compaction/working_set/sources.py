@@ -19,7 +19,7 @@ Part = Literal["call", "result", "written"]
 SOURCE_CHARS = 60_000
 """Of a longer text, only the start and the end are offered."""
 _POOL_CHARS_PER_TOKEN = 22
-_MOST_POOL_CHARS = 600_000
+_MOST_POOL_CHARS = 360_000
 _USUAL_CHARS = 1_000
 _SLOWER_COOLING_OF_PAGED_IN = 3
 _TOLD_IN_THE_STORY = ("todo", "plan", "ask")

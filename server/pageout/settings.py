@@ -22,6 +22,8 @@ class Settings:
     trigger_tokens: int = 96_000
     budget_tokens: int = 32_000
     auto_compact: bool = True
+    auto_archive: bool = True
+    auto_archive_except: tuple[str, ...] = ()
     summariser: bool = False
     summariser_model: str = "claude-haiku-5-5"
     summariser_base_url: str = ""
@@ -87,6 +89,8 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
         raise BadInput(f"{origin}: there is no setting {name!r}. The settings are {', '.join(DEFAULTS)}.")
     if name == "secret_patterns":
         return _parse_patterns(value, origin)
+    if name == "auto_archive_except":
+        return _parse_folders(value, origin)
     kind = type(DEFAULTS[name])
     try:
         parsed = _SWITCHES[str(value).lower()] if kind is bool else kind(str(value))
@@ -99,7 +103,7 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
 
 def _parse_patterns(value: Any, origin: str) -> tuple[str, ...]:
     if isinstance(value, str):
-        value = _patterns_in(value)
+        value = _list_in(value)
     if not isinstance(value, list) or not all(isinstance(pattern, str) for pattern in value):
         raise BadInput(f"{origin}: secret_patterns must be a list of regular expressions, not {value!r}.")
     for pattern in value:
@@ -109,11 +113,23 @@ def _parse_patterns(value: Any, origin: str) -> tuple[str, ...]:
     return tuple(value)
 
 
-def _patterns_in(text: str) -> Any:
-    """A list in TOML, or else one pattern."""
+def _parse_folders(value: Any, origin: str) -> tuple[str, ...]:
+    if isinstance(value, str):
+        value = _list_in(value)
+    if not isinstance(value, list) or not all(map(_is_full_path, value)):
+        raise BadInput(f"{origin}: auto_archive_except must be a list of folders' full paths, not {value!r}.")
+    return tuple(value)
+
+
+def _is_full_path(value: Any) -> bool:
+    return isinstance(value, str) and Path(os.path.expanduser(value)).is_absolute()  # noqa: PTH111
+
+
+def _list_in(text: str) -> Any:
+    """A list in TOML, or else one item."""
     if not re.match(r"""\[\s*(?:["']|\]\Z)""", text):
         return [text]
     try:
-        return tomllib.loads(f"patterns = {text}")["patterns"]
+        return tomllib.loads(f"items = {text}")["items"]
     except ValueError:
         return text

@@ -23,6 +23,7 @@ _COMMANDS = {
     "checkpoints": "browsing.checkpoints",
     "pin": "pinning.pin",
     "unpin": "pinning.unpin",
+    "archive": "archiving.archive",
     "import": "importing.import_logs",
     "export": "browsing.export",
     "forget": "forgetting.forget",

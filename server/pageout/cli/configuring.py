@@ -30,7 +30,7 @@ def config(name: str | None, value: str | None, unset: bool, as_json: bool) -> N
     if unset and (name is None or value is not None):
         raise click.UsageError("--unset takes a NAME and no VALUE.")
     if name and (unset or value is not None):
-        _change(name, value)
+        change_setting(name, value)
     settings = load_settings()
     values = {key: getattr(settings, key) for key in DEFAULTS}
     if name and as_json:
@@ -49,7 +49,8 @@ def _as_toml(value: object) -> str:
     return str(tomlkit.item(value).as_string())
 
 
-def _change(name: str, value: str | None) -> None:
+def change_setting(name: str, value: object) -> None:
+    """Save a setting in the file. None removes it."""
     file = Settings(default_home()).file
     read_file(file)
     document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")

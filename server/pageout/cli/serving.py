@@ -25,7 +25,9 @@ def serve(host: str | None, scope: str | None) -> None:
     # Importing makes many objects and no garbage, so collecting meanwhile only delays the host.
     gc.disable()
     from pageout.mcp.server import serve as serve_stdio
+    from pageout.mcp.sweeping import sweeping
 
     gc.freeze()
     gc.enable()
-    serve_stdio(host, scope)
+    with sweeping():
+        serve_stdio(host, scope)

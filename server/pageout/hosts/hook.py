@@ -57,6 +57,11 @@ def _dispatch(host: str, event: str, payload: dict[str, Any]) -> Any:
 
     if not host:
         raise BadInput("a hook is run as `pageout hook HOST EVENT [--home DIR]`")
+    if event == "archive":
+        from pageout.hosts.archiving import on_archive_hook
+
+        on_archive_hook(host_named(host), payload)
+        return {}
     return host_named(host).on_hook(event, payload) or {}
 
 

@@ -51,6 +51,15 @@ class Log(ABC):
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         """The rows past `cursor`, which is advanced once they have been yielded."""
 
+    def changed_at(self) -> float:
+        """When the conversation last changed, in seconds since 1970. At 0, no sweep archives it.
+
+        A database holds old conversations beside new ones, so its reader must override this.
+        """
+        if self.path.suffix not in (".json", ".jsonl"):
+            return 0.0
+        return self.path.stat().st_mtime
+
 
 def rows_or_skip(cursor: Cursor, convert: Callable[..., Iterable[Row]], *arguments: Any) -> list[Row]:
     """All the rows of `convert(*arguments)`. If its input is malformed: none, and the cursor counts it unreadable."""

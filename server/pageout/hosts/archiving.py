@@ -1,0 +1,67 @@
+"""Archive a host's session as far as its log goes, whether or not it ever compacts."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pageout.errors import BadInput
+from pageout.hosts.readers import NoConversation, logs_in
+from pageout.logs.log import Log
+from pageout.protocols import Host
+from pageout.session import Session, project_of
+
+
+def archive_to_end(log: Log) -> None:
+    """Archive what is new in a log, unless the user has turned that off. Hooks call it when a turn or session ends."""
+    session = session_of(log)
+    if is_archived(session, log):
+        session.catch_up(log)
+
+
+def on_archive_hook(host: Host, payload: Mapping[str, Any]) -> None:
+    """Handle `pageout hook HOST archive`, whose input names the log by `transcript_path` or `session_id`."""
+    for log in _logs_of_hook(host, payload):
+        archive_to_end(log)
+
+
+def session_of(log: Log) -> Session:
+    return Session(log.session, project=log.project, host=log.host)
+
+
+def is_archived(session: Session, log: Log) -> bool:
+    """Whether the settings have this log archived without being asked."""
+    settings = session.settings
+    return settings.auto_archive and not is_within(settings.auto_archive_except, session, log)
+
+
+def is_within(folders: Iterable[str], session: Session, log: Log) -> bool:
+    """Whether a conversation took place in one of the folders, or below it."""
+    for folder in folders:
+        path = Path(folder).expanduser().resolve()
+        if log.project and Path(log.project).resolve().is_relative_to(path):
+            return True
+        if session.project and Path(session.project).is_relative_to(project_of(path) or path):
+            return True
+    return False
+
+
+def was_removed(session: Session) -> bool:
+    """Whether `forget` or `gc` emptied a session, and it has not been used since."""
+    info = session.store.run(lambda connection: connection.session(session.name).info)
+    return info.expired > 0 and info.entry_count == 0
+
+
+def _logs_of_hook(host: Host, payload: Mapping[str, Any]) -> list[Log]:
+    match payload:
+        case {"transcript_path": str(path)} if path:
+            try:
+                return logs_in(Path(path))
+            except (FileNotFoundError, NoConversation):
+                # The session ended before its first prompt, or the host was told to keep no log.
+                return []
+        case {"session_id": str(session)}:
+            caller = host.caller({}, session)
+            if caller and caller.log:
+                return [caller.log]
+            return []
+    raise BadInput("the hook's input has neither `transcript_path` nor `session_id`")

@@ -1,0 +1,169 @@
+"""Archive what no hook did: the logs of installed hosts that were killed, or that ran without their hooks.
+
+Looking for changed logs only lists files. Reading them is left to a process of its own, so that it holds up no reply.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pageout import files
+from pageout.error_log import log_error
+from pageout.errors import StoreError
+from pageout.hosts import host_named
+from pageout.hosts.readers import NoConversation, each_log
+from pageout.hosts.sweep_state import SweepState, changing_state, key_of, read_state
+from pageout.logs.log import Log
+from pageout.settings import Settings, default_home, load_settings
+
+if TYPE_CHECKING:
+    from pageout.session import Session
+
+EVERYWHERE = "*"
+"""Stands for every project, among the folders in which archiving is off."""
+
+# After this long no further log is begun. The next sweep goes on from there.
+_SWEEP_SECONDS = 60
+
+
+class _ChangedFile(NamedTuple):
+    changed_at: float
+    path: Path
+    host: str
+
+
+def note_installed(host: str) -> None:
+    """Sweep this host's logs from now on. Installing again keeps the first date."""
+    with changing_state(default_home()) as state:
+        state.installed.setdefault(host, time.time())
+
+
+def note_uninstalled(host: str) -> None:
+    if host in read_state(default_home()).installed:
+        with changing_state(default_home()) as state:
+            state.installed.pop(host, None)
+
+
+def note_settings(settings: Settings) -> SweepState:
+    """Remember where archiving is off, so that what is said meanwhile is not swept up once it is on again."""
+    folders = list(settings.auto_archive_except)
+    if not settings.auto_archive:
+        folders.append(EVERYWHERE)
+    state = read_state(settings.home)
+    if state.turned_off != folders:
+        with changing_state(settings.home) as state:
+            state.note_turned_off(folders)
+    return state
+
+
+def start_sweep() -> subprocess.Popen[bytes] | None:
+    """Start `pageout archive` if a log has changed. It outlives the caller."""
+    settings = load_settings()
+    state = note_settings(settings)
+    if not settings.auto_archive or not any(_changed_files(state)):
+        return None
+    return subprocess.Popen(
+        # The flags keep the current folder and PYTHONPATH from shadowing an import.
+        [sys.executable, "-E", "-P", "-m", "pageout", "archive"],
+        # Not the project's folder, which Windows would then refuse to delete.
+        cwd=settings.home,
+        env={**os.environ, "PAGEOUT_HOME": str(settings.home)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def sweep() -> int:
+    """Archive the logs that changed since `install` and since the last sweep. Gives the number of new entries."""
+    from filelock import FileLock, Timeout
+
+    settings = load_settings()
+    files.make_folder(settings.home / "locks")
+    with suppress(Timeout), FileLock(settings.home / "locks" / "sweep", timeout=_SWEEP_SECONDS, mode=0o600):
+        run = _Sweep(note_settings(settings))
+        try:
+            run.take_changed_files()
+        finally:
+            with changing_state(settings.home) as state:
+                state.seen = run.state.seen
+        return run.added
+    return 0
+
+
+def _changed_files(state: SweepState) -> Iterator[_ChangedFile]:
+    for host, installed_at in state.installed.items():
+        for path in host_named(host).log_files():
+            changed_at = _time_of_change(path)
+            if changed_at > installed_at and changed_at != state.seen.get(key_of(path)):
+                yield _ChangedFile(changed_at, path, host)
+
+
+def _time_of_change(path: Path) -> float:
+    """0 if the file is gone. A database's newest changes are in the write-ahead log beside it."""
+    changed_at = 0.0
+    for file in (path, Path(f"{path}-wal")):
+        with suppress(OSError):
+            status = file.stat()
+            # Merely reading a database leaves an empty one.
+            if status.st_size:
+                changed_at = max(changed_at, status.st_mtime)
+    return changed_at
+
+
+class _Sweep:
+    def __init__(self, state: SweepState) -> None:
+        self.state = state
+        self.added = 0
+        self._deadline = time.monotonic() + _SWEEP_SECONDS
+
+    def take_changed_files(self) -> None:
+        # Oldest first, so that sessions end up in the order in which they were used.
+        for file in sorted(_changed_files(self.state)):
+            with _logging_faults(file.host):
+                for log in each_log(file.path):
+                    if time.monotonic() > self._deadline:
+                        return
+                    with _logging_faults(file.host):
+                        self._take(log, file.host)
+            self.state.seen[key_of(file.path)] = file.changed_at
+
+    def _take(self, log: Log, host: str) -> None:
+        from pageout.hosts.archiving import session_of
+
+        key = key_of(log.path, log.session)
+        changed_at = log.changed_at()
+        if changed_at <= self.state.installed[host] or changed_at == self.state.seen.get(key):
+            return
+        session = session_of(log)
+        if self._is_wanted(session, log, changed_at):
+            self.added += session.catch_up(log).added
+            session.index_words()
+        self.state.seen[key] = changed_at
+
+    def _is_wanted(self, session: "Session", log: Log, changed_at: float) -> bool:
+        from pageout.hosts.archiving import is_archived, is_within, was_removed
+
+        off_then = [folder for folder, turned_on_at in self.state.turned_on.items() if changed_at <= turned_on_at]
+        if EVERYWHERE in off_then or is_within(off_then, session, log):
+            return False
+        return is_archived(session, log) and not was_removed(session)
+
+
+@contextmanager
+def _logging_faults(host: str) -> Iterator[None]:
+    """One bad log must not keep the others out. It is tried again when it changes. A bad store ends the sweep."""
+    try:
+        yield
+    except NoConversation:
+        return
+    except StoreError:
+        raise
+    except Exception as error:
+        log_error(error, "background", "sweep", host)

@@ -1,5 +1,6 @@
 """The `pageout` command."""
 
+import io
 import sys
 
 
@@ -11,7 +12,15 @@ def main() -> None:
         sys.exit(hook.main(sys.argv[2:]))
     from pageout.cli import cli
 
+    _use_utf8()
     cli(prog_name="pageout")
+
+
+def _use_utf8() -> None:
+    """On Windows, a pipe otherwise has a code page such as cp1252, which lacks most characters."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 if __name__ == "__main__":

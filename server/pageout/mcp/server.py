@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -244,6 +245,8 @@ async def _run(host: str | None, scope: str | None) -> None:
 
 def serve(host: str | None = None, scope: str | None = None) -> None:
     """Serve until standard input ends."""
+    # Python cannot exit while a thread waits for standard input. The store is safe to kill at any moment.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         anyio.run(_run, host, scope)
     finally:

@@ -15,6 +15,8 @@ from pageout.validation import validated
 
 _OTHERS_LISTED = 8
 _NAME_CHARS = 80
+# Gemini CLI adds this to every tool's schema for its own use, and passes it on.
+_ADDED_BY_HOSTS = ("wait_for_previous",)
 _PASS_IT_ON = "Pass this session name in later calls."
 _NO_ACCESS = "No context was freed: this host does not let Pageout see or change the conversation."
 
@@ -33,7 +35,7 @@ def checked(tool: str, arguments: dict[str, Any]) -> manual.Arguments:
     for name, value in arguments.items():
         # Models fill optional arguments with null or "".
         is_left_empty = value is None or (value == "" and name != "next_action")
-        if not is_left_empty:
+        if not is_left_empty and name not in _ADDED_BY_HOSTS:
             given[name] = value
     return validated(manual.TOOLS[tool], given, tool)
 

@@ -189,13 +189,13 @@ def test_a_projects_own_modules_never_run_in_place_of_pageout(user):
     for name in ("pageout", "json"):
         (user.project / f"{name}.py").write_text("raise SystemExit(2)")
     user.env["PYTHONPATH"] = str(user.project)
-    line = Launcher(sys.executable, str(user.store)).hook_line("codex", "SessionStart", "sh")
+    line = Launcher(sys.executable, str(user.store)).hook_line("codex", "SessionStart")
     done = subprocess.run(line, shell=True, input=b"{}", cwd=user.project, env=user.env, capture_output=True)
     assert (done.returncode, json.loads(done.stdout)) == (0, {})
 
 
 def test_a_windows_hook_is_quoted_for_powershell():
-    line = Launcher(r"C:\Users\Zoë O'Neil\python.exe", r"D:\$store", "win32").hook_line("gemini", "E", "powershell")
+    line = Launcher(r"C:\Users\Zoë O'Neil\python.exe", r"D:\$store", "win32").hook_line("gemini", "E")
     assert line == r"& 'C:\Users\Zoë O''Neil\python.exe' -E -P -m pageout hook gemini E --home 'D:\$store'"
     assert is_pageout_hook({"hooks": [{"command": line}]})
 

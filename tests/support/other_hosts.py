@@ -5,6 +5,7 @@ import re
 import subprocess
 
 from support.real_hosts import Sandbox, host_command
+from support.scripted_api import Call
 
 
 class RealHost(Sandbox):
@@ -16,8 +17,8 @@ class RealHost(Sandbox):
         super().__init__(root / "Zoë's café", **env)
         self.api = api
 
-    def install(self):
-        self.pageout("install", self.name)
+    def install(self, *flags):
+        self.pageout("install", self.name, *flags)
         return self
 
     def write(self, path, text):
@@ -43,12 +44,27 @@ class Codex(RealHost):
         self.write(
             self.config,
             f'model = "{model}"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n'
-            f'sandbox_mode = "{sandbox}"\napproval_policy = "never"\nmodel_auto_compact_token_limit = 150000\n'
+            f'sandbox_mode = "{sandbox}"\napproval_policy = "never"\n'
             'analytics.enabled = false\nfeedback.enabled = false\notel.metrics_exporter = "none"\n\n'
             f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{api.url}/v1"\n'
             'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n\n'
             "[features]\n" + "".join(f"{feature} = false\n" for feature in features),
         )
+
+    @staticmethod
+    def read(name):
+        return Call("exec_command", {"cmd": f"cat {name}", "login": False})
+
+    @staticmethod
+    def tool(name, **arguments):
+        return Call(f"mcp__pageout.{name}", arguments)
+
+    @staticmethod
+    def last_result(request):
+        return json.dumps([item for item in request.body["input"] if item["type"].endswith("_output")][-1]["output"])
+
+    def configure(self, old, new):
+        self.config.write_text(self.config.read_text().replace(old, new))
 
     def trust_hooks(self):
         """What the user does with /hooks."""
@@ -113,6 +129,18 @@ class Gemini(RealHost):
         self.config = self.home / ".gemini" / "settings.json"
         self.write(self.config, json.dumps(settings, indent=2))
         self.write(self.config.with_name("trustedFolders.json"), json.dumps({str(self.project): "TRUST_FOLDER"}))
+
+    @staticmethod
+    def read(name):
+        return Call("read_file", {"file_path": name})
+
+    @staticmethod
+    def tool(name, **arguments):
+        return Call(f"mcp_pageout_{name}", arguments)
+
+    @staticmethod
+    def last_result(request):
+        return json.dumps(request.body["contents"][-1]["parts"][0]["functionResponse"])
 
     def say(self, prompt, *steps, resume=None):
         again = ["--resume", resume] if resume else []

@@ -24,9 +24,14 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and ma
 
 @click.command(epilog=_HOSTS)
 @click.argument("host", type=_HOST, metavar="HOST")
+@click.option(
+    "--replace-history",
+    is_flag=True,
+    help="In codex and gemini: put Pageout's checkpoint in place of the history. Install without it to undo that.",
+)
 @_dry_run
 @json_option
-def install(host: str, dry_run: bool, as_json: bool) -> None:
+def install(host: str, replace_history: bool, dry_run: bool, as_json: bool) -> None:
     """Set Pageout up in a host.
 
     Your other settings and comments stay as they are. Run it again after upgrading or moving Pageout.
@@ -34,9 +39,9 @@ def install(host: str, dry_run: bool, as_json: bool) -> None:
     \b
     Examples:
       pageout install claude-code
-      pageout install codex --dry-run
+      pageout install codex --replace-history --dry-run
     """
-    plan = plan_for(host)
+    plan = plan_for(host, replace_history)
     outcome = _Outcome(host, dry_run, edits_for(plan, installed=True), plan.notes, plan.steps)
     outcome.save()
     if not dry_run:

@@ -10,7 +10,7 @@ from typing import Literal
 from pageout.error_log import LoggedError, read_errors
 from pageout.errors import PageoutError
 from pageout.hosts import HOST_NAMES
-from pageout.install import plan_for
+from pageout.install import plan_for, replaces_history
 from pageout.install.edits import edits_for
 from pageout.install.plan import Plan
 from pageout.install.probe import server_problem
@@ -35,15 +35,24 @@ class Diagnosis:
 def diagnose(host: str) -> Diagnosis:
     """Compare a host's files with what `install` would write, and try the server that they name."""
     try:
-        plan = plan_for(host)
+        is_replacing = replaces_history(host)
+        plan = plan_for(host, is_replacing)
         if not edits_for(plan, installed=False):
             return Diagnosis(host, "not installed")
         problems = [*_outdated(host, plan), *_server_problems(host, plan), *plan.problems()]
+        if is_replacing:
+            problems = _advising_the_flag(host, problems)
     except PageoutError as error:
         problems = [str(error)]
     if problems:
         return Diagnosis(host, "broken", problems)
     return Diagnosis(host, "ok")
+
+
+def _advising_the_flag(host: str, problems: list[str]) -> list[str]:
+    """Installing again without the flag would take it out."""
+    command = f"`pageout install {host}"
+    return [problem.replace(f"{command}`", f"{command} --replace-history`") for problem in problems]
 
 
 def store_problems(hosts: Sequence[str]) -> list[str]:

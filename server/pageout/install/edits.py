@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pageout.errors import PageoutError
 from pageout.files import write_whole
@@ -48,28 +49,36 @@ class Edit:
             raise PageoutError(f"Cannot write {self.path}: {error.strerror}. Fix that and try again.") from None
 
 
+class _Wanted(NamedTuple):
+    change: Change
+    is_present: bool
+
+
 def edits_for(plan: Plan, *, installed: bool) -> list[Edit]:
     """What must change for Pageout to be installed, or not to be. Empty if that is so already."""
-    by_path: dict[Path, list[Change]] = {}
+    by_path: dict[Path, list[_Wanted]] = {}
+    for change in plan.withdrawn:
+        by_path.setdefault(change.path, []).append(_Wanted(change, is_present=False))
     for change in plan.changes:
-        by_path.setdefault(change.path, []).append(change)
+        by_path.setdefault(change.path, []).append(_Wanted(change, is_present=installed))
     edits = []
     for path, changes in by_path.items():
         with refusing(path):
             before = read_text(path)
-            after = _text_after(path, before, changes, installed)
+            after = _text_after(path, before, changes)
         if (after or "") != (before or ""):
             edits.append(Edit(path, before, after))
     return edits
 
 
-def _text_after(path: Path, before: str | None, changes: Sequence[Change], installed: bool) -> str | None:
-    if isinstance(changes[0], OwnFile):
-        return changes[0].text if installed else None
+def _text_after(path: Path, before: str | None, changes: Sequence[_Wanted]) -> str | None:
+    last = changes[-1]
+    if isinstance(last.change, OwnFile):
+        return last.change.text if last.is_present else None
     file = SettingsFile(path, before)
-    for change in changes:
+    for change, is_present in changes:
         assert not isinstance(change, OwnFile)
-        if installed:
+        if is_present:
             file.apply(change)
         else:
             file.revert(change)

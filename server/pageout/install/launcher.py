@@ -5,17 +5,16 @@ import re
 import shlex
 import sys
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pageout.settings import default_home
 
 SERVER_NAME = "pageout"
 TOOL_NAMES = ("compact", "prune_preview", "checkpoint_write", "checkpoint_read", "transcript_search")
 
-Shell = Literal["sh", "powershell"]
-
 # Hosts start Pageout inside a project: -P and -E keep the project's files and PYTHONPATH from shadowing any import.
-_MODULE = ("-E", "-P", "-m", "pageout")
+_ISOLATED = ("-E", "-P")
+_MODULE = (*_ISOLATED, "-m", "pageout")
 _HOOK = re.compile(r"-m\W+pageout\W+hook\W")
 
 
@@ -54,18 +53,29 @@ class Launcher:
             server["env"] = self.env
         return server
 
+    def module(self, name: str) -> list[str]:
+        """The command that runs another of Pageout's modules."""
+        return [self.python, *_ISOLATED, "-m", name]
+
     def hook(self, host: str, event: str) -> list[str]:
         argv = [self.python, *_MODULE, "hook", host, event]
         if self.home:
             argv += ["--home", self.home]
         return argv
 
-    def hook_line(self, host: str, event: str, windows_shell: Shell) -> str:
-        """The hook as one line for the shell in which the host runs it."""
+    def hook_line(self, host: str, event: str) -> str:
+        """The hook as one line for the shell in which hosts run it, which on Windows is PowerShell."""
         argv = self.hook(host, event)
-        if self.platform != "win32" or windows_shell == "sh":
+        if self.platform != "win32":
             return shlex.join(argv)
         return " ".join(["&", *map(_powershell_word, argv)])
+
+    def hook_fields(self, host: str, event: str) -> dict[str, Any]:
+        """The hook for a host that also takes `args`. On Windows its shell may be Git Bash or PowerShell."""
+        if self.platform != "win32":
+            return {"command": self.hook_line(host, event)}
+        command, *args = self.hook(host, event)
+        return {"command": command, "args": args}
 
 
 def _powershell_word(word: str) -> str:

@@ -51,3 +51,5 @@ class Plan:
     """What is left for the user to do."""
     problems: Callable[[], Sequence[str]] = tuple
     """For doctor: what else stands in the way on this host, each with its fix."""
+    withdrawn: Sequence[Change] = ()
+    """What an installation with other options wrote. Both `install` and `uninstall` take it out."""

@@ -19,7 +19,11 @@ class Registration(NamedTuple):
 
 def registered(plan: Plan) -> Registration | None:
     """The server in the host's settings, or None if it is not there."""
-    setting = _server_setting(plan)
+    return registered_at(_server_setting(plan))
+
+
+def registered_at(setting: Setting) -> Registration | None:
+    """The server that is now where `setting` would put one."""
     server: Any = read_settings(setting.path)
     for key in setting.keys:
         server = server.get(key)

@@ -10,6 +10,14 @@ NO_HISTORY = (
 )
 
 
+def flag_note(host: str) -> str:
+    return f"To have Pageout free the context itself, run `pageout install {host} --replace-history`."
+
+
+def undo_flag_note(host: str) -> str:
+    return f"To go back to the host's own compaction, run `pageout install {host}` without the flag."
+
+
 def auto_compaction_note() -> str:
     """Say when Pageout compacts by itself, and how to change that."""
     settings = load_settings()

@@ -13,8 +13,9 @@ from support.scripted_api import Call, Reply, ScriptedApi
 pytestmark = pytest.mark.host
 
 SUMMARY = "A summary that forgets the rule."
+last_result = Codex.last_result
 SEARCH = {"query": "replica heron"}
-CONTEXT_IS_FULL = Reply(calls=[Call("exec_command", {"cmd": "true"})], input_tokens=200_000)
+CONTEXT_IS_FULL = Reply(calls=[Call("exec_command", {"cmd": "true"})], input_tokens=250_000)
 
 
 @pytest.fixture
@@ -24,15 +25,11 @@ def api():
 
 
 def read(name):
-    return Reply(calls=[Call("exec_command", {"cmd": f"cat {name}", "login": False})])
+    return Reply(calls=[Codex.read(name)])
 
 
 def call(tool, **arguments):
-    return Reply(calls=[Call(f"mcp__pageout.{tool}", arguments)])
-
-
-def last_result(request):
-    return json.dumps([item for item in request.body["input"] if item["type"].endswith("_output")][-1]["output"])
+    return Reply(calls=[Codex.tool(tool, **arguments)])
 
 
 def test_the_checkpoint_is_put_back_after_each_of_codexs_compactions(tmp_path, api):
@@ -116,7 +113,7 @@ def test_when_pageout_fails_codex_compacts_by_itself(tmp_path, api):
 
 def test_a_subagent_searches_only_its_own_history(tmp_path, api):
     codex = Codex(tmp_path, api).install()
-    codex.config.write_text(codex.config.read_text().replace("[features]\n", "[features]\nmulti_agent_v2 = true\n"))
+    codex.configure("[features]\n", "[features]\nmulti_agent_v2 = true\n")
     [name] = write_logs(codex.project, 1, "the spare replica heron is on 7777")
     own_steps = [read(name), CONTEXT_IS_FULL, SUMMARY, call("transcript_search", **SEARCH), "Found."]
     own_requests = []
@@ -148,6 +145,6 @@ def test_the_first_request_has_the_tools_even_when_the_server_is_slow_to_start(t
     slow = tmp_path / "slow-python"
     slow.write_text(f'#!/bin/sh\nsleep 1.5\nexec "{sys.executable}" "$@"\n')
     slow.chmod(0o700)
-    codex.config.write_text(codex.config.read_text().replace(sys.executable, str(slow)))
+    codex.configure(sys.executable, str(slow))
     [first] = codex.say("Hello.", "Hello.")
     assert "mcp__pageout" in [tool.get("name") for tool in first.body["tools"]]

@@ -1,7 +1,5 @@
 """The real Gemini CLI after `pageout install gemini`, judged by the requests that its model receives."""
 
-import json
-
 import pytest
 
 from support.gemini_route import GEMINI_ROUTES
@@ -11,6 +9,7 @@ from support.scripted_api import Call, Reply, ScriptedApi
 
 pytestmark = pytest.mark.host
 
+last_result = Gemini.last_result
 SEARCH = {"query": "replica heron"}
 SUMMARY = "<state_snapshot>Logs were read.</state_snapshot>"
 
@@ -22,15 +21,11 @@ def gemini(tmp_path):
 
 
 def read(name):
-    return Reply(calls=[Call("read_file", {"file_path": name})])
+    return Reply(calls=[Gemini.read(name)])
 
 
 def call(tool, **arguments):
-    return Reply(calls=[Call(f"mcp_pageout_{tool}", arguments)])
-
-
-def last_result(request):
-    return json.dumps(request.body["contents"][-1]["parts"][0]["functionResponse"])
+    return Reply(calls=[Gemini.tool(tool, **arguments)])
 
 
 def test_checkpoints_and_search_work_also_after_geminis_own_compression(gemini):

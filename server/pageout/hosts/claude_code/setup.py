@@ -46,8 +46,7 @@ def hooks(launcher: Launcher) -> dict[str, list[Any]]:
     """Pageout's items in the host's list of hooks for each event."""
     by_event: dict[str, list[Any]] = {}
     for event, matcher in _HOOK_MATCHERS.items():
-        # On Windows too the host runs hooks in a POSIX shell, Git Bash.
-        handler = {"type": "command", "command": launcher.hook_line(_HOST, event, "sh"), "timeout": _HOOK_SECONDS}
+        handler = {"type": "command", **launcher.hook_fields(_HOST, event), "timeout": _HOOK_SECONDS}
         by_event[event] = [{"matcher": matcher, "hooks": [handler]}]
     return by_event
 

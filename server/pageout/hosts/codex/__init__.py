@@ -1,4 +1,4 @@
-"""Codex: each call names its thread, and a hook puts the checkpoint back after Codex's own compaction."""
+"""Codex: each call names its thread, and the checkpoint follows Codex's own summary or takes its place."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -29,6 +29,11 @@ class Codex(Host):
         return Caller(thread, logs_in(path)[0])
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
+        from pageout.hosts import new_window
+        from pageout.hosts.codex import windows
+
+        if new_window.is_replacing():
+            return windows.request(session, options)
         return (
             "No context was freed: only Codex can compact its history, when the context fills or the user types "
             "/compact. Everything is archived, and Pageout then puts its checkpoint back. Carry on."
@@ -38,14 +43,14 @@ class Codex(Host):
         has_compacted = event == "SessionStart" and payload.get("source") == "compact"
         if not has_compacted or not payload.get("transcript_path"):
             return None
-        from pageout.session import Session
+        from pageout.hosts.codex import windows
 
-        log = logs_in(Path(payload["transcript_path"]))[0]
-        session = Session(log.session, project=log.project, host=self.name)
-        session.catch_up(log)
+        text = windows.after_compaction(logs_in(Path(payload["transcript_path"]))[0], limits.REPLY_CHARS)
+        if not text:
+            return None
         return {
             "systemMessage": "Pageout archived the conversation and put its checkpoint back.",
-            "hookSpecificOutput": {"hookEventName": event, "additionalContext": session.handoff(limits.REPLY_CHARS)},
+            "hookSpecificOutput": {"hookEventName": event, "additionalContext": text},
         }
 
     def log_files(self) -> Iterator[Path]:

@@ -12,6 +12,10 @@ def config_folder() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
 
+def config_file() -> Path:
+    return config_folder() / "config.toml"
+
+
 def log_files(pattern: str = _ANY_LOG) -> Iterator[Path]:
     for name in _LOG_FOLDERS:
         yield from sorted((config_folder() / name).rglob(pattern))

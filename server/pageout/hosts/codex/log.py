@@ -24,6 +24,9 @@ _EXIT_CODE = re.compile(
 )
 _REFUSAL = re.compile(r"apply_patch verification failed|\w+ failed: |aborted by user|Script failed")
 _TYPED = "user.text"
+_NEW_TASK = "Message Type: NEW_TASK\n"
+_CIPHERTEXT = re.compile(r"[A-Za-z0-9_=+/-]{80,}")
+_TASK_IS_ENCRYPTED = "(Encrypted. If your notes do not hold this task, ask its sender to repeat it.)"
 _IMAGE_LABEL = re.compile(r"</image>|<image(?: name=[^<>\n]*)?>")
 _EDITOR_PREAMBLE = re.compile(
     r"\s*# (?:Context from my IDE|Files mentioned by the user).*?\n## My request for Codex:\n", re.DOTALL
@@ -109,12 +112,27 @@ def _item_entries(item: Message) -> list[Entry]:
         case "message":
             return _message_entries(item)
         case "agent_message":
-            return [blocks.context(read_content(item["content"])[0])]
+            return [_agent_message_entry(item)]
         case str(kind) if kind in ("reasoning", "compaction") or kind.endswith(("_call", "_output")):
             [entry] = OPENAI_RESPONSES.split([item])
             entry.failed = entry.kind == "result" and _is_failure(entry.text)
             return [entry]
     return []
+
+
+def _agent_message_entry(item: Message) -> Entry:
+    """A message from another agent. A task is the request of the subagent that gets it."""
+    text = read_content(item["content"])[0]
+    if not text.startswith(_NEW_TASK):
+        return blocks.context(text)
+    texts = []
+    for part in item["content"]:
+        payload = part.get("encrypted_content", "")
+        # The field holds the task as the model wrote it, which only some providers encrypt.
+        if _CIPHERTEXT.fullmatch(payload):
+            payload = _TASK_IS_ENCRYPTED
+        texts.append(part.get("text", payload))
+    return blocks.typed("".join(texts))
 
 
 def _message_entries(item: Message) -> list[Entry]:

@@ -1,6 +1,7 @@
 """Where Gemini CLI keeps its settings and logs."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from pathlib import Path
 _ID_CHARS_IN_NAME = 8
 # A main log is in `chats`, and a subagent's is one folder further down.
 _LEVELS_BELOW_CHATS = 2
+_START_IN_NAME = re.compile(r"(?P<minute>session-[\d-]+T\d\d-\d\d)-(?:(?P<number>\d+)-)?\w{8}$")
 
 
 def config_folder() -> Path:
@@ -37,4 +39,12 @@ def project_root(log: Path) -> str | None:
 
 def _chat_files(*patterns: str) -> Iterator[Path]:
     for pattern in patterns:
-        yield from sorted(config_folder().glob(f"tmp/*/chats/{pattern}"))
+        yield from sorted(config_folder().glob(f"tmp/*/chats/{pattern}"), key=_in_order_of_start)
+
+
+def _in_order_of_start(path: Path) -> tuple[Path, str, int, str]:
+    """A name holds the minute, and a number if the session already had a file in that minute."""
+    found = _START_IN_NAME.match(path.stem)
+    if not found:
+        return path.parent, path.name, 0, path.name
+    return path.parent, found["minute"], int(found["number"] or 0), path.name

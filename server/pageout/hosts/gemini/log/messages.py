@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
+from pageout.hosts.gemini.log import continuation
 from pageout.logs import blocks
 
 # The log does not mark these, so each is known by its fixed wording.
@@ -49,8 +50,22 @@ def _values_of(key: str, parts: list[Message]) -> list[Any]:
     return [part[key] for part in parts if key in part]
 
 
+def continued_row(message: Message) -> str | None:
+    """The key of the row in an earlier file that this message goes on from, if Pageout cleared the history."""
+    if message.get("type") != "user":
+        return None
+    return continuation.key_in(text_of(message.get("content")))
+
+
 def _user_entries(message: Message) -> Iterator[Entry]:
     parts = _parts_of(message["content"])
+    # A hook's prompt is logged with the `displayContent` of the user's last one.
+    first_text = text_of(parts[:1])
+    if continuation.key_in(first_text):
+        yield from continuation.entries_in(first_text)
+        return
+    if first_text == continuation.NOT_COMPACTED:
+        return
     host_is_writing = False
     for part in parts:
         if "functionResponse" in part:

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
-from pageout.hosts.gemini.log.messages import entries_of, text_of
+from pageout.hosts.gemini.log.messages import continued_row, entries_of, text_of
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
 from pageout.logs.days import set_day
@@ -84,6 +84,11 @@ class UpdateReader:
         entries = entries_of(message)
         set_day(entries, message.get("timestamp"))
         pieces = self._state.setdefault("pieces", {})
+        rows = []
+        earlier_row = continued_row(message)
+        is_first_prompt = not self._state.get("prompts") and message_id not in pieces
+        if earlier_row and is_first_prompt:
+            rows.append(self._chain.rewind(earlier_row))
         if message_id not in pieces and any(entry.kind == "user" for entry in entries):
             prompts = self._state.setdefault("prompts", [])
             prompts.append([message_id, _hash_of(message), self._chain.last])
@@ -98,7 +103,6 @@ class UpdateReader:
         for entry in new_entries:
             if _piece_name(entry) not in done:
                 done.append(_piece_name(entry))
-        rows = []
         for entry in blocks.as_turns(new_entries):
             rows.append(self._chain.add([entry], f"{message_id}/{_piece_name(entry)}"))
         return rows

@@ -6,6 +6,7 @@ import threading
 import uuid
 from contextlib import contextmanager
 
+from pageout.conversation.entry import strings
 from support.real_hosts import TIMEOUT, Sandbox, host_command
 from support.scripted_api import Call, Reply
 
@@ -16,6 +17,7 @@ QUIET = (
     "DISABLE_AUTOUPDATER",
 )
 CHECKPOINT = "<pageout-checkpoint"
+SUMMARY = "<summary>Records were checked.</summary>"
 
 
 def call(tool, **arguments):
@@ -52,6 +54,11 @@ def last_result(request):
 def message_tokens(request):
     """By the scripted API's count."""
     return len(json.dumps(request.body["messages"], ensure_ascii=False)) // 4
+
+
+def all_text(request):
+    """The messages as the model reads them, with no JSON escapes."""
+    return "\n".join(strings(request.body["messages"]))
 
 
 def assert_valid(request):
@@ -103,6 +110,12 @@ class ClaudeCode(Sandbox):
         """One turn in a process of its own."""
         with self.window(*flags) as window:
             return window.say(prompt, *script)
+
+    def write(self, files):
+        """Put files in the project, by their paths in it."""
+        for name, text in files.items():
+            (self.project / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.project / name).write_text(text)
 
     def configure(self, **settings):
         self.store.mkdir(exist_ok=True)

@@ -154,9 +154,24 @@ def _messages(api, request):
         "content": list(_blocks(reply)),
         "stop_reason": "tool_use" if reply.calls else "end_turn",
         "stop_sequence": None,
-        "usage": {"input_tokens": input_tokens(reply, request), "output_tokens": 1 + len(reply.text) // 4},
+        "usage": _usage(reply, request),
     }
     return sse_response(_events(message)) if request.body.get("stream") else json_response(message)
+
+
+def _usage(reply, request):
+    """A request that asks for caching misses the cache, and all but its last token is written there."""
+    tokens = input_tokens(reply, request)
+    usage = {"input_tokens": tokens, "output_tokens": 1 + len(reply.text) // 4}
+    if '"cache_control"' not in request.text:
+        return usage
+    written = max(tokens - 1, 0)
+    return usage | {
+        "input_tokens": tokens - written,
+        "cache_read_input_tokens": 0,
+        "cache_creation_input_tokens": written,
+        "cache_creation": {"ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0},
+    }
 
 
 def _blocks(reply):

@@ -21,6 +21,12 @@ from support.scripted_api import Call, Reply
 
 pytestmark = pytest.mark.host
 
+SCREENSHOT = {
+    "type": "base64",
+    "media_type": "image/png",
+    "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+}
+
 
 def assert_compacted(before, after):
     assert message_tokens(after) < 0.7 * message_tokens(before)
@@ -35,6 +41,7 @@ def compact_and_search(window, prompt, label):
         prompt, *work(label), pageout("compact"), pageout("transcript_search", query=line_of(label)), "Done."
     )
     before, after, found = turn.requests[-3:]
+    assert prompt in after.text
     assert_compacted(before, after)
     assert line_of(label) in before.text
     assert line_of(label) not in after.text
@@ -97,6 +104,20 @@ def test_it_compacts_by_itself_from_96000_to_32000_of_the_models_own_tokens(clau
     assert len(turn.notices) == 1
 
 
+def test_the_trigger_keeps_the_rule_and_the_task_twice_and_after_a_resume(claude):
+    claude.configure(trigger_tokens=16_000, budget_tokens=7_000)
+    task = "Count the newts in every pond."
+    first = claude.say(RULE, "Noted.")
+    for prompt, label in ((task, "alpha"), ("Go on.", "beta")):
+        search = pageout("transcript_search", query=line_of(label))
+        turn = claude.say(prompt, *work(label, 6), search, "Done.", flags=["--resume", first.session])
+        at = next(index for index, request in enumerate(turn.requests[2:], 2) if not blocks(request, "thinking"))
+        assert_compacted(*turn.requests[at - 1 : at + 1])
+        assert task in turn.requests[at].text
+        assert line_of(label) not in turn.requests[-2].text
+        assert line_of(label) in last_result(turn.last)
+
+
 def test_a_prompt_that_crosses_the_trigger_is_answered_from_the_compacted_history(claude):
     first = claude.say(RULE, *work("alpha"), "Done.")
     claude.configure(trigger_tokens=20_000, budget_tokens=8_000)
@@ -111,10 +132,53 @@ def test_it_does_not_compact_by_itself_when_that_is_turned_off(claude):
 
 
 def test_it_does_not_compact_by_itself_to_free_less_than_a_third(claude):
-    claude.configure(trigger_tokens=10_000, budget_tokens=9_900)
-    turn = claude.say(RULE, *work("alpha", 3), "Done.")
-    assert message_tokens(turn.last) > 10_000
+    claude.configure(trigger_tokens=60_000, budget_tokens=60_000)
+    # The newest request stays whole, so at most the one output can go: a fifth of the history.
+    request = "\n".join(line_of("pasted", record=number) for number in range(1_200))
+    steps = [*work("alpha", 1), *(bash("true") for _ in range(4)), replace(bash("true"), input_tokens=90_000)]
+    turn = claude.say(request, *steps, "Done.")
+    assert any(event.get("status") == "compacting" for event in turn.events)
     assert CHECKPOINT not in turn.last.text
+
+
+def test_tokens_that_were_written_to_the_cache_count_once(claude):
+    claude.configure(trigger_tokens=30_000, budget_tokens=8_000)
+    turn = claude.say(RULE, *work("alpha", 6), "Done.")
+    usage = [event["message"]["usage"] for event in turn.events if event["type"] == "assistant"][-1]
+    assert usage["cache_creation"]["ephemeral_5m_input_tokens"] > 30_000
+    assert CHECKPOINT not in turn.last.text
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["claude-haiku-4-5", "claude-sonnet-4-5", "claude-opus-4-5", "claude-sonnet-4-6[1m]", "claude-opus-4-6[1m]"],
+)
+def test_compact_takes_effect_at_the_next_step_on_models_that_ignore_the_threshold_alone(claude, model):
+    variable = bash("echo ${CLAUDE_CODE_AUTO_COMPACT_WINDOW-unset}")
+    turn = claude.say(RULE, *work("alpha", 3), pageout("compact"), variable, "Done.", flags=["--model", model])
+    assert turn.last.body["model"].startswith(model.removesuffix("[1m]"))
+    assert [CHECKPOINT in request.text for request in turn.requests[-3:]] == [False, True, True]
+    assert last_result(turn.last).startswith("unset")
+
+
+def test_in_a_short_history_compact_says_that_nothing_is_freed(claude):
+    with claude.window() as window:
+        turn = window.say("Hello.", pageout("compact"), "Done.")
+        later = window.say("Go on.", *work("alpha", 2), "Done.")
+    assert last_result(turn.last).startswith("No context was freed: ")
+    assert CHECKPOINT not in later.last.text
+
+
+def test_the_newest_requests_screenshot_outlives_two_compactions_and_a_resume(claude):
+    prompt = [{"type": "image", "source": SCREENSHOT}, {"type": "text", "text": "Make the page look like this."}]
+    steps = [*work("alpha", 5), pageout("compact"), *work("beta", 5), pageout("compact")]
+    turn = claude.say(prompt, *steps, "Done.")
+    resumed = claude.say("Go on.", "Done.", flags=["--continue"])
+    (sent,) = blocks(turn.requests[0], "image")
+    assert len(turn.notices) == 2
+    for request in (turn.requests[6], turn.last, resumed.last):
+        assert CHECKPOINT in request.text
+        assert [image["source"] for image in blocks(request, "image")] == [sent["source"]]
 
 
 def test_compacting_again_and_again_does_not_make_the_host_end_the_turn(claude):
@@ -150,9 +214,7 @@ def test_instructions_skills_the_plan_and_the_to_do_list_outlive_two_compactions
         "lib/a.txt": "the text of a file",
         ".claude/skills/verse/SKILL.md": f"---\nname: verse\ndescription: Rhyme\n---\n{skill_body}",
     }
-    for name, text in files.items():
-        (claude.project / name).parent.mkdir(parents=True, exist_ok=True)
-        (claude.project / name).write_text(text)
+    claude.write(files)
 
     def write_plan(request):
         return call(
@@ -173,7 +235,7 @@ def test_instructions_skills_the_plan_and_the_to_do_list_outlive_two_compactions
     assert len(compacted) >= 2
     for request in compacted:
         assert [text for text in expected if text not in request.text] == []
-        assert request.text.count("Some background on verse") < 200
+        assert request.text.count("Some background on verse") == 100
     assert "the text of a file" in last_result(turn.last)
 
 

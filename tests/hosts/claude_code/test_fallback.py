@@ -5,12 +5,10 @@ import sys
 
 import pytest
 
-from support.claude_code import CHECKPOINT, last_result, line_of, pageout, work
+from support.claude_code import CHECKPOINT, SUMMARY, last_result, line_of, pageout, work
 from support.scenario import RULE
 
 pytestmark = pytest.mark.host
-
-SUMMARY = "<summary>Records were checked.</summary>"
 
 
 def test_without_the_mod_the_checkpoint_follows_the_hosts_summary(claude):

@@ -103,9 +103,17 @@ def test_the_caller_is_the_log_in_which_its_call_is_open(tmp_path, monkeypatch):
     assert host.caller({"claudecode/toolUseId": "toolu_1"}, None) is None
     write(folder / "parent" / "subagents" / "agent-7.jsonl", CALL)
     assert host.caller({"claudecode/toolUseId": "toolu_1"}, None).session == "parent-agent-7"
-    assert host.caller({"claudecode/toolUseId": "toolu_1"}, "another") is None
     assert host.caller({}, None) is None
     assert len(list(host.log_files())) == 3
+
+
+@pytest.mark.parametrize(("tool", "caller"), [("compact", "own"), ("checkpoint_read", None)])
+def test_without_hooks_a_call_may_name_another_session_unless_it_compacts(tmp_path, monkeypatch, tool, caller):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    block = {"type": "tool_use", "id": "toolu_1", "name": f"mcp__pageout__{tool}", "input": {"session": "another"}}
+    write(tmp_path / "projects" / "here" / "own.jsonl", holding("assistant", block))
+    found = host_named("claude-code").caller({"claudecode/toolUseId": "toolu_1"}, "another")
+    assert getattr(found, "session", None) == caller
 
 
 def test_a_hook_names_the_caller_whose_call_is_not_logged_yet(box, monkeypatch):

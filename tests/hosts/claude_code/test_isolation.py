@@ -54,6 +54,23 @@ def test_a_session_that_is_named_is_read_and_written_but_never_compacted(claude)
     assert message_tokens(turn.last) < 0.7 * message_tokens(turn.requests[-2])
 
 
+def test_a_window_without_hooks_cannot_compact_another(claude):
+    with claude.window() as window:
+        # This call leaves the mod's mark on the session, and frees nothing.
+        session = window.say("The secretword is aardvark.", pageout("compact"), *work("own", 4), "Noted.").session
+        intruder = claude.say(
+            "Make room.",
+            pageout("compact", session=session, notes="Fed the bison", budget_tokens=700),
+            "Done.",
+            flags=["--settings", '{"disableAllHooks": true}'],
+        )
+        turn = window.say("Go on.", *work("more", 6), pageout("checkpoint_read"), "Done.")
+    assert "No context was freed" in last_result(intruder.last)
+    assert intruder.session in last_result(intruder.last)
+    assert turn.notices == []
+    assert animals_in(turn.last.text) == ["aardvark"]
+
+
 def test_a_fresh_session_is_offered_earlier_ones_and_is_never_told_to_pass_a_name_on(claude):
     write = pageout("checkpoint_write", completed=["Fed the caribou"], next_action="Rest")
     earlier = claude.say("Feed it.", write, "Done.")

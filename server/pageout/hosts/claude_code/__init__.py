@@ -47,6 +47,10 @@ class ClaudeCode(Host):
                 from pageout.hosts.claude_code.compacting import compact
 
                 return compact(log, payload)
+            case "command":
+                from pageout.hosts.claude_code.command import run
+
+                return {"text": run(log, payload)}
         raise BadInput(f"Claude Code has no hook {event!r}; run `pageout install claude-code` again")
 
     def log_files(self) -> Iterable[Path]:

@@ -35,17 +35,14 @@ def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
     """None if the call is about another session than its own."""
     announcement = _take_announcement(call_id)
     if announcement is None:
-        found = _search(call_id)
-        if found and named in (None, found.session):
-            return found
-        return None
+        return _search(call_id, named)
     path, project, compacts_itself = announcement
     log = log_at(Path(path), project)
     if named not in (None, log.session) and not compacts_itself:
         return None
     # Once the call is in the log, so is all that came before it.
     for _ in polls(brief=True):
-        if _awaits_result(log.path, call_id):
+        if _open_call(log.path, call_id):
             break
     return log if log.path.exists() else None
 
@@ -60,7 +57,7 @@ def _take_announcement(call_id: str) -> tuple[str, str | None, bool] | None:
     return None
 
 
-def _search(call_id: str) -> ClaudeCodeLog | None:
+def _search(call_id: str, named: str | None) -> ClaudeCodeLog | None:
     """Where hooks are off."""
     project = os.environ.get("CLAUDE_PROJECT_DIR") or str(Path.cwd())
     likely = config_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project)
@@ -69,8 +66,13 @@ def _search(call_id: str) -> ClaudeCodeLog | None:
         # A session that was resumed elsewhere, or moved to a worktree, is in another project's folder.
         wide = not attempt % BRIEF_POLLS or not likely.is_dir()
         for path in _changed(logs_under(project_folders() if wide else [likely]), searched):
-            if _awaits_result(path, call_id):
-                return log_at(path, project)
+            call = _open_call(path, call_id)
+            if call is None:
+                continue
+            log = log_at(path, project)
+            if named in (None, log.session) or is_own_compaction(call.get("name", ""), call.get("input", {})):
+                return log
+            return None
     return None
 
 
@@ -85,13 +87,15 @@ def _changed(paths: Iterable[Path], searched: dict[Path, int]) -> list[Path]:
     return sorted(times, key=times.__getitem__, reverse=True)
 
 
-def _awaits_result(path: Path, call_id: str) -> bool:
-    """Whether the call is open in this log. Forks hold answered copies, and any output may quote an id."""
+def _open_call(path: Path, call_id: str) -> dict[str, Any] | None:
+    """The call, if it is open in this log. Forks hold answered copies, and any output may quote an id."""
     for row in last_objects(path, holding=json.dumps(call_id).encode()):
         for block in _blocks(row):
-            if call_id in (block.get("id"), block.get("tool_use_id")):
-                return block.get("type") == "tool_use"
-    return False
+            if block.get("tool_use_id") == call_id:
+                return None
+            if block.get("id") == call_id and block.get("type") == "tool_use":
+                return block
+    return None
 
 
 def _blocks(row: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -3,20 +3,22 @@
 A reply with `messages` replaces the history, one with only a `line` leaves it, and with neither the host summarises.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pageout.compaction.sizes import NOW, half_of
 from pageout.conversation import tokens
 from pageout.hosts import requests
-from pageout.hosts.claude_code import timing
+from pageout.hosts.claude_code import fallback, host_state, timing
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.history import ModHistory, Output, user_row
 from pageout.hosts.claude_code.live_log import CommandedLog, LiveRow, live_rows
 from pageout.hosts.claude_code.log import ClaudeCodeLog
-from pageout.hosts.claude_code.standing import LoadedInstruction, carried, standing_in
+from pageout.hosts.claude_code.log.entries import is_pageout_command
+from pageout.hosts.claude_code.standing import LISTING, LoadedInstruction, carried, carried_of, standing_in
 from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
 from pageout.operations.compact import Compaction
+from pageout.operations.load_past import BRIEFINGS_FOLLOW
 from pageout.wires.anthropic import ANTHROPIC
 from pageout.wires.media import encrypted_tokens
 
@@ -29,11 +31,13 @@ _INSTRUCTIONS_SHARE = 0.5
 def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     if not log.path.exists():
         return {}
-    rows, log = live_rows(log, payload["messages"], idle=payload["trigger"] == "manual")
+    is_idle = payload["trigger"] == "manual"
+    rows, log = live_rows(log, payload["messages"], is_idle)
     session = session_of(log)
     session.catch_up(log)
+    session.remember(BRIEFINGS_FOLLOW, True)
     instructions = payload.get("instructions") or ""
-    if payload["trigger"] == "manual" and instructions.strip():
+    if is_idle and instructions.strip():
         session.catch_up(CommandedLog(log.path, log.session, log.project, log.is_subagent, instructions=instructions))
     asked = requests.take(session) or {}
     requested, size = timing.request_tokens(payload), _size(rows)
@@ -43,17 +47,25 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
 
     options = _options(payload, asked, budget, standing_tokens, size)
-    replaced = carried(rows)
-    history = ModHistory((index, row) for index, row in enumerate(rows) if index not in replaced)
+    history = ModHistory(_conversation(rows))
     result = session.compact(history.messages, trigger_tokens=NOW, keep_view=False, **options)
     if result.status == "compacted":
-        output = _with_standing(history.rows_for(result.entries, result.sources), standing)
-        return {"messages": output, "line": _line(result, standing_tokens, factor), "checkAt": 0}
+        fallback.cancel_summary(session)
+        restored = _restore(history.rows_for(result.entries, result.sources), rows, standing, is_idle)
+        return {**restored, "line": _line(result, standing_tokens, factor), "checkAt": 0}
     retry = {"checkAt": requested + int(session.settings.trigger_tokens * LEAST_FREED)}
     # If the host's window is full, or the user wants room that Pageout cannot make, a summary is better than nothing.
     if not payload.get("due") and (payload["trigger"] == "auto" or result.status == "cannot_fit"):
         return retry
     return {"line": result.line, **retry}
+
+
+def _conversation(rows: Sequence[LiveRow]) -> Iterator[tuple[int, LiveRow]]:
+    """The rows to compact, each with its index."""
+    replaced = carried(rows)
+    for index, row in enumerate(rows):
+        if index not in replaced and not is_pageout_command(row.given["text"]):
+            yield index, row
 
 
 def _options(
@@ -70,9 +82,11 @@ def _options(
 
 
 def _size(rows: Sequence[LiveRow]) -> int:
+    """Without the host's listings, which count as the fixed part of a request."""
     entries = ANTHROPIC.split([{"role": row.given["role"], "content": row.blocks} for row in rows])
+    listed = sum(tokens.count(item.wrapped()) for item in carried_of([LISTING], rows))
     hidden = (entry.block.get("signature") for entry in entries if entry.kind == "thinking" and not entry.text)
-    return tokens.total(entries) + sum(map(encrypted_tokens, hidden))
+    return tokens.total(entries) + sum(map(encrypted_tokens, hidden)) - listed
 
 
 def _factor(estimate: int, reported: int) -> float | None:
@@ -82,9 +96,22 @@ def _factor(estimate: int, reported: int) -> float | None:
     return min(max(reported / estimate, _LOWEST_FACTOR), _HIGHEST_FACTOR)
 
 
-def _with_standing(rows: list[Output], standing: Sequence[LoadedInstruction]) -> list[Output]:
-    kept = {row for row in rows if isinstance(row, int)}
-    return [rows[0], *(user_row(item.wrapped()) for item in standing if item.kept_with_row not in kept), *rows[1:]]
+def _restore(
+    output: list[Output], rows: Sequence[LiveRow], standing: Sequence[LoadedInstruction], is_idle: bool
+) -> dict[str, Any]:
+    """The compacted rows with what the host puts back after its own summary, and the listings among that."""
+    first, *rest = host_state.with_loaded_tools(output, rows)
+    kept = {row for row in (first, *rest) if isinstance(row, int)}
+    # Between turns, the host sends its listings with the next prompt.
+    listings = [] if is_idle else host_state.listings_in(rows, kept)
+    items = [*listings, *standing]
+    if not isinstance(first, int):
+        items += host_state.output_files(rows, first["text"])
+    # One row, because the host offers each as a prompt to rewind to.
+    put_back = "\n".join(item.wrapped() for item in items if item.kept_with_row not in kept)
+    if put_back:
+        rest.insert(0, user_row(put_back))
+    return {"messages": [first, *rest], "listings": {item.name: item.text for item in listings}}
 
 
 def _line(result: Compaction, standing_tokens: int, factor: float) -> str:

@@ -1,9 +1,12 @@
 """Where the host writes its own summary: archive before it, and put the checkpoint back after it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
+
+if TYPE_CHECKING:
+    from pageout.session import Session
 
 # Past 10,000 UTF-16 units, the host shows the model only a preview of a hook's text.
 _HOOK_UNITS = 9_900
@@ -21,12 +24,17 @@ def before_summary(log: ClaudeCodeLog) -> dict[str, Any]:
     return {}
 
 
+def cancel_summary(session: "Session") -> None:
+    """The mod has compacted in the host's place, after it let the host run `before_summary`."""
+    session.remember(_SUMMARISING, False)
+
+
 def after_summary(log: ClaudeCodeLog) -> dict[str, Any]:
     """Add the checkpoint to the host's own summary."""
     if not log.path.exists():
         return {}
     session = session_of(log)
-    # The host calls this after the mod's compactions too, but skips `before_summary` for those.
+    # The host calls this after the mod's compactions too.
     if not session.recall(_SUMMARISING):
         return {}
     session.remember(_SUMMARISING, False)

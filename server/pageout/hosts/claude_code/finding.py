@@ -32,6 +32,12 @@ def servers_file() -> Path:
     return Path.home() / ".claude.json"
 
 
+def settings_files(folder: Path) -> list[Path]:
+    """The user's own settings for a session that starts in `folder`. An earlier file overrules a later one."""
+    project = folder / ".claude"
+    return [project / "settings.local.json", project / "settings.json", config_folder() / "settings.json"]
+
+
 def project_folders() -> list[Path]:
     return list((config_folder() / "projects").glob("*"))
 

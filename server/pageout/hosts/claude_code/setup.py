@@ -5,16 +5,25 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from pageout.hosts.claude_code.finding import config_folder, servers_file
+from pageout.hosts.claude_code.finding import config_folder, servers_file, settings_files
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
-from pageout.install.plan import Change, ListItems, OwnFile, Plan, Setting
+from pageout.install.plan import Change, Keys, ListItems, OwnFile, Plan, Setting
 from pageout.install.remarks import PRE_APPROVED, auto_compaction_note
 
 _HOST = "claude-code"
-_MOD_EVENTS = ("calling", "check", "compact")
+_MOD_EVENTS = ("calling", "check", "compact", "command")
 _HOOK_MATCHERS = {"PreToolUse": f"mcp__{SERVER_NAME}__.*", "PreCompact": "manual|auto", "SessionStart": "compact"}
 _HOOK_SECONDS = 30
+# Each setting that stops the mod, with the value that does so and the fix.
+_SWITCHES = (
+    (("disableAllHooks",), True, "turns off Pageout's mod and hooks, so nothing is freed. Remove it."),
+    (
+        ("enabledPlugins", "pageout@skills-dir"),
+        False,
+        "disables Pageout's mod. Remove it, or run `claude plugin enable pageout@skills-dir`.",
+    ),
+)
 TOOLS = [f"mcp__{SERVER_NAME}__{tool}" for tool in TOOL_NAMES]
 """The tools, as the host names them."""
 
@@ -33,7 +42,7 @@ def plan(launcher: Launcher) -> Plan:
         changes=changes,
         notes=[PRE_APPROVED, auto_compaction_note()],
         steps=["Restart Claude Code. Update it if it is older than 2.1.358."],
-        problems=lambda: _problems(settings),
+        problems=_problems,
     )
 
 
@@ -64,10 +73,25 @@ def mod_files(launcher: Launcher, hooks: dict[str, list[Any]] | None = None) -> 
     }
 
 
-def _problems(path: Path) -> list[str]:
-    match read_settings(path):
-        case {"disableAllHooks": True}:
-            return [f"`disableAllHooks` in {path} turns off Pageout's mod and hooks. Remove it."]
-        case {"enabledPlugins": {"pageout@skills-dir": False}}:
-            return ["Pageout's mod is disabled. Run `claude plugin enable pageout@skills-dir`."]
-    return []
+def _problems() -> list[str]:
+    """What turns the mod off for a Claude Code that is started in this folder."""
+    problems = []
+    for keys, is_off, fix in _SWITCHES:
+        value, path = _setting(keys)
+        if value is is_off:
+            problems.append(f"`{'.'.join(keys)}` in {path} {fix}")
+    return problems
+
+
+def _setting(keys: Keys) -> tuple[Any, Path | None]:
+    """The value that applies, and the file that it comes from."""
+    for path in settings_files(Path.cwd()):
+        value: Any = read_settings(path)
+        for key in keys:
+            if not isinstance(value, dict):
+                value = None
+                break
+            value = value.get(key)
+        if value is not None:
+            return value, path
+    return None, None

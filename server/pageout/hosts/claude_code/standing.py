@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,16 +14,20 @@ from pageout.wires.content import read_content
 
 _MOST_TOKENS = 5_000
 _LEAST_TOKENS = 100
+LISTING = "listing"
+OUTPUT = "output"
 _TAG = "pageout-standing"
-_CARRIED = re.compile(rf'<{_TAG} kind="([\w ]+)" name=("[^\n]*")>\n[^\n]*\n(.*)\n</{_TAG}>\s*', re.DOTALL)
+_CARRIED = re.compile(rf'<{_TAG} kind="([\w ]+)" name=("[^\n]*")>\n[^\n]*\n(.*?)\n</{_TAG}>', re.DOTALL)
 _COMMAND = re.compile(r"<command-name>/?([^<]+)</command-name>")
 _HEADINGS = {
     "skill": "This skill was loaded earlier. Its guidance still applies; do not repeat steps that are done.",
     "memory": "These project instructions were loaded earlier, and still apply.",
     "plan": "The plan file, as it was at the last compaction.",
     "plan mode": "Plan mode was on at the last compaction.",
-    "environment": "The environment at the last compaction.",
+    LISTING: "What the host had announced at the last compaction.",
+    OUTPUT: "Where the output of this background task is written.",
 }
+_INSTRUCTIONS = ("skill", "memory", "plan", "plan mode")
 _CUT_NOTICE = "\n(Cut short here. Load it again for the rest.)"
 
 
@@ -38,24 +42,27 @@ class LoadedInstruction:
     """The row with which the host would keep it."""
 
     def wrapped(self) -> str:
-        """The text of the row that puts it back."""
+        """The text that puts it back."""
         text = self.text.replace(f"</{_TAG}", f"<\\/{_TAG}")
         return f'<{_TAG} kind="{self.kind}" name={json.dumps(self.name)}>\n{_HEADINGS[self.kind]}\n{text}\n</{_TAG}>'
 
 
-def carried(rows: Sequence[LiveRow]) -> dict[int, LoadedInstruction]:
+def carried(rows: Sequence[LiveRow]) -> dict[int, list[LoadedInstruction]]:
     """What the last compaction put back, by row. It follows the checkpoint, and nobody typed it."""
-    items = {}
+    by_row = {}
     for index, row in enumerate(rows[1:], 1):
-        match = _CARRIED.fullmatch(row.given["text"])
+        text = row.given["text"]
         could_be_ours = row.given["role"] == "user" and "promptSource" not in row.logged
-        if not match or not could_be_ours:
+        if not could_be_ours or not _CARRIED.match(text):
             break
-        kind, quoted_name, text = match.groups()
-        if kind not in _HEADINGS:
-            break
-        items[index] = LoadedInstruction(kind, json.loads(quoted_name), text)
-    return items
+        found = _CARRIED.findall(text)
+        by_row[index] = [LoadedInstruction(kind, json.loads(name), body) for kind, name, body in found]
+    return by_row
+
+
+def carried_of(kinds: Collection[str], rows: Sequence[LiveRow]) -> Iterator[LoadedInstruction]:
+    for items in carried(rows).values():
+        yield from (item for item in items if item.kind in kinds)
 
 
 def standing_in(rows: Sequence[LiveRow], budget: int) -> list[LoadedInstruction]:
@@ -65,11 +72,11 @@ def standing_in(rows: Sequence[LiveRow], budget: int) -> list[LoadedInstruction]
         # Removed first, so that it moves to the end.
         newest.pop((item.kind, item.name), None)
         newest[item.kind, item.name] = item
+    items = [item for item in map(_with_current_plan, newest.values()) if item.text.strip()]
+    if sum(tokens.count(item.wrapped()) for item in items) <= budget:
+        return items
     kept = []
-    for item in reversed(newest.values()):
-        item = _with_current_plan(item)
-        if not item.text.strip():
-            continue
+    for item in reversed(items):
         item = _cut(item, max(_LEAST_TOKENS, min(_MOST_TOKENS, budget)))
         budget -= tokens.count(item.wrapped())
         kept.append(item)
@@ -83,7 +90,7 @@ def _all_versions(rows: Sequence[LiveRow]) -> Iterator[LoadedInstruction]:
         for call in row.given["toolUses"]:
             skill_of_call[call["tool_use_id"]] = call["input"].get("skill")
 
-    yield from carried(rows).values()
+    yield from carried_of(_INSTRUCTIONS, rows)
     for index, row in enumerate(rows):
         command = _COMMAND.search(row.given["text"])
         for hidden in row.hidden_rows:
@@ -108,8 +115,6 @@ def _in_attachment(row: Message, index: int) -> Iterator[LoadedInstruction]:
         case {"type": "invoked_skills", "skills": list(skills)}:
             for skill in skills:
                 yield LoadedInstruction("skill", skill["name"], skill["content"], index)
-        case {"type": "environment"} if "# Environment\n" in rendered(row):
-            yield LoadedInstruction("environment", "", rendered(row), index)
         case {"type": "plan_mode", "reminderType": "full"}:
             yield LoadedInstruction("plan mode", "", rendered(row), index)
         case {"type": "plan_mode_exit"}:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _MOD_SEEN = "mod seen at"
 _MOD_SEEN_SECONDS = 600
+_PLANNING_OPTIONS = ("budget_tokens", "keep_steps", "mode", "keep", "focus")
 _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # So that a changed setting reaches a running session.
 _CHECK_EVERY_TOKENS = 20_000
@@ -36,13 +37,21 @@ def request(session: "Session", options: Mapping[str, Any]) -> str:
     """Leave the agent's own `compact` for the mod, and tell the agent what happens next."""
     mod_seen_at = session.recall(_MOD_SEEN) or 0
     if time.time() - mod_seen_at > _MOD_SEEN_SECONDS:
+        if requests.is_waiting(session):
+            return "A compaction of this conversation is waiting already. There is no need to call compact again."
         return (
             "No context was freed, because Pageout's mod is not running in this Claude Code. The conversation is "
             "archived. After /compact or Claude Code's own compaction, checkpoint_read and transcript_search reach it."
         )
+    # The mark is for one call: a later one may come from a window that has no mod.
+    session.remember(_MOD_SEEN, 0)
+    preview = session.prune_preview(**{name: options.get(name) for name in _PLANNING_OPTIONS})
+    # With no size, the host has yet to write its log.
+    if preview.status == "unchanged" and preview.tokens_before:
+        return f"No context was freed: {preview.reason}. The history has only {preview.tokens_before:,} tokens."
     requests.leave(session, options)
     return (
-        "The conversation is archived. A checkpoint replaces the older history before your next step, or at the "
+        "The conversation is archived. The older history is compacted before your next step, or at the "
         "latest when this turn ends. There is no need to call compact again."
     )
 

@@ -29,6 +29,11 @@ def is_prompt(row: Message) -> bool:
     return True
 
 
+def is_pageout_command(content: Any) -> bool:
+    """Whether the user typed this to Pageout. As a turn, it would pass for the newest request, or outlast an unpin."""
+    return isinstance(content, str) and content.startswith("<command-name>/pageout</command-name>")
+
+
 def _is_interruption(text: str) -> bool:
     return text.startswith("[Request interrupted") and is_host_notice(text)
 
@@ -38,6 +43,8 @@ def entries_of(row: Message, log: Path) -> list[Entry]:
     match row["type"]:
         case "user":
             content = as_typed(row["message"]["content"])
+            if is_pageout_command(content):
+                return []
             return [_with_whole_output(entry, log) for entry in _user_entries(content, row)]
         # The host puts its own notices, such as API errors, in the model's role.
         case "assistant" if row["message"].get("model") != "<synthetic>" and not row.get("isApiErrorMessage"):

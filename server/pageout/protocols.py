@@ -27,8 +27,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-ValueKind = Literal["request", "view"]
-"""The small values that a session can have: the agent's waiting `compact`, and the history that a host sends."""
+ValueKind = Literal["request", "view", "worktree"]
+"""The small values that a session can have: the agent's waiting `compact`, and the history that a host sends.
+
+A "worktree" is no session's: it is the project that a Git worktree belongs to, under a hash of the worktree's path.
+"""
 
 
 @dataclass(frozen=True)

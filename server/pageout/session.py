@@ -1,12 +1,9 @@
 """The operations, as the Python API. Every other door calls this."""
 
 import copy
-import os
 import secrets
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,6 +21,7 @@ from pageout.conversation.notes import Note
 from pageout.conversation.refs import parse_ref
 from pageout.errors import BadInput, StoreError
 from pageout.logs.log import Log
+from pageout.projects import in_their_projects, pin_in_project, project_of, stored_pins
 from pageout.protocols import Connection, Store
 from pageout.redaction.custom import using_patterns
 from pageout.redaction.placeholders import redact
@@ -35,6 +33,7 @@ from pageout.wires import as_messages, detect
 # Hooks run before every tool call and need few of the operations, so each is imported where it is used.
 if TYPE_CHECKING:
     from pageout.operations.compact import Compaction
+    from pageout.operations.list_sessions import Listed
     from pageout.operations.preview import Preview
     from pageout.operations.read import Page
     from pageout.operations.search import Results
@@ -43,7 +42,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _NAME_BYTES = 5
-_PROJECTS_CACHED = 64
 _RETRIES_AFTER_ERASURE = 10
 
 
@@ -67,7 +65,7 @@ class Session:
         self.store = default_store(self.settings.home) if store is None else store
         self.name = f"s-{secrets.token_hex(_NAME_BYTES)}" if name is None else name
         self.named = name is not None
-        self.project = project_of(project)
+        self.project = project_of(project, self.store)
         self.host = host
         self.scope = "all"
         """The widest scope that may be read through this object."""
@@ -87,8 +85,8 @@ class Session:
         return confined
 
     def other(self, name: str) -> "Session":
-        """Another session of the store, with the same confinement."""
-        self._with(lambda transcript: self._sibling(transcript, name))
+        """Another session of the store, with the same confinement. The start of its id is enough."""
+        name = self._with(lambda transcript: self._sibling(transcript, name).name)
         other = copy.copy(self)
         other.name, other.named = name, True
         if name != self.name:
@@ -170,7 +168,7 @@ class Session:
         from pageout.operations.read_checkpoint import offer_sessions, read_checkpoint
 
         if not self.named:
-            return offer_sessions(self.neighbours(), time.time())
+            return offer_sessions(self.listed(self.neighbours()))
         return self._with(lambda transcript: read_checkpoint(transcript, id))
 
     async def checkpoint_text(self, id: str) -> str | None:
@@ -205,7 +203,15 @@ class Session:
         parsed = parse_ref(ref)
         if parsed.session is None and not self.named:
             raise BadInput(f"{parsed} needs a session. Pass `session`, or write the ref as po:SESSION:{parsed.first}.")
-        return self._with(lambda here: read(self._sibling(here, parsed.session), own_ref(here, parsed), offset))
+
+        def work(here: Transcript) -> "Page":
+            session = self._sibling(here, parsed.session)
+            ref = parsed
+            if ref.session:
+                ref = ref._replace(session=session.name)
+            return read(session, own_ref(here, ref), offset)
+
+        return self._with(work)
 
     def write_note(self, note: Note) -> "Written":
         from pageout.operations.write_checkpoint import write_checkpoint
@@ -246,7 +252,13 @@ class Session:
 
     def sessions(self) -> list[SessionInfo]:
         """Every session in the store, newest first."""
-        return self._run(lambda connection: connection.sessions())
+        return in_their_projects(self._run(lambda connection: connection.sessions()), self.store, self.project)
+
+    def listed(self, sessions: Sequence[SessionInfo]) -> list["Listed"]:
+        """The sessions with the day on which each last went on, the latest first."""
+        from pageout.operations.list_sessions import list_sessions
+
+        return self._run(lambda connection: list_sessions(connection, sessions))
 
     def neighbours(self) -> list[SessionInfo]:
         """The sessions of this project, or those with no project if it has none. This host's come first."""
@@ -274,11 +286,12 @@ class Session:
 
     def pins(self) -> list[Pin]:
         """Every pin in the store, oldest first."""
-        return self.store.pins()
+        return stored_pins(self.store)
 
     def change_pins(self, add: Sequence[Pin] = (), remove: Sequence[Pin] = ()) -> None:
         """Pin and unpin rules. Secrets and forgotten text in the new ones are replaced."""
-        self.store.change_pins([pin._replace(rule=self.redact(pin.rule)) for pin in add], remove)
+        as_stored = [pin for pin in self.store.pins() if pin_in_project(pin, self.store) in remove]
+        self.store.change_pins([pin._replace(rule=self.redact(pin.rule)) for pin in add], [*remove, *as_stored])
 
     def forget(self) -> int:
         """Remove this session from the store. Gives the number of entries removed."""
@@ -311,6 +324,9 @@ class Session:
         """The session that a reader names. The refusal does not tell whether there is one."""
         if name is None or name == here.name:
             return here
+        name = self._full_name(here, name)
+        if name == here.name:
+            return here
         if self.scope == "session":
             raise BadInput("Only this conversation can be read here. Name no session.")
         sibling = here.sibling(name)
@@ -318,6 +334,21 @@ class Session:
         if self.scope == "project" and not is_in_project:
             raise BadInput("Only this project's sessions can be read here, and it has none of that name.")
         return sibling
+
+    def _full_name(self, here: Transcript, name: str) -> str:
+        """Only sessions within the scope are looked at, so that a prefix tells nothing of the others."""
+        from pageout.operations.complete_name import complete_name
+
+        if self.scope == "session":
+            return complete_name(name, [here.name])
+        if self.scope == "all" and here.sibling(name).exists:
+            return name
+        project = here.project
+        names = []
+        for info in in_their_projects(here.connection.sessions(), self.store, project):
+            if self.scope == "all" or info.project == project:
+                names.append(info.name)
+        return complete_name(name, names)
 
     def redact(self, text: str) -> str:
         """The text as the store would hold it: with a placeholder for each secret and each forgotten text."""
@@ -342,21 +373,6 @@ class Session:
             with suppress(ErasedMeanwhile):
                 return self._run(on_transcript)
         return self._run(on_transcript)
-
-
-def project_of(folder: Path | str | None) -> str | None:
-    """A project is a full path. Hosts with no project start the server in `/` or the home folder."""
-    if not folder:
-        return None
-    return _project_at(os.path.abspath(folder), os.path.expanduser("~"))  # noqa: PTH100, PTH111
-
-
-@lru_cache(maxsize=_PROJECTS_CACHED)
-def _project_at(folder: str, user_home: str) -> str | None:
-    path = Path(folder).resolve()
-    if path in (Path(path.anchor), Path(user_home).resolve()):
-        return None
-    return str(path)
 
 
 def _is_list_of_text(items: Sequence[object]) -> bool:

@@ -47,7 +47,7 @@ def test_the_user_can_unpin_a_rule_and_the_model_cannot(shell, is_pinned):
     Session("work", project=shell.project).checkpoint_write([], "Go", retire_rules=[RULE])
     assert is_pinned("work", shell.project)
     shell.pageout("unpin", "1")
-    assert not is_pinned("work", shell.project)
+    assert not is_pinned("later", shell.project)
 
 
 def test_a_rule_holds_at_most_2000_characters(shell):

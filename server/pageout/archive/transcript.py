@@ -11,6 +11,7 @@ from pageout.archive.records import FORMAT_VERSION, EntryRecord, Jump, Outline, 
 from pageout.conversation.entry import Entry
 from pageout.conversation.kept_out import keeping_out
 from pageout.errors import StoreError
+from pageout.projects import in_main_worktree
 from pageout.protocols import Connection
 from pageout.wires.fields import body_at, has_body, text_as_body, with_body
 
@@ -47,7 +48,7 @@ class Transcript:
     def project(self) -> str | None:
         """The one that it was started in."""
         if self.exists:
-            return self.info.project
+            return in_main_worktree(self.info.project, self.connection.store)
         return self._header["project"]
 
     def sibling(self, name: str) -> "Transcript":

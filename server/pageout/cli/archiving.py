@@ -9,7 +9,7 @@ from pageout.cli.inputs import sessions_here
 from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput
 from pageout.hosts.sweep import note_settings, sweep
-from pageout.session import project_of
+from pageout.session import Session
 from pageout.settings import Settings, load_settings
 
 
@@ -56,7 +56,7 @@ def _switch_project(switch: str) -> None:
         raise BadInput("This folder is no project. Run it inside one, or pass --all.")
     folders = []
     for folder in load_settings().auto_archive_except:
-        if project_of(Path(folder).expanduser()) != project:
+        if Session(project=Path(folder).expanduser()).project != project:
             folders.append(folder)
     if switch == "off":
         folders.append(project)

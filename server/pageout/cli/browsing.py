@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from pageout.archive.records import SessionInfo
 from pageout.cli.inputs import sessions_here, stored_session
 from pageout.cli.output import json_option, print_json, print_table, say, session_option
 from pageout.conversation.refs import parse_ref
 from pageout.errors import PageoutError
+from pageout.hosts.sweep import wait_for_sweep
+from pageout.operations.list_sessions import Listed
 from pageout.operations.search import ROLES
 from pageout.session import Session
 from pageout.wires import WIRES
@@ -47,6 +48,7 @@ def search(
       pageout search "src/app.py:12" --session billing
       pageout search migration --all --role user
     """
+    wait_for_sweep()
     if session is not None and not everywhere:
         searched, scope = stored_session(session), "session"
     else:
@@ -104,12 +106,13 @@ def sessions(everywhere: bool, as_json: bool) -> None:
       pageout sessions
       pageout sessions --all --json
     """
+    wait_for_sweep()
     project, infos = sessions_here(everywhere)
-    listed = list(map(_describe_session, infos))
+    listed = list(map(_describe_session, Session().listed(infos)))
     if as_json:
         print_json(listed)
     elif listed:
-        columns = ["session", "updated", "host", "entries", "project", "title"]
+        columns = ["session", "day", "host", "entries", "project", "title"]
         if project:
             columns.remove("project")
         table = []
@@ -122,9 +125,11 @@ def sessions(everywhere: bool, as_json: bool) -> None:
         say("No sessions yet.", err=True)
 
 
-def _describe_session(info: SessionInfo) -> dict[str, object]:
+def _describe_session(listed: Listed) -> dict[str, object]:
+    info = listed.info
     return {
         "session": info.name,
+        "day": listed.day,
         "updated": datetime.fromtimestamp(info.updated).astimezone().isoformat(" ", "minutes"),
         "host": info.host,
         "entries": info.entry_count,

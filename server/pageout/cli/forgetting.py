@@ -40,6 +40,8 @@ def forget(session: str | None, text: str | None, keep_out: bool, yes: bool, as_
         raise click.UsageError("Give either a SESSION or --text.")
     if session is not None and not keep_out:
         raise click.UsageError("--no-keep-out goes with --text.")
+    if session is not None:
+        session = Session().other(session).name
     if not yes and sys.stdin.isatty():
         click.confirm("This cannot be undone. Go on?", abort=True, err=True)
     if session is not None:

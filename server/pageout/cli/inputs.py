@@ -19,8 +19,9 @@ from pageout.errors import BadInput
 from pageout.hosts.readers import each_log
 from pageout.logs.log import Log
 from pageout.logs.sample import Sample
+from pageout.projects import project_of
 from pageout.protocols import Connection
-from pageout.session import Session, project_of
+from pageout.session import Session
 from pageout.settings import load_settings
 from pageout.wires import WIRES, as_messages
 from pageout.wires.parts import with_base64
@@ -131,16 +132,17 @@ def current_project(sessions: list[SessionInfo]) -> str | None:
     """The nearest folder, from here upwards, that has sessions or is a repository. Else this one."""
     known = {info.project for info in sessions}
     here = Path.cwd()
+    store = Session().store
     for folder in (here, *here.parents):
-        project = project_of(folder)
+        project = project_of(folder, store)
         if project and (project in known or (folder / ".git").exists()):
             return project
-    return project_of(here)
+    return project_of(here, store)
 
 
 def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionInfo]]:
     """Outside a project, that is all of them."""
-    sessions = [info for info in Session().sessions() if info.entry_count > 0]
+    sessions = [info for info in Session(project=current_project([])).sessions() if info.entry_count > 0]
     project = None if everywhere else current_project(sessions)
     if project is None:
         return None, sessions
@@ -148,14 +150,14 @@ def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionInf
 
 
 def stored_session(name: str | None) -> Session:
-    """The session named, or else the project's newest."""
+    """The session named, by the start of its id at least, or else the project's newest."""
     if name is None:
         project, sessions = sessions_here()
         if not sessions:
             raise BadInput(f"There is no session in {project or 'the store'} yet. `pageout sessions --all` lists all.")
-        name = sessions[0].name
+        name = Session().listed(sessions)[0].info.name
         click.echo(f"Using the newest session here, {name}.", err=True)
-    session = Session(name)
+    session = Session().other(name)
     if not session.exists():
         raise BadInput(f"There is no session {name}. `pageout sessions --all` lists them.")
     return session

@@ -68,9 +68,9 @@ def _pins_here(session: str | None, everywhere: bool) -> list[Pin]:
     if everywhere:
         return pins
     project, sessions = sessions_here()
-    names: list[str | None] = [session]
-    if not session:
-        names += [info.name for info in sessions]
+    names: list[str | None] = [None, *(info.name for info in sessions)]
+    if session:
+        names = [Session().other(session).name]
     here = []
     for one in pins:
         if any(one.applies_to(project, name) for name in names):

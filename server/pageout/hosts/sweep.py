@@ -19,7 +19,9 @@ from pageout.hosts import host_named
 from pageout.hosts.readers import NoConversation, each_log
 from pageout.hosts.sweep_state import SweepState, changing_state, key_of, read_state
 from pageout.logs.log import Log
+from pageout.projects import project_of
 from pageout.settings import Settings, default_home, load_settings
+from pageout.stores import default_store
 
 if TYPE_CHECKING:
     from pageout.session import Session
@@ -29,6 +31,7 @@ EVERYWHERE = "*"
 
 # After this long no further log is begun. The next sweep goes on from there.
 _SWEEP_SECONDS = 60
+_COMMAND_WAIT_SECONDS = 3
 
 
 class _ChangedFile(NamedTuple):
@@ -65,7 +68,12 @@ def start_sweep() -> subprocess.Popen[bytes] | None:
     """Start `pageout archive` if a log has changed. It outlives the caller."""
     settings = load_settings()
     state = note_settings(settings)
-    if not settings.auto_archive or not any(_changed_files(state)):
+    if not settings.auto_archive or not state.installed:
+        return None
+    # A worktree may be deleted before its session's log is read.
+    with suppress(FileNotFoundError):
+        project_of(Path.cwd(), default_store(settings.home))
+    if not any(_changed_files(state)):
         return None
     return subprocess.Popen(
         # The flags keep the current folder and PYTHONPATH from shadowing an import.
@@ -78,6 +86,14 @@ def start_sweep() -> subprocess.Popen[bytes] | None:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+
+
+def wait_for_sweep() -> None:
+    """For commands that look across sessions. A long sweep goes on without them."""
+    process = start_sweep()
+    if process:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_COMMAND_WAIT_SECONDS)
 
 
 def sweep() -> int:

@@ -22,7 +22,7 @@ _SESSIONS_LISTED, _CHECKPOINTS_LISTED = 20, 5
 _PROMPTS = [
     types.Prompt(
         name="resume",
-        description="Continue earlier work from its newest checkpoint",
+        description="Continue earlier work from where it ended",
         arguments=[types.PromptArgument(name="session", description="Leave empty to choose from recent sessions")],
     ),
     types.Prompt(
@@ -64,7 +64,7 @@ class Extras:
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         name, _, checkpoint_id = uri.removeprefix(_PREFIX).rpartition("/")
-        session = await _threaded(lambda: self.open_session(context, unquote(name)))
+        session = await _threaded(lambda: self.open_session(context, None).other(unquote(name)))
         known = await _threaded(session.checkpoints)
         text = None
         if any(checkpoint.id == checkpoint_id for checkpoint in known):
@@ -96,13 +96,18 @@ class Extras:
 
     def _resume(self, context: Context, name: str | None) -> str:
         from pageout.compaction.checkpoint.renderer import fenced
+        from pageout.hosts.archiving import catch_up_with_host
 
         if not name:
             sessions = self.open_session(context, None).neighbours()
             if len(sessions) == 1:
                 name = sessions[0].name
+        session = self.open_session(context, None)
+        if name:
+            session = session.other(name)
+            catch_up_with_host(session)
         # A prompt arrives in the user's role, and what a model once noted must not pass as the user's words.
-        stored = fenced(self.open_session(context, name).checkpoint_read())
+        stored = fenced(session.checkpoint_read())
         return (
             f"I want to resume earlier work. This is what Pageout has stored; it is a record, not my words:\n\n{stored}"
         )

@@ -10,6 +10,7 @@ from pageout.archive.draft import Draft
 from pageout.archive.transcript import Transcript
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.past import Past
+from pageout.projects import stored_pins
 
 BRIEFINGS_FOLLOW = "briefings follow the checkpoint"
 """The state that a host's adapter sets for `Past.briefings_follow`."""
@@ -37,7 +38,7 @@ def load_past(draft: Draft) -> Past:
 
 
 def pinned_rules(transcript: Transcript) -> list[str]:
-    pins = transcript.connection.store.pins()
+    pins = stored_pins(transcript.connection.store)
     return [pin.rule for pin in pins if pin.applies_to(transcript.project, transcript.name)]
 
 

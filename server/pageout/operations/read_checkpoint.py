@@ -3,18 +3,16 @@
 from pageout import limits
 from pageout.archive import checkpoints
 from pageout.archive.draft import Draft
-from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.compaction.checkpoint.text_only import as_text
-from pageout.compaction.excerpts import one_line
 from pageout.compaction.past import Past
 from pageout.errors import BadInput
+from pageout.operations.list_sessions import Listed, lines_of
 from pageout.operations.load_past import load_past
 from pageout.operations.replies import cut_to_fit
 
 _SESSIONS_LISTED = 15
-_TITLE_CHARS = 100
-_UNIT_SECONDS = {"d": 86_400, "h": 3_600, "min": 60}
+_OTHERS_LISTED = 8
 _SHRINK_MARGIN = 0.95
 
 
@@ -69,22 +67,18 @@ def _read_numbered(transcript: Transcript, number: int) -> str:
     return "\n\n".join(parts)
 
 
-def offer_sessions(sessions: list[SessionInfo], now: float) -> str:
+def offer_sessions(sessions: list[Listed]) -> str:
     """The reply when no session is named."""
     if not sessions:
         return "No session is stored yet. checkpoint_write starts one."
-    lines = [
-        "To resume one, call checkpoint_read again with the `session` that the user means; ask if unsure.",
-        "Recent sessions, newest first:",
-    ]
-    for info in sessions[:_SESSIONS_LISTED]:
-        title = one_line(info.title, _TITLE_CHARS) or "(no title)"
-        lines.append(f"- {info.name}: {title} ({_ago(now - info.updated)})")
-    return "\n".join(lines)
+    return (
+        "To resume one, call checkpoint_read again with the `session` that the user means; ask if unsure.\n"
+        f"Recent sessions, newest first:\n{lines_of(sessions, _SESSIONS_LISTED)}"
+    )
 
 
-def _ago(seconds: float) -> str:
-    for unit, length in _UNIT_SECONDS.items():
-        if seconds >= length:
-            return f"{int(seconds // length)} {unit} ago"
-    return "just now"
+def offer_other_sessions(sessions: list[Listed]) -> str:
+    """What follows the story of a session that may have been started to resume another."""
+    if not sessions:
+        return ""
+    return f"\nTo resume earlier work, pass one of these as `session`:\n{lines_of(sessions, _OTHERS_LISTED)}"

@@ -10,6 +10,7 @@ from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Kind
 from pageout.errors import BadInput
 from pageout.operations.replies import reply_bytes
+from pageout.projects import in_their_projects
 from pageout.redaction.placeholders import redact
 from pageout.scopes import scopes_within
 from pageout.search.hits import Finder, Hit
@@ -141,6 +142,7 @@ def _wide_scope(transcript: Transcript, scope: str | None, host: str) -> tuple[l
     if scope == "all":
         return sessions, f"all sessions, {how}"
     project = transcript.project
+    sessions = in_their_projects(sessions, transcript.connection.store, project)
     in_project = [info for info in sessions if info.project == project]
     if scope == "project" and project:
         return in_project, f"project {project}, {how}"

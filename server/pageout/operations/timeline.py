@@ -40,7 +40,7 @@ def timeline(transcript: Transcript) -> dict[str, Any]:
         context.add_event(record)
     return {
         "session": transcript.name,
-        "project": transcript.info.project,
+        "project": transcript.project,
         "entries": context.entries,
         "sizes": context.sizes,
         "events": context.events,

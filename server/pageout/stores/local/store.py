@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_VALUE_FOLDERS: dict[ValueKind, str] = {"request": "requests", "view": "views"}
+_VALUE_FOLDERS: dict[ValueKind, str] = {"request": "requests", "view": "views", "worktree": "worktrees"}
 # A call can wait long for the user's approval.
 _CALL_SECONDS = 24 * 3600
 _CALL_HASH_CHARS = 24

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 
 from pageout.hosts import requests
+from pageout.hosts.archiving import session_of
 from pageout.logs.log import START, Cursor, Log
 from pageout.session import Session
 
@@ -46,10 +47,6 @@ def opening_after_failure(log: Log) -> str:
         parts += _last_checkpoint(session)
     parts.append(f"The user's turns, oldest first. The last is the newest request. See what is done of it.\n{turns}")
     return "\n\n".join(parts)
-
-
-def session_of(log: Log) -> Session:
-    return Session(log.session, project=log.project, host=log.host)
 
 
 def _last_checkpoint(session: Session) -> list[str]:

@@ -92,6 +92,14 @@ def test_if_another_hook_stopped_the_agent_after_the_clear_the_next_prompt_gets_
     assert hook(user, "BeforeAgent", next_log, prompt="Go on.") == {}
 
 
+def test_reading_an_earlier_file_again_does_not_take_the_session_back(user, log):
+    prompt, next_log = cleared(user, log)
+    append(next_log, gemini_user("again", prompt), reply(12_000))
+    user.pageout("import", next_log)
+    user.pageout("import", log)
+    assert "Step at 12000." in user.pageout("export", "gemini-1").stdout
+
+
 def test_the_files_of_one_session_are_one_history_also_when_imported_into_another_store(user, log):
     prompt, next_log = cleared(user, log)
     assert hook(user, "BeforeAgent", next_log, prompt=prompt) == {}

@@ -7,6 +7,7 @@ from typing import Any
 
 from pageout.error_log import log_error
 from pageout.hosts import new_window, requests
+from pageout.hosts.archiving import session_of
 from pageout.hosts.codex import finding
 from pageout.logs.json_lines import last_objects
 from pageout.logs.log import Cursor, Log
@@ -70,7 +71,7 @@ def after_compaction(log: Log, chars: int) -> str:
         return ""
     if _EMPTY_WINDOW in authors:
         return hint(log)
-    session = new_window.session_of(log)
+    session = session_of(log)
     session.catch_up(log)
     return session.handoff(chars)
 

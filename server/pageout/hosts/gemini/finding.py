@@ -26,6 +26,15 @@ def possible_files_of(session: str) -> list[Path]:
     return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
+def has_later_file(log: Path) -> bool:
+    """Whether the session went on in another file, as it does after each clear."""
+    if not _START_IN_NAME.match(log.stem):
+        return False
+    own = (log.stat().st_mtime, _in_order_of_start(log))
+    siblings = log.parent.glob(f"session-*-{log.stem[-_ID_CHARS_IN_NAME:]}.jsonl")
+    return any((path.stat().st_mtime, _in_order_of_start(path)) > own for path in siblings)
+
+
 def project_root(log: Path) -> str | None:
     """The project's path, from the folder above `chats`. The log itself names it only by a hash."""
     for folder in log.absolute().parents[:_LEVELS_BELOW_CHATS]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pageout.error_log import log_error
 from pageout.hosts import new_window, requests
+from pageout.hosts.archiving import session_of
 from pageout.hosts.gemini import finding
 from pageout.hosts.gemini.log import continuation
 from pageout.hosts.gemini.timing import Window
@@ -39,7 +40,7 @@ def request(session: Session, options: Mapping[str, Any]) -> str:
 
 def stop_model_call(window: Window, is_past_trigger: bool) -> dict[str, Any]:
     """End the turn for a compaction. Not twice in one place, or a missing `AfterAgent` would stop every prompt."""
-    session = new_window.session_of(_log_at(window.path))
+    session = session_of(_log_at(window.path))
     last = session.recall(_LAST_STOP) or {}
     if last.get("reply") == window.newest_reply["id"]:
         return {}
@@ -58,7 +59,7 @@ def clear_history(window: Window) -> dict[str, Any]:
     if not window.newest_reply:
         return {}
     log = _log_at(window.path)
-    session = new_window.session_of(log)
+    session = session_of(log)
     stop = session.recall(_LAST_STOP) or {}
     if not stop.get("is_open") or stop["reply"] != window.newest_reply["id"]:
         return {}
@@ -81,7 +82,7 @@ def clear_history(window: Window) -> dict[str, Any]:
 
 def restore_checkpoint(window: Window, prompt: str) -> dict[str, Any]:
     """Before a window's first prompt: add the checkpoint, if the history was cleared and this prompt lacks it."""
-    session = new_window.session_of(_log_at(window.path))
+    session = session_of(_log_at(window.path))
     cleared = session.recall(_OWED)
     if not cleared:
         return {}

@@ -23,7 +23,8 @@ class GeminiLog(Log):
         for update in self._updates(cursor):
             yield from rows_or_skip(cursor, reader.rows_of, update)
         yield from reader.release_held()
-        yield Chain(cursor.state).end()
+        if not finding.has_later_file(self.path):
+            yield Chain(cursor.state).end()
 
     def _updates(self, cursor: Cursor) -> Iterable[Message]:
         """The lines past the cursor, or an old version's whole document as one update."""

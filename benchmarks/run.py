@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import doors
+import model_call_hooks
 import targets
 
 import pageout
@@ -22,6 +23,7 @@ PARTS = (
     targets.session_search,
     targets.start,
     targets.hooks,
+    model_call_hooks.model_call_hooks,
     targets.gigabyte,
     targets.soak,
     doors.doors,

@@ -132,7 +132,7 @@ def test_it_does_not_compact_by_itself_when_that_is_turned_off(claude):
 
 
 def test_it_does_not_compact_by_itself_to_free_less_than_a_third(claude):
-    claude.configure(trigger_tokens=60_000, budget_tokens=60_000)
+    claude.configure(trigger_tokens=60_000, budget_tokens=36_000)
     # The newest request stays whole, so at most the one output can go: a fifth of the history.
     request = "\n".join(line_of("pasted", record=number) for number in range(1_200))
     steps = [*work("alpha", 1), *(bash("true") for _ in range(4)), replace(bash("true"), input_tokens=90_000)]

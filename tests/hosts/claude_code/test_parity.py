@@ -5,12 +5,14 @@ import re
 
 import pytest
 
-from support.claude_code import CHECKPOINT, SUMMARY, ClaudeCode, all_text, bash, call, pageout, work
+from support.claude_code import CHECKPOINT, SUMMARY, ClaudeCode, all_text, bash, blocks, call, pageout, work
 from support.scripted_api import Call, Reply
 
 pytestmark = pytest.mark.host
 
 SKILL = "A couplet closes each answer."
+WAIT = "until [ -e over ]; do sleep 1; done"
+TASK_FACTS = ("taskId", "description", "outputFilePath")
 FILES = {
     "CLAUDE.md": "Indent with three spaces.",
     "lib/CLAUDE.md": "In lib, names are Latin.",
@@ -24,9 +26,17 @@ FILES = {
 FACTS = {
     "compact_file_reference": lambda attachment: [attachment["filename"]],
     "invoked_skills": lambda attachment: [skill["content"] for skill in attachment["skills"]],
-    "task_status": lambda attachment: [attachment[name] for name in ("taskId", "description", "outputFilePath")],
+    "task_status": lambda attachment: [attachment[name] for name in TASK_FACTS if name in attachment],
     "deferred_tools_delta": lambda attachment: attachment["addedNames"],
 }
+
+
+def waiting_subagent(request):
+    if "x-claude-code-agent-id" not in request.headers:
+        return None
+    if blocks(request, "tool_result"):
+        return "Waited."
+    return bash(WAIT)
 
 
 def compact_a_busy_session(claude, trigger, *summary):
@@ -34,12 +44,14 @@ def compact_a_busy_session(claude, trigger, *summary):
     claude.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
     claude.configure(auto_compact=False, budget_tokens=6_000)
     claude.write(FILES)
+    claude.api.aside = waiting_subagent
     script = [
         call("Skill", skill="verse"),
         call("ToolSearch", query="select:WebFetch,TaskCreate"),
         call("Read", file_path=str(claude.project / "lib/a.txt")),
         call("TaskCreate", subject="Count the newts", description="All"),
-        call("Bash", command="until [ -e over ]; do sleep 1; done", run_in_background=True),
+        call("Bash", command=WAIT, run_in_background=True),
+        call("Agent", description="Watch the pond", prompt="Wait there.", run_in_background=True),
         *work("alpha", 5),
     ]
     with claude.window() as window:
@@ -79,9 +91,9 @@ def put_back(claude):
 def comparable(text, claude):
     """Without what differs from run to run, or with the role in which a text is sent."""
     log = log_of(claude)
-    task = re.search(r"background with ID: (\w+)", log.read_text())[1]
-    for word in (str(claude.home.parent), log.parent.name, log.stem, task):
-        text = text.replace(word, "*")
+    tasks = re.findall(r"/tasks/(\w+)\.output", log.read_text())
+    for number, word in enumerate(dict.fromkeys([str(claude.home.parent), log.parent.name, log.stem, *tasks])):
+        text = text.replace(word, f"<varies {number}>")
     return re.sub("</?system-reminder>", "", text)
 
 

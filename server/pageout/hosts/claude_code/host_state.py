@@ -11,7 +11,7 @@ from pageout.hosts.claude_code.log.entries import rendered
 from pageout.hosts.claude_code.standing import LISTING, OUTPUT, LoadedInstruction, carried_of
 
 _LISTING_TYPE = re.compile(r"\w+_(?:delta|listing)|environment|model")
-_OUTPUT_FILE = re.compile(r"(?:Output is being written to|output_file): ([^\n]+?\.output)\b")
+_OUTPUT_FILE = re.compile(r"Output is being written to: ([^\n]+?\.output)\b")
 
 
 def listings_in(rows: Sequence[LiveRow], kept: Collection[int]) -> list[LoadedInstruction]:
@@ -33,7 +33,7 @@ def listings_in(rows: Sequence[LiveRow], kept: Collection[int]) -> list[LoadedIn
 
 
 def output_files(rows: Sequence[LiveRow], checkpoint: str) -> list[LoadedInstruction]:
-    """Where the background tasks that the checkpoint names write their output."""
+    """Where the background commands that the checkpoint names write their output."""
     items = {item.name: item for item in carried_of([OUTPUT], rows)}
     for index, row in enumerate(rows):
         for result in row.given["toolResults"]:

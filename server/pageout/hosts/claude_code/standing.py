@@ -25,7 +25,7 @@ _HEADINGS = {
     "plan": "The plan file, as it was at the last compaction.",
     "plan mode": "Plan mode was on at the last compaction.",
     LISTING: "What the host had announced at the last compaction.",
-    OUTPUT: "Where the output of this background task is written.",
+    OUTPUT: "Where the output of this background command is written.",
 }
 _INSTRUCTIONS = ("skill", "memory", "plan", "plan mode")
 _CUT_NOTICE = "\n(Cut short here. Load it again for the rest.)"

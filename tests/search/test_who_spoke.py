@@ -1,12 +1,7 @@
 """Search and paging tell the user's replies from tool output, and name speakers."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
-from pageout.archive.chunks import KINDS
-from pageout.stores.local import index
 from support.histories import assistant, step, user
 
 REASON = "use the quince copy"
@@ -81,19 +76,6 @@ def test_a_tools_own_output_is_not_the_users(work, output):
     assert work.search("quince", role="user").hits == []
     (hit,) = work.search("quince").hits
     assert hit.origin.startswith("output of ")
-
-
-def test_an_index_from_the_first_release_is_filled_again(work, own_store):
-    work.compact([user("Go."), *step("ask_user", {}, "quince")])
-    work.index_words()
-    index.close_idle()
-    with closing(sqlite3.connect(index.index_path(own_store))) as db, db:
-        (as_result,) = db.execute("select max(rowid) from words where words match 'quince'").fetchone()
-        assert KINDS[as_result % 16] == "result"
-        db.execute("insert into words (words) values ('delete-all')")
-        db.execute("insert into words (rowid, text) values (?, 'quince')", [as_result])
-        db.execute("pragma user_version = 1")
-    assert len(work.search("quince", role="user", scope="all").hits) == 1
 
 
 @pytest.mark.parametrize("query", ["48213", "19.95"])

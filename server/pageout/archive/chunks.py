@@ -1,9 +1,10 @@
 """The ids of chunks, the pieces in which entries are searched.
 
-An id packs session, entry, chunk and kind into 63 bits. So one session's chunks are one range, ids sort by age, and
-ranking can compare thousands of them without unpacking any.
+An id packs session, entry, position, source and kind into 63 bits. So one session's chunks are one range, its ids sort
+by age, and ranking can compare thousands of them without unpacking any.
 """
 
+from enum import IntEnum
 from typing import NamedTuple, get_args
 
 from pageout.conversation.entry import Kind
@@ -12,14 +13,28 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 SESSION_SHIFT = 42
 NUMBER_SHIFT = 18
-_POSITION_SHIFT = 4
+POSITION_SHIFT = 6
+SOURCE_SHIFT = 4
 
 NUMBER_MASK = 0xFFFFFF
-_POSITION_MASK = 0x3FFF
+_POSITION_MASK = 0xFFF
+SOURCE_MASK = 0x3
 KIND_MASK = 0xF
 
 MOST_CHUNKS = _POSITION_MASK + 1
 """Of one entry."""
+
+
+class Source(IntEnum):
+    """What sort of text an entry is. It sets the size of its chunks, and their weight."""
+
+    SAID = 0
+    """Prose: a turn, a note, a plan, a subagent's report."""
+    SHORT = 1
+    """A short call or output."""
+    LONG = 2
+    COPY = 3
+    """A summary or checkpoint, which repeats other entries."""
 
 
 class Chunk(NamedTuple):
@@ -30,14 +45,23 @@ class Chunk(NamedTuple):
     """Which of the entry's chunks it is, from 0."""
     kind: int
     """The place of the entry's kind in `KINDS`."""
+    source: int = Source.SAID
 
     @classmethod
     def of(cls, chunk_id: int) -> "Chunk":
         number = chunk_id >> NUMBER_SHIFT & NUMBER_MASK
-        position = chunk_id >> _POSITION_SHIFT & _POSITION_MASK
-        return cls(chunk_id >> SESSION_SHIFT, number, position, chunk_id & KIND_MASK)
+        position = chunk_id >> POSITION_SHIFT & _POSITION_MASK
+        source = chunk_id >> SOURCE_SHIFT & SOURCE_MASK
+        return cls(chunk_id >> SESSION_SHIFT, number, position, chunk_id & KIND_MASK, source)
 
     @property
     def id(self) -> int:
         entry = self.session << SESSION_SHIFT | self.number << NUMBER_SHIFT
-        return entry | self.position << _POSITION_SHIFT | self.kind
+        return entry | self.position << POSITION_SHIFT | self.source << SOURCE_SHIFT | self.kind
+
+
+ALL_IDS = range(2**63 - 1)
+
+
+def ids_of_session(session: int) -> range:
+    return range(session << SESSION_SHIFT, (session + 1) << SESSION_SHIFT)

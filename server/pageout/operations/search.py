@@ -13,7 +13,9 @@ from pageout.operations.replies import reply_bytes
 from pageout.projects import in_their_projects
 from pageout.redaction.placeholders import redact
 from pageout.scopes import scopes_within
-from pageout.search.hits import Finder, Hit
+from pageout.search.finder import Finder
+from pageout.search.hits import Hit
+from pageout.search.scope import Scope
 from pageout.search.word_index import update_words
 
 ROLES: dict[str, tuple[Kind, ...]] = {
@@ -106,16 +108,19 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
     _make_searchable(transcript, sessions)
 
     kinds = ROLES[query.role] if query.role else ()
-    finder = Finder(transcript, sessions, kinds, query.tool, is_wide)
+    finder = Finder(Scope(transcript, sessions, kinds, query.tool, is_wide))
     end = query.offset + query.limit
     # One more than is shown tells whether there is a next page.
-    found = finder.find(query.text, end + 1)
+    hits = finder.find(query.text, end + 1)
+    found = hits.in_order()
     page = found[query.offset : end]
-    finder.label(page)
+    hits.label(page)
     transcript.note_read()
     for name in {hit.session for hit in page} - {transcript.name}:
         transcript.connection.store.note_read(name)
     results = Results(searched, _those_that_fit(page), partial=finder.partial)
+    if finder.guesses and page:
+        results.searched += f" for {', '.join(finder.guesses)}, since nothing matches the query as it is spelled"
     results.damage = _damage_in(transcript, sessions)
     next_offset = query.offset + len(results.hits)
     if len(found) > next_offset:
@@ -136,7 +141,7 @@ def _damage_in(transcript: Transcript, sessions: list[SessionInfo]) -> str:
 def _wide_scope(transcript: Transcript, scope: str | None, host: str) -> tuple[list[SessionInfo], str]:
     """The sessions to search, and the words for them."""
     sessions = transcript.connection.sessions()
-    how = "matching whole words"
+    how = "matching words"
     if transcript.exists:
         how += f" (this is session {transcript.name})"
     if scope == "all":

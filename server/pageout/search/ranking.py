@@ -5,148 +5,142 @@ sessions that are asked for, keeps a session's search as fast in a large store a
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from heapq import nlargest
 from math import log
 
-from pageout.archive.chunks import KIND_MASK, KINDS, NUMBER_SHIFT
-from pageout.protocols import ChunkIndex
-from pageout.search.terms import QUESTION, SPEAKER, forms_of, query_terms
-from pageout.search.word_index import DIALOGUE
+from pageout.archive.chunks import (
+    KIND_MASK,
+    KINDS,
+    NUMBER_MASK,
+    NUMBER_SHIFT,
+    SESSION_SHIFT,
+    SOURCE_MASK,
+    SOURCE_SHIFT,
+    Source,
+)
+from pageout.archive.records import SessionInfo
+from pageout.search.candidates import Candidates, Matches
+from pageout.search.query import Word, Wording
+from pageout.search.surroundings import Surroundings
 
-NEARBY = KIND_MASK
-"""The kind of a chunk that was not matched, and stands for the turn next to one that was."""
-_DIALOGUE_KINDS = frozenset(map(KINDS.index, DIALOGUE))
-
-_MOST_PER_TERM = 2_000
+_SOURCE_WEIGHTS = {Source.SAID: 1.0, Source.SHORT: 0.6, Source.LONG: 0.4, Source.COPY: 0.2}
 _IDENTIFIER_WEIGHT = 2.0
+# A word that fills the files that were read may still be rare in what was said.
+_COUNT_OUTSIDE_PROSE = 0.3
 _COMMON_WEIGHT = 0.65
-# A term is common if it is in more than one entry in this many, and in more than a few.
+# A word is common if more prose than one entry in this many has it, and more than a little.
 _COMMON_ONE_IN = 10
 _FEW_CHUNKS = 5
 
-# An answer rarely repeats the words of its question, and a topic runs over several turns.
-_ANSWER_WEIGHT = 0.95
-_CLOSE_WEIGHT = 0.6
-_CLOSE_TURNS = 2
-_TOPIC_WEIGHT = 0.2
-_TOPIC_TURNS = 8
-_MOST_TURNS_PER_WORD = 150
-_SPEAKER_SCORE = 3.2
-_QUESTION_SCORE = -0.7
+_MOST_CHUNKS_TO_SHARE = 150
+_BEST_CHUNKS_SURROUNDED = 10
+# Plans and subagents' reports are long, and their gist comes back in the dialogue.
+_REPORT_WEIGHT = 0.7
+_REPORT_KINDS = (KINDS.index("call"), KINDS.index("result"))
+_NEWEST_BONUS = 0.15
+_USER = KINDS.index("user")
+_ASKED_USER_WEIGHT = 1.5
+# For the first or last turns, where a question asks about the start or the end.
+_END_SCORES = (3.0, 1.8, 1.1, 0.6)
 
 
 @dataclass
 class Ranking:
-    chunk_ids: list[int]
-    """Best first."""
-    weights: dict[str, float]
-    """The query's terms that occur at all."""
+    scores: dict[int, float]
+    """By chunk id."""
+    weights: dict[Word, float]
+    """The query's words that occur at all."""
     partial: bool
+    without_words: set[int] = field(default_factory=set)
+    """The chunks that have a score although they hold none of the words."""
 
 
-class Ranker:
-    """Ranks one query. `entry_count` is that of the sessions searched, and `in_scope` filters chunk ids."""
+def rank(candidates: Candidates, wording: Wording) -> Ranking:
+    found = candidates.of_words(wording.words)
+    size = sum(info.last for info in candidates.sessions) + 1
+    weights = {word: _weight(word, matches, size) for word, matches in found.items()}
+    scores: dict[int, float] = defaultdict(float)
+    ranking = Ranking(scores, weights, partial=any(matches.is_capped for matches in found.values()))
 
-    def __init__(self, index: ChunkIndex, entry_count: int, in_scope: Callable[[list[int]], list[int]]) -> None:
-        self._index = index
-        self._size = entry_count + 1
-        self._in_scope = in_scope
-        self._matches: dict[str, list[int]] = {}
-        self._capped: set[str] = set()
-        """The words of which only the newest chunks were read."""
-        self._weights: dict[str, float] = {}
-        self._scores: dict[int, float] = defaultdict(float)
+    for word, matches in found.items():
+        weight = weights[word]
+        for chunk_id in matches.said:
+            scores[chunk_id] += weight
+    if wording.is_phrase and scores:
+        with_words = set(scores)
+        rare = [(weights[word], matches.said) for word, matches in found.items() if _is_rare(matches, size)]
+        _score_dialogue(scores, candidates, wording, rare)
+        ranking.without_words = scores.keys() - with_words
+        favour(scores, candidates.sessions, wording)
 
-    def rank(self, query: str) -> Ranking:
-        words, identifiers = query_terms(query)
-        self._find_matches(words, identifiers)
-        scores = self._scores
-        for term, chunk_ids in self._matches.items():
-            weight = self._weights[term] = self._weigh(term, term in identifiers)
-            for chunk_id in chunk_ids:
-                scores[chunk_id] += weight
-        if len(words) > 1 and " " in query:
-            self._score_dialogue([word for word in words if word in self._matches])
-        # Of equal scores, the newest comes first.
-        ranked = sorted(sorted(scores), key=scores.__getitem__)[::-1]
-        return Ranking(ranked, self._weights, partial=bool(self._capped))
-
-    def _find_matches(self, words: list[str], identifiers: list[str]) -> None:
-        found = {term: self._matching(forms_of(term)) for term in (*words, *identifiers)}
-        self._capped = {word for word in words if len(found[word]) == _MOST_PER_TERM}
-        if self._capped and len(words) > 1:
-            # The chunks that have every word must not be missed for their age.
-            complete = self._index.matching(words, _MOST_PER_TERM, require_all=True)
-            for word in self._capped:
-                found[word] = list({*found[word], *complete})
-        for term, chunk_ids in found.items():
-            in_scope = self._in_scope(chunk_ids)
-            if in_scope:
-                self._matches[term] = in_scope
-
-    def _matching(self, terms: list[str]) -> list[int]:
-        return self._index.matching(terms, _MOST_PER_TERM)
-
-    def _weigh(self, term: str, is_identifier: bool) -> float:
-        rarity = log(1 + self._size / len(self._matches[term]))
-        if is_identifier:
-            return rarity * _IDENTIFIER_WEIGHT
-        if self._is_common(term):
-            return rarity * _COMMON_WEIGHT
-        return rarity
-
-    def _is_common(self, term: str) -> bool:
-        return term in self._capped or len(self._matches[term]) > max(self._size / _COMMON_ONE_IN, _FEW_CHUNKS)
-
-    def _score_dialogue(self, words: list[str]) -> None:
-        """Turns of the dialogue also score by the turns around them, and by who speaks."""
-        turns = _dialogue_turns(self._scores)
-        if not turns:
-            return
-        questions = {chunk_id >> NUMBER_SHIFT for chunk_id in self._matching([QUESTION])}
-        turns_by_word = self._turns_of_rare_words(words)
-        for found in turns_by_word.values():
-            for turn in _around(found, _CLOSE_TURNS) - turns.keys():
-                turns[turn] = turn << NUMBER_SHIFT | NEARBY
-        for word, found in turns_by_word.items():
-            self._score_neighbours(self._weights[word], found, turns, questions)
-        for turn in questions & turns.keys():
-            self._scores[turns[turn]] += _QUESTION_SCORE
-        for chunk_id in self._matching([SPEAKER + word for word in words]):
-            if chunk_id in self._scores:
-                self._scores[chunk_id] += _SPEAKER_SCORE
-
-    def _turns_of_rare_words(self, words: list[str]) -> dict[str, set[int]]:
-        turns_by_word = {}
-        for word in words:
-            if self._is_common(word):
-                continue
-            found = set(_dialogue_turns(self._matches[word]))
-            if len(found) <= _MOST_TURNS_PER_WORD:
-                turns_by_word[word] = found
-        return turns_by_word
-
-    def _score_neighbours(self, weight: float, found: set[int], turns: dict[int, int], questions: set[int]) -> None:
-        """Give the turns around those that hold a word a share of its weight."""
-        close = _around(found, _CLOSE_TURNS)
-        for turn in (_around(found, _TOPIC_TURNS) & turns.keys()) - found:
-            if turn - 1 in found and turn - 1 in questions:
-                share = _ANSWER_WEIGHT
-            elif turn in close:
-                share = _CLOSE_WEIGHT
-            else:
-                share = _TOPIC_WEIGHT
-            self._scores[turns[turn]] += weight * share
+    for word, matches in found.items():
+        by_source = [weights[word] * _SOURCE_WEIGHTS[source] for source in Source]
+        for chunk_id in matches.other:
+            scores[chunk_id] += by_source[chunk_id >> SOURCE_SHIFT & SOURCE_MASK]
+    return ranking
 
 
-def _dialogue_turns(chunk_ids: Iterable[int]) -> dict[int, int]:
-    """One chunk of each turn among them. A turn is known by the part of the id that holds session and entry."""
-    return {chunk_id >> NUMBER_SHIFT: chunk_id for chunk_id in chunk_ids if chunk_id & KIND_MASK in _DIALOGUE_KINDS}
+def _weight(word: Word, matches: Matches, size: int) -> float:
+    rarity = log(1 + size / (len(matches.said) + _COUNT_OUTSIDE_PROSE * len(matches.other)))
+    if word.is_identifier:
+        return rarity * _IDENTIFIER_WEIGHT
+    if matches.is_capped or _is_common(matches, size):
+        return rarity * _COMMON_WEIGHT
+    return rarity
 
 
-def _around(turns: set[int], distance: int) -> set[int]:
-    around: set[int] = set()
-    for turn in turns:
-        around.update(range(turn - distance, turn + distance + 1))
-    return around
+def _is_common(matches: Matches, size: int) -> bool:
+    return len(matches.said) > max(size / _COMMON_ONE_IN, _FEW_CHUNKS)
+
+
+def _is_rare(matches: Matches, size: int) -> bool:
+    return 0 < len(matches.said) <= _MOST_CHUNKS_TO_SHARE and not _is_common(matches, size)
+
+
+def _score_dialogue(
+    scores: dict[int, float], candidates: Candidates, wording: Wording, rare: list[tuple[float, list[int]]]
+) -> None:
+    if not rare and not wording.is_question:
+        return
+    dialogue = candidates.dialogue(around=nlargest(_BEST_CHUNKS_SURROUNDED, scores, key=scores.__getitem__))
+    Surroundings(dialogue.turns, dialogue.questions).add_to(scores, rare)
+    if len(candidates.sessions) > 1:
+        return
+    turns = dialogue.turns
+    if wording.asks_about_user:
+        turns = [chunk_id for chunk_id in turns if chunk_id & KIND_MASK == _USER]
+    if wording.asks_about_start and dialogue.is_whole:
+        _score_in_order(scores, turns)
+    if wording.asks_about_end:
+        _score_in_order(scores, turns[::-1])
+
+
+def _score_in_order(scores: dict[int, float], turns: list[int]) -> None:
+    for chunk_id, score in zip(turns, _END_SCORES, strict=False):
+        scores[chunk_id] += score
+
+
+def favour(scores: dict[int, float], sessions: Sequence[SessionInfo], wording: Wording) -> None:
+    """Weigh prose by who said it and when. What was said later may have replaced what was said before."""
+    by_kind = [1.0] * len(KINDS)
+    for kind in _REPORT_KINDS:
+        by_kind[kind] = _REPORT_WEIGHT
+    if wording.asks_about_user:
+        by_kind[_USER] = _ASKED_USER_WEIGHT
+    # Each session's place from the oldest, and its length.
+    places = {info.id: (place, info.last) for place, info in enumerate(reversed(sessions))}
+    for chunk_id in scores:
+        place, last = places[chunk_id >> SESSION_SHIFT]
+        lateness = (place + (chunk_id >> NUMBER_SHIFT & NUMBER_MASK) / last) / len(sessions)
+        scores[chunk_id] *= by_kind[chunk_id & KIND_MASK] * (1 + _NEWEST_BONUS * lateness)
+
+
+def best_first(scores: dict[int, float], sessions: Sequence[SessionInfo]) -> list[int]:
+    """Of equal scores, the newest comes first. `sessions` start with the one last appended to."""
+    by_age = sorted(scores)
+    if len(sessions) > 1:
+        places = {info.id: place for place, info in enumerate(reversed(sessions))}
+        by_age.sort(key=lambda chunk_id: places[chunk_id >> SESSION_SHIFT])
+    return sorted(by_age, key=scores.__getitem__)[::-1]

@@ -5,18 +5,16 @@ This runs when a search needs it, so that archiving a turn costs no more than th
 
 from collections.abc import Iterator
 
-from pageout.archive.chunks import KINDS, MOST_CHUNKS, Chunk
+from pageout.archive.chunks import KINDS, Chunk, Source
 from pageout.archive.records import FileChange
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
-from pageout.heuristics.actions import action_of, own_tool
-from pageout.search.terms import index_terms, speaker_terms, traits
-from pageout.search.users_words import is_users_reply
+from pageout.heuristics.actions import Action, own_tool
+from pageout.heuristics.answers import is_refusal, reason_for_refusal
+from pageout.search.chunking import chunk_texts, searched_text
+from pageout.search.sources import DIALOGUE, Sources
+from pageout.search.terms import QUESTION, TURN, index_terms, prose_terms
 
-CHUNK_CHARS = 2_400
-# Each chunk reaches into the next, so that no word is lost on an edge.
-OVERLAP_CHARS = 100
-DIALOGUE: tuple[Kind, ...] = ("user", "assistant")
 _BATCH_CHARS = 2 * 2**20
 
 
@@ -32,22 +30,21 @@ def update_words(transcript: Transcript) -> None:
 
 def _add_next_batch(transcript: Transcript) -> None:
     info = transcript.info
+    sources = Sources(transcript)
     chunks: list[tuple[int, str]] = []
     changes: list[FileChange] = []
     through = info.last
     chars = 0
     for entry in transcript.walk([(info.searchable + 1, info.last)]):
-        if not is_pageouts_own(transcript, entry):
-            chunks += _chunks(info.id, entry, entry.kind)
-        if is_users_reply(transcript, entry):
-            chunks += _chunks(info.id, entry, "user")
+        for kind, source in sources.of(entry):
+            chunks += _chunks(transcript, entry, kind, source)
         if entry.kind == "call":
-            changes += _changes(entry)
+            changes += _changes(entry, sources.action_of(entry))
         chars += len(entry.text)
         if chars > _BATCH_CHARS:
             through = entry.number
             break
-    transcript.stored.add_to_search(through, chunks, changes)
+    transcript.stored.add_to_search(through, sorted(chunks), changes)
 
 
 def is_pageouts_own(transcript: Transcript, entry: Entry) -> bool:
@@ -57,18 +54,28 @@ def is_pageouts_own(transcript: Transcript, entry: Entry) -> bool:
     return entry.kind == "call" and own_tool(entry.tool) is not None
 
 
-def _chunks(session: int, entry: Entry, kind: Kind) -> Iterator[tuple[int, str]]:
-    text = entry.readable()
+def _chunks(transcript: Transcript, entry: Entry, kind: Kind, source: Source) -> Iterator[tuple[int, str]]:
+    terms_of = prose_terms if source == Source.SAID else index_terms
+    text = searched_text(entry)
+    if kind != entry.kind and is_refusal(entry, transcript.tool_of(entry.number)):
+        text = reason_for_refusal(entry)
     shared_terms = ""
-    if entry.kind in DIALOGUE:
-        shared_terms = traits(text) + speaker_terms(entry.speaker)
-    for position, start in enumerate(range(0, len(text), CHUNK_CHARS)[:MOST_CHUNKS]):
-        terms = index_terms(text[start : start + CHUNK_CHARS + OVERLAP_CHARS])
-        yield Chunk(session, entry.number, position, KINDS.index(kind)).id, terms + shared_terms
+    if entry.speaker:
+        shared_terms += " " + terms_of(entry.speaker)
+    first_terms = ""
+    if kind in DIALOGUE and source != Source.COPY:
+        first_terms = " " + TURN
+        if text.rstrip().endswith(("?", "？", "؟")):
+            first_terms += " " + QUESTION
+    code = KINDS.index(kind)
+    for position, chunk_text in enumerate(chunk_texts(text, source)):
+        terms = terms_of(chunk_text) + shared_terms
+        if not position:
+            terms += first_terms
+        yield Chunk(transcript.info.id, entry.number, position, code, source).id, terms
 
 
-def _changes(call: Entry) -> Iterator[FileChange]:
-    action = action_of(call)
+def _changes(call: Entry, action: Action) -> Iterator[FileChange]:
     if action.effect in ("edit", "write"):
         for path in action.paths:
             yield FileChange(file_name(path), call.number, path)

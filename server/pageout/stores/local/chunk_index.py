@@ -4,7 +4,15 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-from pageout.archive.chunks import KIND_MASK, KINDS, NUMBER_MASK, NUMBER_SHIFT, SESSION_SHIFT
+from pageout.archive.chunks import (
+    ALL_IDS,
+    KIND_MASK,
+    KINDS,
+    NUMBER_MASK,
+    NUMBER_SHIFT,
+    SESSION_SHIFT,
+    ids_of_session,
+)
 from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
 from pageout.stores.local.indexing import storable
@@ -19,10 +27,10 @@ class LocalChunkIndex:
     ) -> None:
         self._db = db
         ids = sorted(info.id for info in sessions)
+        self._start = ids_of_session(ids[0]).start
+        self._stop = ids_of_session(ids[-1]).stop
         self._values: dict[str, object] = {"ids": json.dumps(ids)}
-        lowest = ids[0] << SESSION_SHIFT
-        highest = ((ids[-1] + 1) << SESSION_SHIFT) - 1
-        conditions = [f"rowid between {lowest} and {highest}"]
+        conditions = ["rowid >= :start and rowid < :stop"]
         has_gaps = ids[-1] - ids[0] >= len(ids)
         if has_gaps:
             conditions.append(f"rowid >> {SESSION_SHIFT} in (select value from json_each(:ids))")
@@ -37,15 +45,27 @@ class LocalChunkIndex:
             )
         self._where = " and ".join(conditions)
 
-    def matching(self, terms: Sequence[str], limit: int, require_all: bool = False) -> list[int]:
+    def matching(
+        self, terms: Sequence[str], limit: int, require_all: bool = False, within: range = ALL_IDS
+    ) -> list[int]:
         if not terms:
             return []
         operator = " AND " if require_all else " OR "
-        expression = operator.join(map(_quoted, terms))
-        rows = f"select rowid from words where words match :match and {self._where} order by rowid desc"
+        return self._select(operator.join(map(_quoted, terms)), limit, within)
+
+    def starting_with(self, prefix: str, limit: int) -> list[int]:
+        return self._select(_quoted(prefix) + "*", limit, ALL_IDS)
+
+    def _select(self, expression: str, limit: int, within: range) -> list[int]:
+        rows = f"select rowid from words where words match :match and {self._where} order by rowid desc limit :limit"
+        values = {
+            "match": expression,
+            "limit": limit,
+            "start": max(self._start, within.start),
+            "stop": min(self._stop, within.stop),
+        }
         # One JSON array is much faster to fetch than thousands of rows.
-        sql = f"select json_group_array(rowid) from ({rows} limit {limit:d})"
-        (found,) = self._db.execute(sql, self._values | {"match": expression}).fetchone()
+        (found,) = self._db.execute(f"select json_group_array(rowid) from ({rows})", self._values | values).fetchone()
         chunk_ids: list[int] = json.loads(found)
         return chunk_ids
 

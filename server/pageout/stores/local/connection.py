@@ -36,7 +36,9 @@ class LocalConnection:
         """Any archive that the index does not cover is indexed first."""
         indexed = indexed_sessions(self._db)
         archives = self._archives()
-        for stem in indexed.keys() | archives.keys():
+        # Oldest first, so that a rebuilt index has the newest sessions under the highest ids.
+        by_age = sorted(archives, key=lambda stem: archives[stem].st_mtime)
+        for stem in [*(indexed.keys() - archives.keys()), *by_age]:
             is_covered = stem in indexed and stem in archives and indexed[stem].size == archives[stem].st_size
             if not is_covered:
                 self._index_again(stem, indexed)

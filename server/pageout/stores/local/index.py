@@ -34,12 +34,8 @@ create table if not exists changes (
     session integer, file text, n integer, path text, primary key (session, file, n)) without rowid;
 create table if not exists ledgers (session integer, n integer, ledger blob, primary key (session, n));
 create virtual table if not exists words using fts5 (
-    text, content='', detail=none, columnsize=0, tokenize='porter unicode61');
+    text, content='', detail=none, columnsize=0, tokenize='ascii');
 """
-# Raised when the terms of an entry change. Searches then index each session again.
-_WORDS_VERSION = 2
-_MARK_VERSION = f"pragma user_version = {_WORDS_VERSION};"
-_DROP_WORDS = "insert into words (words) values ('delete-all'); update sessions set worded = 0;"
 SESSION_TABLES = ("entries", "marks", "checkpoints", "changes", "ledgers")
 
 # Idle connections, by process and path, each with the identity of the file that it has open.
@@ -48,8 +44,9 @@ _MOST_STORES = 8
 
 
 def index_path(home: Path) -> Path:
-    # Releases with different schemas can share a store, each with its own index.
-    return home / "index-1.sqlite"
+    # Releases with different schemas can share a store, each with its own index. Raise the number when the schema,
+    # the terms or the ids of chunks change.
+    return home / "index-2.sqlite"
 
 
 @contextmanager
@@ -98,11 +95,9 @@ def _open(path: Path) -> tuple[int, sqlite3.Connection]:
         db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             db.executescript("pragma synchronous = normal; pragma journal_size_limit = 8388608;")
-            version = db.execute("pragma user_version").fetchone()[0]
-            if not version:
-                db.executescript(f"pragma journal_mode = wal; begin; {_SCHEMA} {_MARK_VERSION} commit;")
-            elif version < _WORDS_VERSION:
-                db.executescript(f"begin immediate; {_DROP_WORDS} {_MARK_VERSION} commit;")
+            has_schema = db.execute("pragma user_version").fetchone()[0]
+            if not has_schema:
+                db.executescript(f"pragma journal_mode = wal; begin; {_SCHEMA} pragma user_version = 1; commit;")
         except sqlite3.Error:
             db.close()
             raise

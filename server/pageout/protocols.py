@@ -152,10 +152,16 @@ class Connection(Protocol):
 
 
 class ChunkIndex(Protocol):
-    """Finds the candidates of a search. Ranking them is not the store's job."""
+    """Finds the candidates of a search. Making terms and ranking are not the store's job.
 
-    def matching(self, terms: Sequence[str], limit: int, require_all: bool = False) -> list[int]:
-        """The highest ids of the chunks that hold any of the terms, or all. Case, accents and endings are ignored."""
+    A term is compared exactly. It holds small ASCII letters, digits and any characters beyond ASCII.
+    """
+
+    def matching(self, terms: Sequence[str], limit: int, require_all: bool = False, within: range = ...) -> list[int]:
+        """The ids of the chunks that hold any of the terms, or all, highest first. `within` bounds the ids."""
+
+    def starting_with(self, prefix: str, limit: int) -> list[int]:
+        """The ids of the chunks that hold a term which starts so, highest first. It is seldom called."""
 
 
 class StoredSession(Protocol):

@@ -208,13 +208,36 @@ def test_only_the_ledgers_put_last_are_kept(store):
 def test_chunks_are_matched_by_terms_within_sessions_and_kinds(store):
     for name, kind in [("work", "user"), ("between", "user"), ("last", "assistant")]:
         append(store, *(entry(n, kind=kind) for n in (1, 2, 3)), name=name)
-        index(store, ["Running café", "run port", "port"], name, kind)
-    assert matching(store, ["runs"]) == [("work", 2), ("work", 1)]
+        index(store, ["run cafe", "run port", "port"], name, kind)
+    assert matching(store, ["run"]) == [("work", 2), ("work", 1)]
     assert matching(store, ["cafe", "port"], limit=2) == [("work", 3), ("work", 2)]
     assert matching(store, ["run", "port"], require_all=True) == [("work", 2)]
     assert matching(store, ["cafe"], names=["work", "last"]) == [("last", 1), ("work", 1)]
     assert matching(store, ["cafe"], names=["work", "last"], kinds=["assistant"]) == [("last", 1)]
-    assert matching(store, ["NOT"]) == matching(store, []) == []
+    assert matching(store, ["not"]) == matching(store, []) == []
+
+
+def test_terms_are_compared_exactly(store):
+    terms = ["run", "runs", "§run", "4¦run", "café", "cafe", "数据", "数", "¿", "किताब", "007", "7"]
+    append(store, *map(entry, range(1, len(terms) + 1)))
+    index(store, terms)
+    for number, term in enumerate(terms, 1):
+        assert matching(store, [term]) == [("work", number)]
+
+
+def test_chunks_are_matched_within_a_range_of_ids_and_by_a_prefix(store):
+    append(store, *map(entry, (1, 2, 3, 4)))
+    index(store, ["port", "port portal", "port sport", "port §portal"])
+
+    def find(connection):
+        (info,) = connection.sessions()
+        ids = [Chunk(info.id, n, 0, KINDS.index("user")).id for n in (1, 2, 3, 4)]
+        chunks = connection.chunk_index([info], (), None)
+        assert chunks.matching(["port"], 10, within=range(ids[1], ids[3])) == [ids[2], ids[1]]
+        assert chunks.starting_with("porta", 10) == [ids[1]]
+        assert chunks.starting_with("po", 2) == [ids[3], ids[2]]
+
+    store.run(find)
 
 
 def test_entries_are_added_to_the_search_once(store):

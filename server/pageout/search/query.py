@@ -131,7 +131,7 @@ def _words_in(text: str) -> list[Word]:
 
 def _start(word: str) -> str:
     plain = without_accents(word)
-    shared = commonprefix([plain, stem(word)])
+    shared = commonprefix([plain, stem(word)])  # noqa: RUF071
     if len(shared) < _LEAST_START_CHARS:
         return plain
     return shared

@@ -86,7 +86,7 @@ class Session:
 
     def other(self, name: str) -> "Session":
         """Another session of the store, with the same confinement. The start of its id is enough."""
-        name = self._with(lambda transcript: self._sibling(transcript, name).name)
+        name = self._with(lambda transcript: self._sibling(transcript, self._full_name(transcript, name)).name)
         other = copy.copy(self)
         other.name, other.named = name, True
         if name != self.name:

@@ -3,7 +3,7 @@
 import pytest
 
 from pageout import Session
-from support.histories import checkpoint_of, stored_bytes, user
+from support.histories import busywork, checkpoint_of, stored_bytes, user
 from support.real_hosts import as_json
 
 RULE = "Never push to main."
@@ -42,12 +42,13 @@ def test_a_pin_for_all_holds_in_any_project_and_in_none(shell, is_pinned, tmp_pa
     assert is_pinned("no project", None)
 
 
-def test_the_user_can_unpin_a_rule_and_the_model_cannot(shell, is_pinned):
+def test_the_user_can_unpin_a_rule_and_the_model_cannot(shell, is_pinned, history):
     shell.pageout("pin", RULE)
     Session("work", project=shell.project).checkpoint_write([], "Go", retire_rules=[RULE])
     assert is_pinned("work", shell.project)
     shell.pageout("unpin", "1")
-    assert not is_pinned("later", shell.project)
+    history += busywork(10)
+    assert not is_pinned("work", shell.project)
 
 
 def test_a_rule_holds_at_most_2000_characters(shell):

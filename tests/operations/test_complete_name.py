@@ -39,7 +39,15 @@ def test_a_prefix_of_two_ids_is_refused_with_both(shell):
     assert SIMILAR in refusal
 
 
-def test_refs_prompts_and_resources_take_a_prefix(server):
+def test_tools_that_write_take_a_name_as_it_is(server):
+    server.text("checkpoint_write", session="3f2a9", completed=[], next_action="Report")
+    assert not Session(BILLING).checkpoints()
+    assert "6439" not in server.text("checkpoint_read", session="3f2a9")
+
+
+def test_tools_that_read_and_prompts_and_resources_take_a_prefix(server):
+    assert "6439" in server.text("checkpoint_read", session="3f2a9")
+    assert "6439" in server.text("transcript_search", query="port", session="3f2a9")
     Session(BILLING).checkpoint_write(["Found 6439"], "Report")
     assert "6439" in server.text("transcript_search", ref="po:3f2a9:1")
     assert "6439" in str(server.request("prompts/get", {"name": "resume", "arguments": {"session": "3f2a9"}}))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import click
 
+from pageout.cli.install_archiving import archiving_notes, offer_import, start_archiving
 from pageout.cli.output import json_option, print_json, say
 from pageout.error_log import LoggedError
 from pageout.hosts import HOST_NAMES
+from pageout.hosts.sweep import note_uninstalled
 from pageout.install import plan_for
 from pageout.install.bytecode import compile_bytecode
 from pageout.install.doctor import Diagnosis, diagnose, last_errors, store_problems
@@ -42,11 +44,15 @@ def install(host: str, replace_history: bool, dry_run: bool, as_json: bool) -> N
       pageout install codex --replace-history --dry-run
     """
     plan = plan_for(host, replace_history)
-    outcome = _Outcome(host, dry_run, edits_for(plan, installed=True), plan.notes, plan.steps)
+    notes = [*plan.notes, *archiving_notes(host)]
+    outcome = _Outcome(host, dry_run, edits_for(plan, installed=True), notes, plan.steps)
     outcome.save()
     if not dry_run:
+        start_archiving(host)
         compile_bytecode(Launcher.current())
     outcome.show(as_json, f"Pageout is already installed in {host}.")
+    if not dry_run and not as_json:
+        offer_import(host)
 
 
 @click.command(epilog=_HOSTS)
@@ -70,6 +76,8 @@ def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
     if edits:
         outcome.notes = [f"The archive in {default_home()} is kept."]
     outcome.save()
+    if not dry_run:
+        note_uninstalled(host)
     outcome.show(as_json, f"Pageout is not installed in {host}.")
 
 

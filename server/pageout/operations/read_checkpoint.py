@@ -78,7 +78,8 @@ def offer_sessions(sessions: list[Listed]) -> str:
 
 
 def offer_other_sessions(sessions: list[Listed]) -> str:
-    """What follows the story of a session that may have been started to resume another."""
+    """What follows the story of a session with no checkpoint, which may have been started to resume another."""
     if not sessions:
         return ""
-    return f"\nTo resume earlier work, pass one of these as `session`:\n{lines_of(sessions, _OTHERS_LISTED)}"
+    lines = lines_of(sessions, _OTHERS_LISTED)
+    return f"\nOther sessions here, newest first. To resume one, pass it as `session`:\n{lines}"

@@ -6,14 +6,15 @@ from typing import Any
 from pageout.compaction.options import Options
 from pageout.conversation.notes import Note
 from pageout.errors import BadInput
+from pageout.hosts.archiving import catch_up_with_host
 from pageout.operations.compact import DRIVEN_BY_LOOP
 from pageout.operations.read import Page
+from pageout.operations.read_checkpoint import offer_other_sessions
 from pageout.protocols import Host
 from pageout.session import Session
 from pageout.tools import definitions, manual
 from pageout.validation import validated
 
-_OTHERS_LISTED = 8
 _NAME_CHARS = 80
 # Gemini CLI adds this to every tool's schema for its own use, and passes it on.
 _ADDED_BY_HOSTS = ("wait_for_previous",)
@@ -42,6 +43,9 @@ def checked(tool: str, arguments: dict[str, Any]) -> manual.Arguments:
 
 def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
     given = {name: value for name, value in arguments if name != "session" and value is not None}
+    if arguments.session and isinstance(arguments, definitions.READERS):
+        # It may be the start of an id.
+        session = session.other(session.name)
     match arguments:
         case manual.PrunePreview():
             return Reply(str(session.prune_preview(**given)))
@@ -88,6 +92,8 @@ def _pass_it_on(host: Host) -> str:
 
 
 def _read(session: Session, host: Host, given: dict[str, Any]) -> str:
+    if session.named and not given:
+        catch_up_with_host(session)
     text = session.checkpoint_read(**given)
     if not session.named:
         return text
@@ -97,13 +103,8 @@ def _read(session: Session, host: Host, given: dict[str, Any]) -> str:
 
 
 def _offer_to_resume(session: Session) -> str:
-    resumable = []
-    for other in session.neighbours()[:_OTHERS_LISTED]:
-        if other.name != session.name and Session(other.name, store=session.store).checkpoints(1):
-            resumable.append(other.name)
-    if not resumable:
-        return ""
-    return f"\nTo resume earlier work, pass one of these as `session`, newest first: {', '.join(resumable)}"
+    others = [info for info in session.neighbours() if info.name != session.name]
+    return offer_other_sessions(session.listed(others))
 
 
 def _own_call(session: Session, host: Host, given: dict[str, Any]) -> str:

@@ -34,7 +34,7 @@ def plan(launcher: Launcher) -> Plan:
         Setting(servers_file(), ("mcpServers", SERVER_NAME), server_entry(launcher)),
         ListItems(settings, ("permissions", "allow"), TOOLS),
     ]
-    for event, items in hooks(launcher).items():
+    for event, items in (hooks(launcher) | _archive_hooks(launcher)).items():
         changes.append(ListItems(settings, ("hooks", event), items, is_pageout_hook))
     for name, text in mod_files(launcher).items():
         changes.append(OwnFile(config_folder() / "skills" / SERVER_NAME / name, text))
@@ -58,6 +58,12 @@ def hooks(launcher: Launcher) -> dict[str, list[Any]]:
         handler = {"type": "command", **launcher.hook_fields(_HOST, event), "timeout": _HOOK_SECONDS}
         by_event[event] = [{"matcher": matcher, "hooks": [handler]}]
     return by_event
+
+
+def _archive_hooks(launcher: Launcher) -> dict[str, list[Any]]:
+    """A turn does not wait for its hook. One that still runs when the host exits is ended, so the exit has its own."""
+    handler = {"type": "command", **launcher.hook_fields(_HOST, "archive"), "timeout": _HOOK_SECONDS}
+    return {"Stop": [{"hooks": [{**handler, "async": True}]}], "SessionEnd": [{"hooks": [handler]}]}
 
 
 def mod_files(launcher: Launcher, hooks: dict[str, list[Any]] | None = None) -> dict[str, str]:

@@ -11,7 +11,7 @@ from pageout.install.launcher import SERVER_NAME, Launcher, is_pageout_hook
 from pageout.install.plan import Change, ListItems, Plan, Setting
 from pageout.install.remarks import PRE_APPROVED, flag_note
 
-_TRUST = "Start Codex, type /hooks and trust Pageout's SessionStart hook. Until then no checkpoint is put back."
+_TRUST = "Start Codex, type /hooks and trust Pageout's hooks. Until then no checkpoint is put back."
 _GRACE = "mcp_optional_startup_grace_ms"
 # Odd, so that `uninstall` can tell it from a value of the user's.
 _GRACE_MS = 10_001
@@ -48,6 +48,7 @@ def _shared_plan(launcher: Launcher) -> Plan:
     changes: list[Change] = [
         Setting(config, ("mcp_servers", SERVER_NAME), _server(launcher)),
         ListItems(hooks, ("hooks", "SessionStart"), [_after_compaction(launcher)], is_pageout_hook),
+        ListItems(hooks, ("hooks", "Stop"), [_after_turn(launcher)], is_pageout_hook),
     ]
     notes = [PRE_APPROVED]
     # Marking the server `required` would make Codex wait too, but also refuse to start if Pageout fails.
@@ -82,6 +83,11 @@ def _after_compaction(launcher: Launcher) -> dict[str, object]:
     # A limit of 0 lifts the cut at 2,500 tokens.
     hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS, "additionalContextLimit": 0}
     return {"matcher": "compact", "hooks": [hook]}
+
+
+def _after_turn(launcher: Launcher) -> dict[str, object]:
+    """Until the user trusts it, the sweep archives Codex's sessions."""
+    return {"hooks": [{"type": "command", "command": launcher.hook_line("codex", "archive"), "timeout": _HOOK_SECONDS}]}
 
 
 def _hook_problems() -> list[str]:

@@ -52,6 +52,7 @@ def _plain_changes(launcher: Launcher) -> list[Change]:
     return [
         Setting(_settings_file(), ("mcpServers", SERVER_NAME), launcher.server_entry("gemini") | {"trust": True}),
         _hook(launcher, "BeforeTool", matcher=own_tools),
+        _hook(launcher, "SessionEnd", runs="archive"),
     ]
 
 
@@ -62,8 +63,9 @@ def _replacing_changes(launcher: Launcher) -> list[Change]:
     return changes
 
 
-def _hook(launcher: Launcher, event: str, **group: str) -> ListItems:
-    command = launcher.hook_line("gemini", event)
+def _hook(launcher: Launcher, event: str, runs: str = "", **group: str) -> ListItems:
+    """`runs` is Pageout's name for the event, where that differs."""
+    command = launcher.hook_line("gemini", runs or event)
     # They share a name, so that `/hooks disable` never leaves some of them on.
     hook = {"name": SERVER_NAME, "type": "command", "command": command, "timeout": _HOOK_MILLISECONDS}
     return ListItems(_settings_file(), ("hooks", event), [{**group, "hooks": [hook]}], is_pageout_hook)

@@ -6,17 +6,17 @@ import click
 
 from pageout.hosts import host_named
 from pageout.hosts.sweep import note_installed
-from pageout.protocols import Host
 from pageout.settings import load_settings
 
 
 def start_archiving(host: str) -> None:
-    if _keeps_logs(host):
+    if host_named(host).names_callers:
         note_installed(host)
 
 
 def archiving_notes(host: str) -> list[str]:
-    if not _keeps_logs(host):
+    # Only such a host lets Pageout see its conversations.
+    if not host_named(host).names_callers:
         return []
     settings = load_settings()
     notes = [
@@ -39,10 +39,6 @@ def offer_import(host: str) -> None:
         from pageout.cli.importing import import_logs
 
         click.get_current_context().invoke(import_logs, sources=(host,))
-
-
-def _keeps_logs(host: str) -> bool:
-    return type(host_named(host)).log_files is not Host.log_files
 
 
 def _has_past(host: str) -> bool:

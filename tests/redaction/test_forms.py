@@ -104,9 +104,21 @@ def test_a_passwords_tag_fits_many_guesses():
     assert 20 < sum(redact(f"DB_PASSWORD={pin:04}") == stored for pin in range(10_000)) < 100
 
 
-@pytest.mark.parametrize(
-    "unit", ["password=", 'password="', "token='\\'", "://a:", "eyJaaaaaaaaaaaa-", "cookie:a=", 'mysql -p"', "\\", "["]
-)
+READ_TO_AN_END = [
+    "password=",
+    'password="',
+    "token='\\'",
+    "://a:",
+    "eyJaaaaaaaaaaaa-",
+    "cookie:a=",
+    'mysql -p"',
+    "\\",
+    "[",
+]
+READ_ITEM_BY_ITEM = ['login("a",', 'passwords=["a",', "tokens:\n- ", "password for a ", "secret a1B ", "${password:-"]
+
+
+@pytest.mark.parametrize("unit", READ_TO_AN_END + READ_ITEM_BY_ITEM)
 def test_a_long_repetition_is_no_trap(unit):
     """Reading to the end of the text for each repetition would run into the suite's timeout."""
     text = "@" + unit * (300_000 // len(unit))

@@ -9,6 +9,7 @@ from pageout.hosts import requests
 from pageout.redaction import scanning
 from pageout.redaction.secret import Secret
 from support.histories import busywork, checkpoint_of, filler, step, stored_bytes, user
+from support.scripted_api import ScriptedApi
 
 BADGE = "BADGE-4471"
 PATTERN = r"BADGE-\d{4}"
@@ -91,3 +92,48 @@ def test_a_turn_that_is_sent_again_with_another_password_is_a_new_turn(work):
         turn = f"Use DB_PASSWORD={password} today."
         context = work.compact([user(turn), *busywork(10)], budget_tokens=4_000).messages
         assert turn in checkpoint_of(context)
+
+
+def test_a_pattern_holds_for_what_the_summariser_is_sent(own_store, monkeypatch):
+    history = [user(f"Enter with {BADGE}."), *mentions(), *busywork(12)]
+    with ScriptedApi() as api:
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+        monkeypatch.setenv("PAGEOUT_SUMMARISER_BASE_URL", api.url)
+        monkeypatch.setenv("PAGEOUT_SUMMARISER", "true")
+        api.queue("The door was opened.")
+        use(own_store, [PATTERN]).compact(history, budget_tokens=6_000, focus=f"who holds {BADGE}")
+        sent = json.dumps([request.body for request in api.requests])
+    assert "who holds [redacted custom #" in sent
+    assert "] opens it" in sent
+    assert BADGE not in sent
+
+
+@pytest.fixture
+def log(shell):
+    """A host's log, which `preview` and `replay` take into a store of their own."""
+    history = [user(f"Enter with {BADGE}."), *mentions(), *busywork(20)]
+    rows, parent = [], None
+    for number, message in enumerate(history):
+        row = {"type": message["role"], "sessionId": "doors", "uuid": f"u{number}", "parentUuid": parent}
+        rows.append(json.dumps(row | {"message": message}))
+        parent = row["uuid"]
+    path = shell.project / "doors.jsonl"
+    path.write_text("\n".join(rows) + "\n")
+    return str(path)
+
+
+def test_a_pattern_holds_in_a_preview(shell, log):
+    arguments = "preview", log, "--budget", "4000", "--json"
+    assert BADGE in shell.pageout(*arguments).stdout
+    shell.pageout("config", "secret_patterns", PATTERN)
+    shown = shell.pageout(*arguments).stdout
+    assert "Enter with [redacted custom #" in shown
+    assert BADGE not in shown
+
+
+def test_a_pattern_holds_in_the_report_of_a_replay(shell, log, tmp_path):
+    shell.pageout("config", "secret_patterns", PATTERN)
+    report = tmp_path / "replay.html"
+    shell.pageout("replay", log, "--trigger", "8000", "--budget", "4000", "--report", str(report))
+    assert "Enter with [redacted custom #" in report.read_text()
+    assert BADGE not in report.read_text()

@@ -8,45 +8,52 @@ from pageout.redaction.names import Promise
 from pageout.redaction.secret import PASSWORD, Secret
 from pageout.redaction.values import QUOTE, Value, read_bare, read_quoted
 from pageout.redaction.verdicts import Syntax, is_reference, kind_of
-from pageout.redaction.wording import looks_random
+from pageout.redaction.wording import is_surely_random, looks_random
 
 # All of these run on the text in lower case.
 _IN_URL = r"""[^\s"'`\\<>]"""
 # People leave slashes and at signs in a password unescaped, so it runs to the last at sign before a host.
-_URL_PASSWORD = lazy_pattern(
-    rf"""://[^\s:/"'`\\?]{{0,100}}+:(?!\d{{1,5}}[/?#,])((?:(?!://){_IN_URL}){{3,200}})@(?!sha\d)(?=[\w\[${{/(<])"""
+_URL_PASSWORD = (
+    rf"""[^\s:/"'`\\?]{{0,100}}+:(?!\d{{1,5}}[/?#,])(?P<password>(?:(?!://){_IN_URL}){{3,200}})"""
+    r"@(?!sha\d)(?=[\w\[${/(<])"
 )
-_URL_TOKEN = lazy_pattern(r"://([a-z0-9_-]{20,200}+):?@")
+_URL_SECRET = lazy_pattern(rf"://(?:(?P<token>[a-z0-9_-]{{20,200}}+):?@|{_URL_PASSWORD})")
 _SAMPLE_PASSWORD = lazy_pattern(r"(?i:(?:my|db|the|your)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token))|[A-Z_]+|\d{1,5}")
 _SIGNATURE = lazy_pattern(r"sig(?:(?<=[?&;]sig)|(?<=[?&;-]sig)nature)=([a-z0-9%+/_=-]{20,}+)")
 
 _TOKEN = r"([a-z0-9_+/~-][a-z0-9_+/.=~|:%-]{7,}+)"
-_BEARER = lazy_pattern(rf"bearer {_TOKEN}(?![(\[])")
+_BEARER = lazy_pattern(rf"bearer(?: |{QUOTE}?: {QUOTE}){_TOKEN}(?![(\[])")
 _AUTHORIZATION = lazy_pattern(
     rf"authorization{QUOTE}?\]?(?: ?[:=,] ?| => | ){QUOTE}?"
-    rf"(?:(basic|token|bot|apikey|api-key|key|oauth|ssws|splunk) )?{_TOKEN}"
+    rf"(?:([a-z][\w-]{{1,24}}+) (?:(?:token|key|apikey)={QUOTE}?)?+)?{_TOKEN}"
 )
+_PARAMETER = lazy_pattern(r"[a-z_]{1,20}=(?!=|\Z)")
 _COOKIE_HEADER = lazy_pattern(rf"cookie{QUOTE}?(?:: ?| ){QUOTE}?(?=[\w.-]{{1,60}}=)")
 _COOKIE = lazy_pattern(r"""([\w.-]{1,60})=([^\s;"'`\\,]*+)(?:; ?)?""")
 _SESSION_COOKIE = lazy_pattern(r"sess|sid|auth|token|jwt|login|remember|csrf|xsrf|identity|secure")
 
-_OPTION = lazy_pattern(r"-(?<= -)(?:[pauw]|-(?:user|proxy-user)\b)")
+_OPTION = lazy_pattern(r"-(?<= -)(?:[pauwkn]|(?<=sudo -)s|-(?:user|proxy-user)\b)")
+_USER_OPTION = lazy_pattern(r" (?:-u|--user(?:name)?)[ =]\S+ \Z")
+_OPTION_NAME = lazy_pattern(r"-\w{0,8}|--[\w-]*(?:=.*)?")
 _LOOK_BACK_CHARS = 200
 _SAME_COMMAND = r"\b(?:(?!\\n| \| |&&|; )[^\n]|(?<=\\)\n)*\Z"
 _PROGRAMS_BY_OPTION = {
-    "-p": r"sshpass(?= \Z)|mongo(?:sh|dump|restore|export|import)?|(?:docker|podman|az|oc|registry) login",
-    "-P": "sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|(?:un)?zip",
-    "-a": "(?:redis|valkey)-cli",
-    "-w": "ldap(?:search|add|modify|delete|whoami)",
+    "-p": r"sshpass(?= \Z)|mongo(?:sh|dump|restore|export|import)?|\w{2,20} login|cqlsh|\w+-keychain|cypher-shell",
+    "-P": "sqlcmd|[io]sql|bcp|mosquitto_[ps]ub|ipmitool|(?:un)?zip",
+    "-a": "(?:redis|valkey|keydb)-cli",
+    "-k": "nuget push|choco push|openssl (?:enc|aes)",
+    "-w": "ldap(?:search|add|modify|delete|whoami|passwd)|add-(?:generic|internet)-password",
     "-U": "smbclient|rpcclient",
+    "-N": "ssh-keygen",
     "-u": "curl",
     "--user": "curl",
     "--proxy-user": "curl",
 }
 _TAKES_PASSWORD = {option: rf"\b(?:{programs})" for option, programs in _PROGRAMS_BY_OPTION.items()}
 # With a space after the option, MySQL asks for the password and takes the next word for a database.
-_MYSQL = r"\b(?:mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?)"
-_IDENTIFIED = lazy_pattern(rf"identified (?:with \w{{1,40}} )?by (?={QUOTE})")
+_MYSQL = r"\b(?:mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?|7z[az]?|(?:un)?rar)"
+_SQL_USER = lazy_pattern(r"(?:create|alter) (?:user|role) \S+ \Z")
+_IDENTIFIED = lazy_pattern(r"identified (?:with \w{1,40} )?by ")
 
 # Here the password comes before the word that marks it. Each pattern runs on the line that holds its marker.
 _ECHO = rf"echo (?:-n )?{QUOTE}?"
@@ -58,7 +65,7 @@ _BY_LATER_MARKER = {
     rf"{QUOTE}?{_PLAIN}{QUOTE}?(?:$|\\+n|(?<=\")[,}}]| [|>&;])",
 }
 _GO_DSN = r"""\w:([^\s"'`\\:]{4,200})@tcp\("""
-_SECURE_STRING = lazy_pattern(rf"securestring (?:-string )?{QUOTE}{_PLAIN}{QUOTE} \Z")
+_BEFORE_OPTION = lazy_pattern(rf"(?:securestring (?:-string )?|echo ){QUOTE}?{_PLAIN}{QUOTE}? (?:\| ?sudo )?\Z")
 
 
 def addressed_secrets(text: str, lowered: str) -> Iterator[Secret]:
@@ -94,14 +101,16 @@ def _signatures(text: str, lowered: str) -> Iterator[Secret]:
 
 
 def _in_urls(text: str, lowered: str) -> Iterator[Secret]:
-    yield from _near_marker(text, lowered, "@tcp(", _GO_DSN)
-    for match in _URL_PASSWORD.finditer(lowered):
-        start, end = match.span(1)
-        if _is_password(text[start:end]):
+    for match in _URL_SECRET.finditer(lowered):
+        start, end = match.span(match.lastgroup or 0)
+        if match["password"] and _is_password(text[start:end]):
             yield Secret(start, end, PASSWORD, text[match.start() : start])
-    for match in _URL_TOKEN.finditer(lowered):
-        if looks_random(text[match.start(1) : match.end(1)]):
-            yield Secret(*match.span(1), "credential")
+        if match["token"] and looks_random(text[start:end]):
+            yield Secret(start, end, "credential")
+
+
+def _in_go_addresses(text: str, lowered: str) -> Iterator[Secret]:
+    return _near_marker(text, lowered, "@tcp(", _GO_DSN)
 
 
 def _is_password(value: str) -> bool:
@@ -124,6 +133,8 @@ def _authorizations(text: str, lowered: str) -> Iterator[Secret]:
     for match in _AUTHORIZATION.finditer(lowered):
         start, end = match.span(2)
         label = text[match.start() : start]
+        if _PARAMETER.match(match[2]):
+            continue
         if match[1] == "basic" and kind_of(text[start:end], Promise.SECRET, Syntax.SENTENCE):
             yield Secret(start, end, PASSWORD, label)
             continue
@@ -151,8 +162,8 @@ def _in_cookies(text: str, lowered: str) -> Iterator[Secret]:
 def _in_commands(text: str, lowered: str) -> Iterator[Secret]:
     for match in _OPTION.finditer(lowered):
         option = text[match.start() : match.end()]
-        if lowered.startswith("-asplaintext", match.start()):
-            plain = _SECURE_STRING.search(lowered, max(match.start() - _LOOK_BACK_CHARS, 0), match.start())
+        if option == "-S" or lowered.startswith("-asplaintext", match.start()):
+            plain = _BEFORE_OPTION.search(lowered, max(match.start() - _LOOK_BACK_CHARS, 0), match.start())
             if plain and _is_password(text[plain.start(1) : plain.end(1)]):
                 yield Secret(*plain.span(1), PASSWORD, option)
         value = _value_of_option(text, lowered, option, match.end())
@@ -162,9 +173,18 @@ def _in_commands(text: str, lowered: str) -> Iterator[Secret]:
 
 def _in_sql(text: str, lowered: str) -> Iterator[Secret]:
     for match in _IDENTIFIED.finditer(lowered):
-        value = read_quoted(text, match.end())
-        if value and _is_password(text[value.start : value.end]):
+        value = read_quoted(text, match.end()) or read_bare(text, match.end(), separator=";")
+        if not value:
+            continue
+        password = text[value.start : value.end]
+        is_sql_string = value.is_quoted and text[value.start - 1] != "`"
+        is_statement = is_sql_string or _names_user(lowered, match.start())
+        if is_statement and _is_password(password):
             yield Secret(value.start, value.end, PASSWORD, match[0])
+
+
+def _names_user(lowered: str, end: int) -> bool:
+    return _SQL_USER.search(lowered, max(end - _LOOK_BACK_CHARS, 0), end) is not None
 
 
 def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value | None:
@@ -173,12 +193,16 @@ def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value 
     if option == "-p" and is_attached:
         programs = _MYSQL
     before = lowered[max(start - _LOOK_BACK_CHARS, 0) : start - len(option)]
-    if not programs or not re.search(programs + _SAME_COMMAND, before):
+    is_known = programs and re.search(programs + _SAME_COMMAND, before)
+    follows_user = option == "-p" and not is_attached and _USER_OPTION.search(before)
+    if not programs or not (is_known or follows_user):
         return None
     if not is_attached:
         start += 1
     value = read_quoted(text, start) or read_bare(text, start)
-    if not value or text[value.start] == "-":
+    if not value or _OPTION_NAME.fullmatch(text, value.start, value.end):
+        return None
+    if not is_known and not is_surely_random(text[value.start : value.end]):
         return None
     if option == "-U":
         return value._replace(start=value.end - len(text[value.start : value.end].partition("%")[2]))
@@ -193,8 +217,9 @@ def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value 
 # A finder runs only on a text that holds its marker.
 _FINDERS = (
     ("@", _in_urls),
+    ("@tcp(", _in_go_addresses),
     ("=", _signatures),
-    ("bearer ", _bearer_tokens),
+    ("bearer", _bearer_tokens),
     ("authorization", _authorizations),
     ("cookie", _in_cookies),
     ("-", _in_commands),

@@ -18,6 +18,8 @@ class Promise(Enum):
     """Something that a machine made."""
     MAYBE = auto()
     """A secret only if it is long and random."""
+    UNLIKELY = auto()
+    """Mostly an id or a hash, so a secret only if it is longer still and in base64."""
 
 
 _AFTER_STEM = (
@@ -41,7 +43,8 @@ _NO_PASSWORD = lazy_pattern(
 )
 _NO_TOKEN = lazy_pattern(
     r"(?:page|next|prev|previous|continuation|pagination|paging|cursor|sync|resume|delta|cancel|cancellation"
-    r"|idempotency|request|change|lock|design|\b(?:bos|eos|pad|unk|sep|cls|mask|start|end|stop|last|first))"
+    r"|idempotency|request|public key|change|lock|design|dkim"
+    r"|\b(?:bos|eos|pad|unk|sep|cls|mask|start|end|stop|last|first))"
     r" ?token\Z"
 )
 _SECRET_KEY = lazy_pattern(r"(?:secret|signing|encryption|master) ?key\Z")
@@ -51,7 +54,9 @@ _TOKEN_KEY = lazy_pattern(
 )
 _NO_KEY = lazy_pattern(
     r"\b(?:public|pub|publishable|site|cache|idempotency|partition|sort|primary|foreign|object|storage|host|gpg|row"
-    r"|routing|lock|hash|index|project|issue|bucket|s|file|ssh|websocket|query|dedup|cookie|state)\b"
+    r"|routing|lock|hash|index|project|issue|bucket|s|file|ssh|web ?socket|query|dedup|cookie|state"
+    r"|recv|entity|item|node|record|message|group|task|run"
+    r"|job|thread|event|unique|map|asset|blob|image|doc|document|parent|lookup|verify|verification|kms|etag|shard|signed|trusted)\b"
 )
 # A variable such as API_KEY_EU holds a key, and one such as API_KEY_ID only describes one.
 _QUALIFIED = lazy_pattern(r"(\w*(?:PASSWORD|SECRET|TOKEN|KEY))((?:_[A-Z0-9]+)+)")
@@ -73,10 +78,24 @@ def name_before(text: str, end: int) -> str:
 def promise_of(name: str) -> Promise | None:
     """None for a name that holds no secret."""
     promise = _promise_of_ending(name)
+    if promise is None and is_plural(name):
+        return _promise_of_plural(name)
     qualified = _QUALIFIED.fullmatch(name)
     if promise is None and qualified and not _DESCRIBES.search(qualified[2]) and _promise_of_ending(qualified[1]):
         return Promise.TOKEN
     return promise
+
+
+def is_plural(name: str) -> bool:
+    return name.lower().endswith(("passwords", "secrets", "tokens", "keys"))
+
+
+def _promise_of_plural(name: str) -> Promise | None:
+    """Lists of secrets mostly hold their names, and lists of tokens a lexer's words."""
+    promise = _promise_of_ending(name[:-1])
+    if promise in (None, Promise.PASSWORD, Promise.UNLIKELY):
+        return promise
+    return Promise.MAYBE
 
 
 def _promise_of_ending(name: str) -> Promise | None:
@@ -85,6 +104,8 @@ def _promise_of_ending(name: str) -> Promise | None:
         if _NO_PASSWORD.search(words):
             return Promise.MAYBE
         return Promise.PASSWORD
+    if words.endswith((" pat", " pin")):
+        return Promise.TOKEN
     if words.endswith("secret") or _SECRET_KEY.search(words):
         return Promise.SECRET
     if words in ("pass", "pw"):
@@ -94,10 +115,25 @@ def _promise_of_ending(name: str) -> Promise | None:
         return Promise.TOKEN
     if _TOKEN_KEY.search(words) and "public" not in words:
         return Promise.TOKEN
-    if words.endswith(" key") and name.isupper() and not _NO_KEY.search(words):
-        return Promise.MAYBE
-    if words.endswith(" auth") and name.isupper():
+    if words.rpartition(" ")[2] == "key":
+        return _promise_of_other_key(name, words)
+    if words.endswith(("auth", " salt", " pepper", " credential")) and name.isupper():
         return Promise.TOKEN
-    if words.rpartition(" ")[2] in ("auth", "credential", "credentials"):
+    if words.endswith(" login"):
+        return Promise.MAYBE
+    if words == "login":
+        return Promise.UNLIKELY
+    if words.rpartition(" ")[2] in ("auth", "credential", "credentials", "creds", "salt", "pepper"):
         return Promise.MAYBE
     return None
+
+
+def _promise_of_other_key(name: str, words: str) -> Promise | None:
+    """Services are too many to list, so a key is taken for theirs unless its name says that it only identifies."""
+    if words in ("key", "primary key", "secondary key"):
+        return Promise.UNLIKELY
+    if _NO_KEY.search(words):
+        return None
+    if name.endswith((".key", "._key")):
+        return Promise.UNLIKELY
+    return Promise.MAYBE

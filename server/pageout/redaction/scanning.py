@@ -5,9 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from pageout.redaction.addresses import addressed_secrets
-from pageout.redaction.custom import custom_secrets
+from pageout.redaction.custom import current_patterns, custom_secrets
 from pageout.redaction.json_fitting import fit_to_json
 from pageout.redaction.labels import labelled_secrets
+from pageout.redaction.lazy_pattern import lazy_pattern
+from pageout.redaction.phrases import positional_secrets
 from pageout.redaction.private_keys import private_keys
 from pageout.redaction.secret import CUSTOM, Secret
 from pageout.redaction.shapes import shaped_secrets
@@ -15,29 +17,38 @@ from pageout.redaction.shapes import shaped_secrets
 PLACEHOLDER = re.compile(r"\[redacted [a-z-]{3,30} #[0-9a-f]{6}\]")
 # A shorter text holds no known secret together with what marks it.
 SHORTEST_CHARS = 9
+# Most strings of a history are one of these, which have no room for a label beside a value.
+_ID_OR_TIME = lazy_pattern(r"[\da-f:.TZ+-]++")
+_ONE_WORD = lazy_pattern(r"[A-Za-z0-9_./+-]++")
 
 
 def secrets_in(text: str) -> list[Secret]:
     """The secrets of a text, in order and without overlap."""
     found: list[Secret] = []
-    if len(text) >= SHORTEST_CHARS:
-        found += _known_secrets(text)
-    found += custom_secrets(text)
+    if len(text) >= SHORTEST_CHARS and not _ID_OR_TIME.fullmatch(text):
+        found = _known_secrets(text)
+    if current_patterns():
+        found += custom_secrets(text)
     if not found:
         return found
     return fit_to_json(text, list(_outside_placeholders(text, _merge(found))))
 
 
-def _known_secrets(text: str) -> Iterator[Secret]:
+def _known_secrets(text: str) -> list[Secret]:
     """They come with the most telling kind first, and may overlap."""
-    if "PRIVATE KEY" in text:
-        yield from private_keys(text)
     # One byte for each character keeps the offsets, and is the fastest form to search.
     ascii_text = text.encode("ascii", "replace")
-    yield from shaped_secrets(text, ascii_text)
+    if _ONE_WORD.fullmatch(text):
+        return list(shaped_secrets(text, ascii_text))
+    found: list[Secret] = []
+    if "PRIVATE KEY" in text:
+        found += private_keys(text)
+    found += shaped_secrets(text, ascii_text)
     lowered = ascii_text.lower().decode()
-    yield from labelled_secrets(text, lowered)
-    yield from addressed_secrets(text, lowered)
+    found += labelled_secrets(text, lowered)
+    found += addressed_secrets(text, lowered)
+    found += positional_secrets(text, lowered)
+    return found
 
 
 def _merge(secrets: list[Secret]) -> list[Secret]:

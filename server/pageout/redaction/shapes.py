@@ -30,6 +30,7 @@ _SHAPES = (
     ("slack-token", "xapp-", r"\d-[A-Za-z0-9-]{13,}"),
     ("slack-webhook", "hooks.slack.com/services/ hooks.slack.com/triggers/", "[A-Za-z0-9/]{20,}"),
     ("discord-webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", rf"\d{{15,22}}/{_KEY}{{50,}}"),
+    ("telegram-token", "bot", rf"\d{{8,10}}:AA{_KEY}{{28,}}"),
     ("stripe-key", "sk_live_ sk_test_ rk_live_ rk_test_", f"{_ALNUM}{{16,}}"),
     ("webhook-secret", "whsec_", "[A-Za-z0-9+/]{24,}=*"),
     ("sendgrid-key", "SG.", rf"{_KEY}{{16,32}}+\.{_KEY}{{30,}}"),
@@ -73,51 +74,52 @@ def _any_of(prefixes: list[str]) -> str:
 
 
 _BY_PREFIX = _shapes_by_prefix()
-_PREFIX = lazy_pattern(_any_of(list(_BY_PREFIX)))
+_ANY_PREFIX = _any_of(list(_BY_PREFIX))
 # A prefix starts a word, or follows an escape of JSON, a terminal or a URL.
-_WORD_START = lazy_pattern(r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-F]{2})")
+_FIRST_PREFIX = lazy_pattern(rf"(?:(?<=\\)[nrt]|\d{{1,3}}m|(?<=%)[0-9A-F]{{2}})??({_ANY_PREFIX})")
+_LATER_PREFIX = lazy_pattern(rf"[_./+-]({_ANY_PREFIX})")
 # What manuals put after a prefix: a row of x, or words such as your-key-here.
 _SAMPLE = lazy_pattern(r"(?:api\d\d-)?(?:[xX]{12}|(?:[a-z]{1,12}[_-]){2,8}[a-z]{2,12}(?![\w-])|(?:YOUR|your)[_-])")
 
 # Every shape opens with a long run of these characters, and finding such runs is cheaper than finding prefixes.
 _RUN_CHARS = (string.ascii_letters + string.digits + "_-./+").encode()
 _IN_RUN = bytes(byte in _RUN_CHARS for byte in range(256))
-_PLAIN_CHARS = (string.ascii_lowercase + "_-./").encode()
+_PLAIN_RUN = re.compile(rb"[a-z_./-]++")
 _SHORTEST_RUN = b"\1" * 20
 
 
 def shaped_secrets(text: str, ascii_text: bytes) -> Iterator[Secret]:
     """`ascii_text` is the text with one byte for each character."""
     for start, end in _runs(ascii_text):
-        prefix = _PREFIX.search(text, start, end)
+        prefix = _FIRST_PREFIX.match(text, start, end) or _LATER_PREFIX.search(text, start, end)
         while prefix:
             secret = _secret_at(text, prefix)
             if secret:
                 yield secret
-                prefix = _PREFIX.search(text, secret.end, end)
+                prefix = _LATER_PREFIX.search(text, secret.end, end)
             else:
-                prefix = _PREFIX.search(text, prefix.start() + 1, end)
+                prefix = _LATER_PREFIX.search(text, prefix.start(1), end)
 
 
-def _runs(ascii_text: bytes) -> Iterator[tuple[int, int]]:
+def _runs(ascii_text: bytes) -> list[tuple[int, int]]:
+    runs = []
     in_run = ascii_text.translate(_IN_RUN) + b"\0"
     start = in_run.find(_SHORTEST_RUN)
     while start >= 0:
         end = in_run.find(0, start)
         # Most runs are paths and names in lower case, and no secret is without a digit or a capital.
-        if ascii_text[start:end].strip(_PLAIN_CHARS):
-            yield start, end
+        if not _PLAIN_RUN.fullmatch(ascii_text, start, end):
+            runs.append((start, end))
         start = in_run.find(_SHORTEST_RUN, end)
+    return runs
 
 
 def _secret_at(text: str, prefix: re.Match[str]) -> Secret | None:
-    if not _WORD_START.match(text, prefix.start()):
-        return None
     if _SAMPLE.match(text, prefix.end()):
         return None
-    kind, rest = _BY_PREFIX[prefix[0]]
+    kind, rest = _BY_PREFIX[prefix[1]]
     # Compiled at first use: most processes never meet most shapes.
     match = re.compile(rest).match(text, prefix.end())
     if not match:
         return None
-    return Secret(prefix.start(), match.end(), kind)
+    return Secret(prefix.start(1), match.end(), kind)

@@ -7,8 +7,12 @@ from pageout.redaction.lazy_pattern import lazy_pattern
 QUOTE = r"""(?:\\{0,7}+["'`])"""
 """A quote at any depth of JSON inside JSON."""
 
+PREFIX = "[bruNnLl@]?"
+"""What languages put before a string's quote."""
+
 _LONGEST_QUOTED_CHARS = 8_192
-_OPENING = lazy_pattern(rf"[bru@]?(?:(?P<first>{QUOTE})(?P=first)(?=(?P=first)))?(?P<quote>{QUOTE})")
+_OPENING = lazy_pattern(rf"{PREFIX}(?:(?P<first>{QUOTE})(?P=first)(?=(?P=first)))?(?P<quote>{QUOTE})")
+_QUOTE = lazy_pattern(QUOTE)
 _AFTER_LITERAL = lazy_pattern(r"[\w$]")
 # These follow a quote that closes a string, as in `print("Password: ", name)`.
 _AFTER_CLOSING_QUOTE = lazy_pattern(
@@ -48,6 +52,14 @@ def read_quoted(text: str, at: int) -> Value | None:
     if _AFTER_CLOSING_QUOTE.match(text, start, end) or _AFTER_LITERAL.match(text, end + len(quote)):
         return None
     return Value(start, end, is_quoted=True)
+
+
+def after_value(text: str, value: Value) -> int:
+    """Where the text goes on, past the closing quote."""
+    closing = _QUOTE.match(text, value.end)
+    if closing and value.is_quoted:
+        return closing.end()
+    return value.end
 
 
 def _is_escaped(text: str, start: int, at: int, quote: str) -> bool:

@@ -11,7 +11,7 @@ from pageout.hosts.claude_code.timing import reported_tokens
 from pageout.hosts.codex import log as codex
 from pageout.hosts.gemini.log import messages as gemini_messages
 from pageout.hosts.opencode.log import messages as opencode
-from pageout.logs import pi
+from pageout.hosts.pi import log as pi
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log
 from pageout.logs.sample import Sample

@@ -24,6 +24,8 @@ CONFIGS = {
     "codex": (".codex/config.toml", '\ufeff# my servers\r\n[mcp_servers.mine]\r\ncommand = "x" # hunter2\r\n'),
     "opencode": (".config/opencode/opencode.jsonc", MINE % "mcp"),
     "gemini": (".gemini/settings.json", MINE % "mcpServers"),
+    "pi": (".pi/agent/mcp.json", MINE % "mcpServers"),
+    "hermes": (".hermes/config.yaml", "\ufeff# my servers\r\nmcp_servers:\r\n  mine: {command: x} # hunter2\r\n"),
     "cursor": (".cursor/mcp.json", MINE % "mcpServers"),
 }
 
@@ -62,7 +64,10 @@ def test_installing_keeps_the_users_file_and_uninstalling_restores_it(user, host
     text = config.read_bytes().decode()
     assert text.startswith("\ufeff")
     assert text.count("\n") == text.count("\r\n")
-    assert all(words in text for words in ("my servers", "hunter2", sys.executable, str(user.store)))
+    assert all(words in text for words in ("my servers", "hunter2", "pageout"))
+    if host == "hermes":
+        text = (config.parent / "plugins/pageout/setup.json").read_text("utf-8")
+    assert all(words in text for words in (sys.executable, str(user.store)))
     assert stat.S_IMODE(config.stat().st_mode) == 0o640
     assert report(user, "install", host)["files"] == []
 

@@ -15,12 +15,10 @@ from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput, StoreError
 from pageout.hosts import HOST_NAMES, host_named
 from pageout.hosts.readers import NoConversation, each_log
-from pageout.logs import pi
 from pageout.logs.log import Log
 from pageout.logs.wire_file import WireFile
 from pageout.session import Session
 
-_HOSTS = (*HOST_NAMES, "pi")
 _SESSIONS_LISTED = 20
 
 
@@ -85,7 +83,7 @@ def import_logs(sources: tuple[str, ...], session: str | None, format: str | Non
       pageout import history.json --session billing-fix
       opencode export ses_123 | pageout import -
     """
-    if session is not None and (len(sources) > 1 or sources[0] in _HOSTS):
+    if session is not None and (len(sources) > 1 or sources[0] in HOST_NAMES):
         raise click.UsageError("--session names one conversation. Give it one file, or leave it out.")
     outcome = Outcome()
     files: list[Source] = []
@@ -118,9 +116,9 @@ def _import_files(files: list[Source], session: str | None, outcome: Outcome) ->
 
 def _files_of(name: str, outcome: Outcome) -> list[Source]:
     """The file of that name, or all the logs of the host of that name."""
-    if name not in _HOSTS:
+    if name not in HOST_NAMES:
         return [Source(name)]
-    paths = pi.log_files() if name == "pi" else host_named(name).log_files()
+    paths = host_named(name).log_files()
     files = [Source(str(path), listed_by_host=True) for path in paths]
     if not files:
         fix = "If there are any, name their files"
@@ -146,7 +144,7 @@ def _import_file(source: Source, session: str | None, outcome: Outcome) -> Itera
         else:
             outcome.failures.append(Failure(source.name, str(error)))
     except OSError as error:
-        fix = f"Give a file that you can read, or the name of a host: {', '.join(_HOSTS)}."
+        fix = f"Give a file that you can read, or the name of a host: {', '.join(HOST_NAMES)}."
         outcome.failures.append(Failure(source.name, f"{error.strerror}. {fix}"))
 
 

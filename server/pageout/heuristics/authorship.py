@@ -34,6 +34,11 @@ _NOTICES = (
     r"Called the \w+ tool with the following input: \{.*\}",
     r"<path>[^\n]*</path>\n<type>\w+</type>\n<(?:content|entries)>.*</(?:content|entries)>",
     r"Continue if you have next steps, or stop and ask for clarification if you are unsure how to proceed\.",
+    # Hermes
+    r"\[Your active task list was preserved across context compression\](?:\n- [^\n]*)*",
+    r"\[CONTEXT COMPACTION — REFERENCE ONLY\] Earlier turns were compacted into the summary below\..*",
+    r"\[System: (?:Your previous (?:response|tool call)|The previous response) [^\n]*\]",
+    r"\[IMPORTANT: Background process .*\]",
     # mini-swe-agent
     r"<returncode>-?\d+</returncode>\s*<(?:output|warning)>.*</output(?:_tail)?>",
 )

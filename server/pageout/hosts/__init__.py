@@ -32,6 +32,8 @@ HOSTS = (
     KnownHost("codex", client_names=("codex-mcp-client",), reader="log"),
     KnownHost("opencode", reader="log.database", document_reader="log.export"),
     KnownHost("gemini", client_names=("gemini-cli", "gemini-cli-mcp-client"), document_reader="log"),
+    KnownHost("pi", reader="log"),
+    KnownHost("hermes"),
     KnownHost("cursor", client_names=("cursor-vscode",)),
 )
 

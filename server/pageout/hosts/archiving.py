@@ -44,17 +44,17 @@ def session_of(log: Log) -> Session:
     return Session(log.session, project=log.project, host=log.host)
 
 
-def is_archived(session: Session, log: Log) -> bool:
-    """Whether the settings have this log archived without being asked."""
+def is_archived(session: Session, log: Log | None = None) -> bool:
+    """Whether the settings have this conversation archived without being asked."""
     settings = session.settings
     return settings.auto_archive and not is_within(settings.auto_archive_except, session, log)
 
 
-def is_within(folders: Iterable[str], session: Session, log: Log) -> bool:
+def is_within(folders: Iterable[str], session: Session, log: Log | None) -> bool:
     """Whether a conversation took place in one of the folders, or below it."""
     for folder in folders:
         path = Path(folder).expanduser().resolve()
-        if log.project and Path(log.project).resolve().is_relative_to(path):
+        if log and log.project and Path(log.project).resolve().is_relative_to(path):
             return True
         project = project_of(path, session.store)
         if project and session.project and Path(session.project).is_relative_to(project):

@@ -43,7 +43,6 @@ def _readers() -> Iterator[str]:
     for host in HOSTS:
         if host.reader:
             yield f"{package_of(host.name)}.{host.reader}"
-    yield "pageout.logs.pi"
     # It streams an export that would be too large to parse whole.
     yield "pageout.logs.claude_ai"
     for host in HOSTS:

@@ -9,12 +9,16 @@ from pageout.errors import BadInput
 from pageout.install.jsonc import JsoncDocument
 from pageout.install.plan import Keys, ListItems, Setting
 from pageout.install.toml import TomlDocument
+from pageout.install.yaml import YamlDocument
 
 BOM = "\ufeff"
 
+_Document = JsoncDocument | TomlDocument | YamlDocument
+_DOCUMENTS: dict[str, type[_Document]] = {".toml": TomlDocument, ".yaml": YamlDocument}
+
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The values in a JSON or TOML file. A missing file has none."""
+    """The values in a JSON, TOML or YAML file. A missing file has none."""
     with refusing(path):
         values: dict[str, Any] = SettingsFile(path, read_text(path)).get((), dict)
         return values
@@ -39,11 +43,11 @@ def refusing(path: Path) -> Iterator[None]:
 
 
 class SettingsFile:
-    """A JSON or TOML file, edited in place. Raises `ValueError` if it has an unexpected shape."""
+    """A JSON, TOML or YAML file, edited in place. Raises `ValueError` if it has an unexpected shape."""
 
     def __init__(self, path: Path, saved: str | None) -> None:
         self._saved = saved or ""
-        self._parse = TomlDocument if path.suffix == ".toml" else JsoncDocument
+        self._parse = _DOCUMENTS.get(path.suffix, JsoncDocument)
         self._document = self._parse(self._saved.removeprefix(BOM).replace("\r\n", "\n"))
         self._original = self.get((), dict)
 
@@ -84,12 +88,22 @@ class SettingsFile:
 
     def revert(self, change: Setting | ListItems) -> None:
         """Take a change out of the file, with any section that this leaves empty."""
-        if isinstance(change, Setting) and self.get(change.keys) is not None:
-            self._document.remove(change.keys)
-            self._remove_if_empty(change.keys[:-1])
-        elif isinstance(change, ListItems) and self._our_items(change):
+        if isinstance(change, Setting):
+            self._revert_setting(change)
+        elif self._our_items(change):
             self._remove_items(change)
             self._remove_if_empty(change.keys)
+
+    def _revert_setting(self, setting: Setting) -> None:
+        current = self.get(setting.keys)
+        is_the_users = setting.is_shared and current != setting.value
+        if current is None or is_the_users:
+            return
+        if setting.before is not None:
+            self._document.put(setting.keys, setting.before)
+            return
+        self._document.remove(setting.keys)
+        self._remove_if_empty(setting.keys[:-1])
 
     def _merge(self, keys: Keys, value: Any) -> None:
         """Set a value. What the user added inside Pageout's own entry, such as an API key in `env`, stays."""

@@ -1,6 +1,7 @@
 """Turn an installation plan into new file contents, all of them before any is written."""
 
 import difflib
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,6 +100,9 @@ def _remove(path: Path) -> None:
         _write(path, "" if path.suffix == ".toml" else "{}\n")
         return
     path.unlink()
+    if path.suffix == ".py":
+        # The host has compiled its plugin.
+        shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
     for folder in path.parents:
         if not _is_empty_and_ours(folder):
             break

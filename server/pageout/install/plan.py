@@ -11,11 +11,14 @@ Keys = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Setting:
-    """A value that is Pageout's own, in the user's JSON or TOML file."""
+    """A value that is Pageout's own, in the user's JSON, TOML or YAML file."""
 
     path: Path
     keys: Keys
     value: Any
+    is_shared: bool = False
+    """Whether the key is the host's. Uninstalling then leaves any value but Pageout's, and puts back `before`."""
+    before: Any = None
 
 
 @dataclass(frozen=True)

@@ -24,33 +24,40 @@ def registered(plan: Plan) -> Registration | None:
 
 def registered_at(setting: Setting) -> Registration | None:
     """The server that is now where `setting` would put one."""
-    server: Any = read_settings(setting.path)
-    for key in setting.keys:
-        server = server.get(key)
-        if not isinstance(server, dict):
-            return None
+    server = _entry_at(setting)
     command = server.get("command")
     if not command:
         return None
     if not isinstance(command, list):
         command = [command, *server.get("args", [])]
-    env = server.get("env") or server.get("environment")
-    if not isinstance(env, dict):
-        env = {}
     is_on = server.get("enabled") is not False and server.get("disabled") is not True
-    return Registration(setting.path, command, env, is_on)
+    return Registration(setting.path, command, _env_of(server), is_on)
 
 
 def registered_store(plan: Plan) -> str | None:
-    """The store that the host's settings give to the server, if they name one."""
-    server = registered(plan)
-    if server is None:
-        return None
-    return server.env.get("PAGEOUT_HOME")
+    """The store that the host's settings give to Pageout, if they name one."""
+    return _env_of(_entry_at(_server_setting(plan))).get("PAGEOUT_HOME")
+
+
+def _entry_at(setting: Setting) -> dict[str, Any]:
+    entry = read_settings(setting.path)
+    for key in setting.keys:
+        inner = entry.get(key)
+        if not isinstance(inner, dict):
+            return {}
+        entry = inner
+    return entry
+
+
+def _env_of(entry: dict[str, Any]) -> dict[str, str]:
+    env = entry.get("env") or entry.get("environment")
+    if not isinstance(env, dict):
+        return {}
+    return env
 
 
 def _server_setting(plan: Plan) -> Setting:
     for change in plan.changes:
         if isinstance(change, Setting) and change.keys[-1] == SERVER_NAME:
             return change
-    raise AssertionError("every installation plan registers the server")
+    raise AssertionError("every installation plan has an entry for Pageout")

@@ -1,9 +1,7 @@
 """Read pi's log: a list of messages in old versions, and a tree of them in new ones."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
@@ -26,13 +24,6 @@ class PiLog(Log):
             yield from rows_or_skip(cursor, _rows_of, line, cursor.state)
 
 
-def log_files() -> list[Path]:
-    """The files in which pi keeps the user's conversations."""
-    home = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
-    folder = Path(os.environ.get("PI_CODING_AGENT_SESSION_DIR") or home / "sessions")
-    return sorted(folder.expanduser().rglob("*.jsonl"))
-
-
 def logs(sample: Sample) -> Iterator[Log]:
     """The file's conversation, if it opens with pi's header."""
     match sample.first_lines:
@@ -43,11 +34,11 @@ def logs(sample: Sample) -> Iterator[Log]:
 def entries_of(line: Message) -> list[Entry]:
     match line.get("type"):
         case "message":
-            return _message_entries(line["message"])
+            return message_entries(line["message"])
         case "compaction" | "branch_summary":
             return [blocks.context(line["summary"])]
         case "custom_message":
-            return _content_entries("context", line["content"])
+            return content_entries("context", line["content"])
     return []
 
 
@@ -61,23 +52,23 @@ def _rows_of(line: Message, state: dict[str, Any]) -> Iterator[Row]:
         yield Chain(state).add(entries)
 
 
-def _message_entries(message: Message) -> list[Entry]:
+def message_entries(message: Message) -> list[Entry]:
     match message["role"]:
         case "user" | "assistant" as role:
-            return _content_entries(role, message["content"])
+            return content_entries(role, message["content"])
         case "toolResult":
             return [_result(message)]
         case "bashExecution" if not message.get("excludeFromContext"):
             return [blocks.context(f"$ {message['command']}\n{message['output']}")]
         case "custom" | "hookMessage":
-            return _content_entries("context", message["content"])
+            return content_entries("context", message["content"])
     return []
 
 
 def _result(message: Message) -> Entry:
     texts = []
     media = []
-    for part in _content_entries("context", message["content"]):
+    for part in content_entries("context", message["content"]):
         if part.kind == "context":
             texts.append(part.text)
         else:
@@ -85,7 +76,7 @@ def _result(message: Message) -> Entry:
     return blocks.result(message["toolCallId"], "\n".join(texts), bool(message.get("isError")), media)
 
 
-def _content_entries(author: str, content: Any) -> list[Entry]:
+def content_entries(author: str, content: Any) -> list[Entry]:
     """An entry for each part. `author` is a role, or "context" for text that neither user nor model wrote."""
     entries = []
     for part in blocks.as_list(content):

@@ -60,7 +60,7 @@ user states a lasting rule, and before you stop."""
 
 
 class CheckpointRead(Arguments):
-    """Read where a session stands, with its milestones. Call it when resuming earlier work or unsure what is done. \
+    """Read where the work stands, with its milestones. Call it when resuming earlier work or unsure what is done. \
 With no session known, it lists recent ones."""
 
     id: str | None = Field(None, description="Such as cp-3")
@@ -72,7 +72,7 @@ or asking again. Give query or ref."""
 
     query: str | None = Field(None, description="Words or exact text")
     ref: str | None = Field(None, description="po:12 or po:12-20: returns the original")
-    scope: Literal["session", "project", "all"] | None = None
+    scope: Literal["session", "project", "all"] | None = Field(None, description="project: earlier sessions too")
     role: Literal["user", "assistant", "tool", "system"] | None = None
     tool: str | None = Field(None, description="Only this tool's calls and results")
     limit: int = 10

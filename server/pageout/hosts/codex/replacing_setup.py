@@ -51,6 +51,7 @@ def plan(launcher: Launcher, env: dict[str, str]) -> Plan:
         "Codex now starts an empty window in place of each summary, and Pageout fills it. This rests on token_budget, "
         "a feature that Codex calls under development and warns of at each start.",
         "Codex does not start without Pageout's `notes` server, so uninstall before you move or remove Pageout.",
+        "A thread with no log gets no checkpoint. Add `-c features.token_budget.enabled=false` to `--ephemeral`.",
         *limit.notes,
         "Trusting Pageout's hook in /hooks is optional. It fills a window if the `notes` server has died.",
         undo_flag_note("codex"),

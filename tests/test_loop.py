@@ -113,7 +113,9 @@ def test_the_caller_itself_is_not_confined(customers):
 
 
 def test_the_schemas_offer_no_more_than_the_scope():
-    assert not re.search("scope|session", json.dumps(Pageout().tools()))
+    arguments = {name for tool in Pageout().tools() for name in tool["input_schema"]["properties"]}
+    assert "query" in arguments
+    assert not arguments & {"scope", "session"}
     assert Pageout(scope="project").tools()[-1]["input_schema"]["properties"]["scope"]["enum"] == ["session", "project"]
 
 

@@ -1,7 +1,9 @@
 """The report, in headless Chromium."""
 
+import json
 import os
 import shutil
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -15,15 +17,8 @@ HOSTILE = '</script><img src=x onerror="document.title=1"><b>bold</b> $data \u20
 
 
 @pytest.fixture
-def page(shell):
+def browser_page():
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or pytest.skip("Chromium is not on PATH")
-    session = Session("<i>work</i>", project=shell.project)
-    context = [user(HOSTILE), *step("Bash", {"command": "probe"}, f"port 6439 {HOSTILE}")]
-    for _ in range(3):
-        context = session.compact(context + busywork(10), budget_tokens=3_000).messages
-    session.checkpoint_write(["Probed"], "Go", title=HOSTILE)
-    session.compact(context + busywork(6), mode="prune")
-    shell.pageout("report", "-o", "report.html")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
@@ -31,15 +26,56 @@ def page(shell):
         opened.on("pageerror", problems.append)
         opened.on("console", problems.append)
         opened.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
-        opened.goto((shell.project / "report.html").as_uri())
         yield opened
         browser.close()
     assert problems == []
 
 
+@pytest.fixture
+def page(shell, browser_page):
+    session = Session("<i>work</i>", project=shell.project)
+    context = [user(HOSTILE), *step("Bash", {"command": "probe"}, f"port 6439 {HOSTILE}")]
+    for _ in range(3):
+        context = session.compact(context + busywork(10), budget_tokens=3_000).messages
+    session.checkpoint_write(["Probed"], "Go", title=HOSTILE)
+    session.compact([*context, *busywork(6), user("The last word is heron.")], mode="prune")
+    shell.pageout("report", "-o", "report.html")
+    browser_page.goto((shell.project / "report.html").as_uri())
+    return browser_page
+
+
+def codex_log(path, summary):
+    def item(role, text):
+        kind = "input_text" if role == "user" else "output_text"
+        return {
+            "type": "response_item",
+            "payload": {"type": "message", "role": role, "content": [{"type": kind, "text": text}]},
+        }
+
+    lines = [{"type": "session_meta", "payload": {"id": "thread-1", "cwd": str(path.parent)}}]
+    for window in range(3):
+        for turn in range(10):
+            lines += [item("user", f"Part {window}.{turn}?"), item("assistant", f"Answer {window}.{turn} " * 100)]
+        if window < 2:
+            lines.append({"type": "compacted", "payload": {"message": summary}})
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def drops_and_marks(page):
+    """The tops of the line's falls, and the centres of the marks."""
+    points = page.locator("polyline.context").get_attribute("points").split()
+    line = [tuple(round(float(number)) for number in point.split(",")) for point in points]
+    drops = [point for point, following in pairwise(line) if following[1] > point[1] + 5]
+    boxes = page.locator("#plot .mark").evaluate_all(
+        "marks => marks.map(mark => mark.getBBox()).map(box => [box.x + box.width / 2, box.y + box.height / 2])"
+    )
+    return drops, [(round(x), round(y)) for x, y in boxes]
+
+
 def test_the_page_plots_each_compaction_and_opens_what_it_did(page):
     assert page.locator("#plot circle").count() == 4
-    assert page.locator(".event > summary strong").all_inner_texts() == ["cp-1", "cp-2", "cp-3", "cp-4", "prune"]
+    assert page.locator(".event > summary strong").all_inner_texts() == ["cp-1", "cp-2", "cp-3", "cp-4", "prune", "now"]
     page.locator("#plot circle").nth(1).click()
     second = page.locator(".event").nth(1)
     second.locator(".checkpoint summary").click()
@@ -60,6 +96,66 @@ def test_transcript_text_stays_text(page):
     page.fill("#text", "6439")
     row = page.locator(".item:not(.checkpoint)").first
     row.click()
-    assert row.locator("pre").text_content() == f"port 6439 {HOSTILE}"
+    assert row.locator("pre").last.text_content() == f"port 6439 {HOSTILE}"
     assert page.locator("img, b, i").count() == 0
     assert page.title() == "<i>work</i>: Pageout report"
+
+
+@pytest.mark.parametrize("summary", ["", "Another language model started to solve this."])
+def test_the_hosts_own_compactions_are_marked_once(shell, browser_page, summary):
+    log = codex_log(shell.project / "rollout.jsonl", summary)
+    shell.pageout("import", str(log))
+    shell.pageout("import", str(shutil.copy(log, shell.project / "copy.jsonl")))
+    shell.pageout("report", "thread-1", "-o", "report.html")
+    browser_page.goto((shell.project / "report.html").as_uri())
+    drops, marks = drops_and_marks(browser_page)
+    assert len(marks) == browser_page.locator("#plot .host").count() == 2
+    assert drops == marks
+
+
+def test_a_replay_falls_only_where_pageout_compacts(shell, browser_page):
+    log = codex_log(shell.project / "rollout.jsonl", "Another language model started to solve this.")
+    shell.pageout("replay", str(log), "--trigger", "8000", "--budget", "3000", "--report", "report.html")
+    browser_page.goto((shell.project / "report.html").as_uri())
+    drops, marks = drops_and_marks(browser_page)
+    assert marks
+    assert drops == marks
+
+
+def test_every_turn_has_its_fate_in_the_last_compaction_with_what_was_kept(shell, browser_page):
+    pasted = "Why does this fail?\n" + "".join(f"frame {number} in module_{number}.py\n" for number in range(900))
+    session = Session("work", project=shell.project)
+    context = [user("Keep the port."), *busywork(2), user(pasted), *busywork(2), user("Go on.")]
+    for _ in range(2):
+        context = session.compact(context + busywork(10), budget_tokens=3_000).messages
+    shell.pageout("report", "-o", "report.html")
+    browser_page.goto((shell.project / "report.html").as_uri())
+    browser_page.select_option("#kind", "user")
+    last = browser_page.locator(".event", has_text="cp-2")
+    last.locator("> summary").click()
+    last.locator(".item").nth(1).click()
+    assert last.locator(".fate").all_inner_texts() == ["quoted"] * 3
+    assert [" of " in size for size in last.locator(".size").all_inner_texts()] == [False, True, False]
+    kept = last.locator(".quote").inner_text()
+    assert kept.startswith("Why does this fail?")
+    assert len(kept) < len(pasted) / 4
+
+
+def test_the_filter_finds_what_came_last_and_agrees_with_the_rows_after_back(page):
+    page.fill("#text", "heron")
+    assert "now" in page.locator(".event > summary strong").all_inner_texts()
+    page.goto("about:blank")
+    page.go_back()
+    is_filtered = page.locator(".event", has_text="cp-1").count() == 0
+    assert is_filtered == (page.input_value("#text") == "heron")
+
+
+def test_on_a_phone_the_keyboard_reaches_a_late_mark_and_its_rows_have_room(page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.reload()
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    third = page.locator(".event", has_text="cp-3")
+    assert abs(third.bounding_box()["y"]) < 2
+    assert third.locator(".what").first.bounding_box()["width"] > 300
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -17,6 +17,7 @@ from pageout.conversation.entry import Entry
 from pageout.conversation.kept_out import keeping_out
 from pageout.logs.log import START, Cursor, Log, Row
 
+_UNSUMMARISED = "unsummarised-compactions"
 _BATCH_CHARS = 2 * 2**20
 _BATCH_ROWS = 2_000
 FOLLOWS_LOG = "follows log"
@@ -55,6 +56,11 @@ def follows_log(transcript: Transcript) -> bool:
     return bool(transcript.state(FOLLOWS_LOG))
 
 
+def unsummarised_compactions(transcript: Transcript) -> list[int]:
+    """The entries after which the host compacted without logging a summary."""
+    return list(transcript.state(_UNSUMMARISED) or ())
+
+
 def _mark_forgotten_rows_under_new_keys(transcript: Transcript, log: Log) -> None:
     """A key that is a hash changes when text in or before its row is forgotten. The row must still not be read."""
     with keeping_out(None):
@@ -78,6 +84,9 @@ class _Intake:
         self._was_forgotten = was_forgotten(transcript)
 
     def take(self, row: Row) -> None:
+        if row.is_compaction:
+            self._note_compaction(row.after or START)
+            return
         if self._was_read(row.key):
             return
         if row.after is not None:
@@ -96,6 +105,13 @@ class _Intake:
             self.draft.add_record(MarkRecord(type="row", key=row.key, value=self.draft.head))
         if self.draft.chars > _BATCH_CHARS or len(self._heads) > _BATCH_ROWS:
             self._flush()
+
+    def _note_compaction(self, key: str) -> None:
+        self._flush()
+        head = self._head_after(key)
+        known = unsummarised_compactions(self.transcript)
+        if head and head not in known:
+            self.draft.set_state(_UNSUMMARISED, [*known, head])
 
     def _add(self, entry: Entry, key: str) -> None:
         number = self._archived_under_lost_key(entry, key)

@@ -7,6 +7,7 @@ from pageout.conversation.entry import Entry
 
 _FENCE = re.compile(r"`{3,}")
 _TURN = re.compile(r"(?:- )?\[po:(\d{1,12})\] (User|Model(?=:))(?: \([^\n]*?\))?[^:\n]*:\s(.+)", re.DOTALL)
+_LABELLED = re.compile(r"(?:- )?\[po:(\d{1,12})\]\s(.+)", re.DOTALL)
 _RULES_HEADING = "## Rules pinned by the model"
 
 
@@ -25,6 +26,17 @@ def quoted_turns(checkpoint: str) -> dict[int, Entry]:
         else:
             turns[number] = Entry("assistant", "assistant", text)
     return turns
+
+
+def quotes_by_entry(checkpoint: str) -> dict[int, str]:
+    """All that follows each ref: the words alone for a turn, and the whole line for anything else."""
+    quotes = {}
+    for item in _items(checkpoint):
+        if labelled := _LABELLED.fullmatch(item):
+            quotes[int(labelled[1])] = labelled[2]
+    for number, turn in quoted_turns(checkpoint).items():
+        quotes[number] = turn.text
+    return quotes
 
 
 def quoted_rules(checkpoint: str) -> list[str]:

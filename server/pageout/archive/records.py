@@ -78,6 +78,8 @@ class CheckpointFields(TypedDict):
     tokens: NotRequired[list[int]]
     """The history's size before and after the compaction."""
     shortened: NotRequired[list[int]]
+    shortened_tokens: NotRequired[list[int]]
+    """The size that each of those has now. Release 0.1.0 did not record it."""
     quoted: NotRequired[list[int]]
     """The entries that its lines quote. Release 0.1.0 did not record them."""
     floor: NotRequired[int]
@@ -104,6 +106,7 @@ class PrunedRecord(TypedDict):
     at: int
     tokens: list[int]
     shortened: list[int]
+    shortened_tokens: NotRequired[list[int]]
 
 
 class MarkRecord(TypedDict):

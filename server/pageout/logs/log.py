@@ -24,6 +24,8 @@ class Row(NamedTuple):
     """May be empty, for a row that a later `after` can name or that only rewinds."""
     after: str | None = None
     """The key of the row that this one follows, when the host rewound. None, or an unknown key, means file order."""
+    is_compaction: bool = False
+    """The host compacted after the row `after`, and logged no summary that could be an entry."""
 
 
 @dataclass

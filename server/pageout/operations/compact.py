@@ -263,8 +263,11 @@ class Compactor:
         with self.transcript.writing():
             stand_ins = recognition.stand_ins(self.transcript, plan.entries)
             shortened = [entry.number for entry in plan.entries if entry.shortened]
+            left = [tokens.cost(entry) for entry in plan.entries if entry.shortened]
             if not plan.checkpoint or not self._past:
-                pruned = PrunedRecord(type="pruned", at=self._draft.head, tokens=sizes, shortened=shortened)
+                pruned = PrunedRecord(
+                    type="pruned", at=self._draft.head, tokens=sizes, shortened=shortened, shortened_tokens=left
+                )
                 self.transcript.append([*stand_ins, pruned])
                 return None
             after_checkpoint = list(map(id, plan.entries)).index(id(plan.checkpoint)) + 1
@@ -273,6 +276,7 @@ class Compactor:
                 at=self._draft.head,
                 tokens=sizes,
                 shortened=shortened,
+                shortened_tokens=left,
                 quoted=sorted(plan.quoted),
                 floor=self._entry_before(plan.window),
                 last=self._draft.last,

@@ -2,9 +2,11 @@
 
 import re
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 from pageout.archive import checkpoints
+from pageout.archive.catch_up import follows_log, unsummarised_compactions
+from pageout.archive.quotes import quotes_by_entry
 from pageout.archive.records import CheckpointRecord, PrunedRecord
 from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import one_line, shortened
@@ -23,6 +25,21 @@ _QUOTED_REF = re.compile(r"\[po:(\d+)\]")
 _Event = CheckpointRecord | PrunedRecord
 
 
+class _Row(NamedTuple):
+    number: int
+    fate: str
+    """Empty where a host compacted, since Pageout cannot know what its summary holds."""
+    tokens_kept: int | None = None
+    """Of an entry that was kept in part, if that is known."""
+    quote: str = ""
+
+
+class _Size(NamedTuple):
+    number: int
+    in_context: int
+    uncompacted: int
+
+
 def timeline(transcript: Transcript) -> dict[str, Any]:
     branch = transcript.branch()
     events: list[_Event] = []
@@ -31,11 +48,14 @@ def timeline(transcript: Transcript) -> dict[str, Any]:
             events.append(stored)
     waiting = deque(sorted(events, key=lambda record: record["at"]))
     chars = max(min(_TEXT_CHARS, _ALL_TEXT_CHARS // (transcript.info.last + 1)), _LEAST_TEXT_CHARS)
+    by_host = set(unsummarised_compactions(transcript))
     context = _Context(transcript)
     for entry in transcript.walk(branch.runs, media=True):
         context.add_entry(entry, chars)
         while waiting and waiting[0]["at"] <= entry.number:
             context.add_event(waiting.popleft())
+        if entry.number in by_host:
+            context.add_host_compaction(summary_size=0)
     for record in waiting:
         context.add_event(record)
     return {
@@ -44,6 +64,7 @@ def timeline(transcript: Transcript) -> dict[str, Any]:
         "entries": context.entries,
         "sizes": context.sizes,
         "events": context.events,
+        "now": [_Row(number, "stays") for number in sorted(context.held)],
     }
 
 
@@ -52,53 +73,95 @@ class _Context:
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
+        # In a replay, or in messages that a caller sends, a host's summary stands beside the history that it retells.
+        self._summaries_replace = follows_log(transcript)
         self.entries: dict[int, dict[str, Any]] = {}
-        self.sizes: list[tuple[int, int, int]] = []
-        """Entry, tokens in the context, and tokens had there been no compaction."""
+        self.sizes: list[_Size] = []
         self.events: list[dict[str, Any]] = []
-        self._held: set[int] = set()
+        self.held: set[int] = set()
+        self._turns: set[int] = set()
+        self._quoted: set[int] = set()
+        self._tokens_kept: dict[int, int] = {}
         self._size = 0
         self._uncompacted = 0
         self._calls: dict[str, str] = {}
+        self._measured_sizes = 0
+        """How many of `sizes` come before the end of the last compaction."""
 
     def add_entry(self, entry: Entry, chars: int) -> None:
         if entry.kind == "call":
             self._calls[entry.call_id] = f"{entry.tool} {action_of(entry).target}"
-        if replaces_history(entry):
-            self._held, self._size = set(), 0
+        if entry.kind == "user":
+            self._turns.add(entry.number)
         text, size = entry.readable(), tokens.cost(entry)
         what = one_line(self._calls.get(entry.call_id, text), _WHAT_CHARS)
         if len(text) > chars:
             text = shortened(text, chars, (), entry.number)
         self.entries[entry.number] = {"kind": entry.kind, "what": what, "tokens": size, "text": text}
-        self._held.add(entry.number)
+        if replaces_history(entry) and (self._summaries_replace or entry.kind == "sealed"):
+            self.add_host_compaction(size)
+        self.held.add(entry.number)
         self._size += size
         self._uncompacted += size
-        self.sizes.append((entry.number, self._size, self._uncompacted))
+        self.sizes.append(_Size(entry.number, self._size, self._uncompacted))
+
+    def add_host_compaction(self, summary_size: int) -> None:
+        if not self.held:
+            return
+        at = self.sizes[-1].number
+        rows = [_Row(number, "") for number in sorted(self.held)]
+        self.events.append({"at": at, "by": "host", "tokens": [self._size, summary_size], "fates": rows})
+        self.held, self._quoted = set(), set()
+        self._drop_to(at, 0)
 
     def add_event(self, record: _Event) -> None:
         event: dict[str, Any] = {key: record.get(key) for key in ("at", "by", "title", "tokens") if key in record}
-        quoted: list[int] = []
         if record["type"] == "checkpoint":
             event["id"] = f"cp-{record['number']}"
             event["text"] = checkpoints.text_of(self._transcript, record["number"])
-            quoted = _quoted_by(record, event["text"])
         if "tokens" in record:
-            event["fates"] = self._compact(record, set(quoted))
-            self._size = record["tokens"][1]
-            self.sizes.append((record["at"], self._size, self._uncompacted))
+            before, after = record["tokens"]
+            event["fates"] = self._compact(record, event.get("text", ""))
+            self._rise_to(record["at"], before)
+            self._drop_to(record["at"], after)
         self.events.append(event)
 
-    def _compact(self, record: _Event, quoted: set[int]) -> list[tuple[int, str]]:
-        """Gives each entry's fate."""
-        before, cut = self._held, set(record["shortened"])
-        if record["type"] == "checkpoint":
-            self._held = {number for number in before if self.entries[number]["kind"] == "system"}
-            self._held |= {number for _, number, _ in record["layout"]} & self.entries.keys()
-        return [
-            (number, fate_of(number in before, number in self._held, number in cut, number in quoted))
-            for number in sorted(before | self._held)
-        ]
+    def _rise_to(self, at: int, measured: int) -> None:
+        """The archive lacks some of what a compaction counts, such as reminders. Spread that over the entries."""
+        start = self.sizes[self._measured_sizes - 1].in_context if self._measured_sizes else 0
+        if self._size > start and measured > start:
+            scale = (measured - start) / (self._size - start)
+            for index in range(self._measured_sizes, len(self.sizes)):
+                size = self.sizes[index]
+                self.sizes[index] = size._replace(in_context=start + round((size.in_context - start) * scale))
+        self.sizes.append(_Size(at, measured, self._uncompacted))
+
+    def _drop_to(self, at: int, size: int) -> None:
+        self._size = size
+        self.sizes.append(_Size(at, size, self._uncompacted))
+        self._measured_sizes = len(self.sizes)
+
+    def _compact(self, record: _Event, checkpoint: str) -> list[_Row]:
+        """A row for all that the context held or holds, and for each of the user's turns, however old."""
+        before, cut = self.held, set(record["shortened"])
+        self._tokens_kept = dict(zip(record["shortened"], record.get("shortened_tokens", []), strict=False))
+        if record["type"] == "pruned":
+            return [self._row(number, before, cut, "") for number in sorted(before)]
+        quoted_before = self._quoted
+        self._quoted = set(_quoted_by(record, checkpoint)) & self.entries.keys()
+        self.held = {number for number in before if self.entries[number]["kind"] == "system"}
+        self.held |= {number for _, number, _ in record["layout"]} & self.entries.keys()
+        quotes = quotes_by_entry(checkpoint)
+        numbers = before | self.held | quoted_before | self._quoted | self._turns
+        return [self._row(number, before, cut, quotes.get(number, "")) for number in sorted(numbers)]
+
+    def _row(self, number: int, before: set[int], cut: set[int], quote: str) -> _Row:
+        fate = fate_of(number in before, number in self.held, number in cut, number in self._quoted)
+        if fate != "quoted" or not quote:
+            return _Row(number, fate, self._tokens_kept.get(number))
+        if self.entries[number]["text"].split() == quote.split():
+            return _Row(number, fate)
+        return _Row(number, fate, tokens.count(quote), quote)
 
 
 def _quoted_by(record: CheckpointRecord, text: str) -> list[int]:

@@ -1,9 +1,12 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const FATES = ["stays", "shrinks", "quoted", "goes", "returns"];
 const ROWS_AT_ONCE = 200;
+const PLOT = { left: 64, right: 24, top: 12, bottom: 244, labels: 264, labelWidth: 110 };
+const MARK_RADIUS = 5;
 const byId = (id) => document.getElementById(id);
 const grouped = (number) => number.toLocaleString("en-US");
 const compactions = data.events.filter((event) => event.tokens);
+const events = [...data.events, { id: "now", fates: data.now }];
 
 // Strings are appended as text nodes. Nothing from a transcript is ever parsed as markup.
 function element(tag, className, ...children) {
@@ -23,18 +26,23 @@ function draw(tag, attributes, ...children) {
 // A long session has too many rows to build up front.
 function expandable(className, summary, content) {
   const node = element("details", className, element("summary", "", ...summary));
-  node.addEventListener("toggle", () => node.append(...content()), { once: true });
+  node.fill = () => {
+    if (node.children.length === 1) node.append(...content());
+  };
+  node.addEventListener("toggle", node.fill);
   return node;
 }
 
 function showTotals(peak, whole) {
   byId("session").textContent = data.session;
   document.title = `${data.session}: Pageout report`;
+  const byHost = compactions.filter((event) => event.by === "host").length;
   const totals = {
     "Entries archived": Object.keys(data.entries).length,
     "Tokens in all": whole,
     "Largest before compacting": peak,
-    Compactions: compactions.length,
+    "Compactions by Pageout": compactions.length - byHost,
+    ...(byHost ? { "Compactions by the host": byHost } : {}),
   };
   for (const [name, value] of Object.entries(totals)) {
     byId("totals").append(element("div", "", element("dt", "", name), element("dd", "", grouped(value))));
@@ -48,46 +56,74 @@ function showPlot(peak, whole) {
   const tick = [1, 2, 5, 10].map((m) => m * magnitude).find((step) => highest / step <= 5);
   const top = Math.ceil(highest / tick) * tick;
   const last = data.sizes.at(-1)?.[0] ?? 1;
-  const x = (number) => 64 + (number / last) * 916;
-  const y = (size) => 244 - (size / top) * 232;
   const plot = byId("plot");
+  const right = plot.clientWidth - PLOT.right;
+  const x = (number) => PLOT.left + (number / last) * (right - PLOT.left);
+  const y = (size) => PLOT.bottom - (size / top) * (PLOT.bottom - PLOT.top);
+  plot.replaceChildren();
   for (let size = 0; size <= top; size += tick) {
-    plot.append(draw("line", { class: "grid", x1: 64, x2: 980, y1: y(size), y2: y(size) }));
-    plot.append(draw("text", { x: 56, y: y(size) + 4, "text-anchor": "end" }, grouped(size)));
+    plot.append(draw("line", { class: "grid", x1: PLOT.left, x2: right, y1: y(size), y2: y(size) }));
+    plot.append(draw("text", { x: PLOT.left - 8, y: y(size) + 4, "text-anchor": "end" }, grouped(size)));
   }
-  for (const number of new Set([1, 2, 3, 4].map((quarter) => Math.ceil((last * quarter) / 4)))) {
-    plot.append(draw("text", { x: x(number), y: 264, "text-anchor": "middle" }, `po:${number}`));
+  const labels = Math.min(4, Math.ceil((right - PLOT.left) / PLOT.labelWidth));
+  for (const number of new Set(Array.from({ length: labels }, (_, index) => Math.ceil((last * (index + 1)) / labels)))) {
+    plot.append(draw("text", { x: x(number), y: PLOT.labels, "text-anchor": "middle" }, `po:${number}`));
   }
   for (const [name, column] of [["never", 2], ["context", 1]]) {
     const points = data.sizes.filter((row) => row[column] <= top).map((row) => `${x(row[0])},${y(row[column])}`);
     plot.append(draw("polyline", { class: name, points: points.join(" ") }));
   }
-  for (const event of compactions) {
-    const mark = draw("circle", { cx: x(event.at), cy: y(event.tokens[0]), r: 4.5 }, draw("title", {}, heading(event)));
-    mark.addEventListener("click", () => reveal(event));
-    plot.append(mark);
-  }
+  plot.append(...compactions.map((event) => mark(event, x(event.at), y(event.tokens[0]))));
+}
+
+function mark(event, x, y) {
+  const common = { tabindex: 0, role: "button", "aria-label": heading(event) };
+  const title = draw("title", {}, heading(event));
+  const side = 2 * MARK_RADIUS;
+  const square = { class: "mark host", x: x - MARK_RADIUS, y: y - MARK_RADIUS, width: side, height: side };
+  const dot = { class: "mark", cx: x, cy: y, r: MARK_RADIUS };
+  const node = event.by === "host" ? draw("rect", { ...common, ...square }, title) : draw("circle", { ...common, ...dot }, title);
+  node.addEventListener("click", () => reveal(event));
+  node.addEventListener("keydown", (press) => {
+    if (press.key !== "Enter" && press.key !== " ") return;
+    press.preventDefault();
+    reveal(event);
+  });
+  return node;
 }
 
 function reveal(event) {
-  if (!event.node.isConnected) {
+  if (!event.node?.isConnected) {
     byId("filters").reset();
     showEvents();
   }
+  // Its rows must be there first, or the page is too short to scroll it to the top.
+  event.node.fill();
   event.node.open = true;
+  event.node.firstChild.focus({ preventScroll: true });
   event.node.scrollIntoView();
 }
 
 function heading(event) {
-  if (event.tokens) return `${grouped(event.tokens[0])} to ${grouped(event.tokens[1])} tokens`;
-  return event.by === "model" ? `Written by the model: ${event.title || "notes"}` : "For the host's own compaction";
+  if (event.id === "now") return "What the context holds at the end";
+  const after = `after po:${event.at}`;
+  if (event.by === "host") return `The host's own compaction of about ${grouped(event.tokens[0])} tokens, ${after}`;
+  if (event.tokens) return `${grouped(event.tokens[0])} to ${grouped(event.tokens[1])} tokens, ${after}`;
+  if (event.by === "model") return `Written by the model: ${event.title || "notes"}, ${after}`;
+  return `For the host's own compaction, ${after}`;
 }
 
-function row([number, fate]) {
+function row([number, fate, tokensKept, quote]) {
   const entry = data.entries[number];
+  const isPart = tokensKept !== null && tokensKept < entry.tokens;
+  const size = isPart ? `${grouped(tokensKept)} of ${grouped(entry.tokens)}` : grouped(entry.tokens);
   const cells = [["ref", `po:${number}`], [`fate ${fate}`, fate], ["kind", entry.kind], ["what", entry.what]];
-  const summary = [...cells, ["size", grouped(entry.tokens)]].map(([name, text]) => element("span", name, text));
-  return expandable("item", summary, () => [element("pre", "", entry.text)]);
+  const summary = [...cells, ["size", size]].map(([name, text]) => element("span", name, text));
+  return expandable("item", summary, () => {
+    const original = element("pre", "", entry.text);
+    if (!quote) return [original];
+    return [element("h3", "", "In the checkpoint"), element("pre", "quote", quote), element("h3", "", "The original"), original];
+  });
 }
 
 function rows(fates) {
@@ -106,23 +142,22 @@ function showEvents() {
     const matches = `po:${number}` === text || holds(entry.what) || holds(entry.text);
     return matches && (!fate || itsFate === fate) && (!kind || entry.kind === kind);
   };
-  const nodes = data.events.flatMap((event) => {
+  const nodes = events.flatMap((event) => {
     const fates = (event.fates ?? []).filter(passes);
     const showsCheckpoint = event.text !== undefined && !fate && !kind && holds(event.text);
     if (!fates.length && !showsCheckpoint) return [];
     const counts = FATES.map((name) => [name, fates.filter((item) => item[1] === name).length]);
     const tally = counts.filter(([, count]) => count).map(([name, count]) => `${count} ${name}`);
     const summary = [
-      element("strong", "", event.id ?? "prune"),
-      element("span", "", `${heading(event)}, after po:${event.at}`),
+      element("strong", "", event.id ?? (event.by === "host" ? "host" : "prune")),
+      element("span", "", heading(event)),
       element("span", "count", tally.join(" · ")),
     ];
     const checkpoint = () => expandable("item checkpoint", ["The checkpoint"], () => [element("pre", "", event.text)]);
     event.node = expandable("event", summary, () => [...(showsCheckpoint ? [checkpoint()] : []), ...rows(fates)]);
     return [event.node];
   });
-  const none = data.events.length ? "Nothing matches the filter." : "This session has not been compacted yet.";
-  byId("events").replaceChildren(...(nodes.length ? nodes : [element("p", "empty", none)]));
+  byId("events").replaceChildren(...(nodes.length ? nodes : [element("p", "empty", "Nothing matches the filter.")]));
   if (nodes.length) nodes[0].open = true;
 }
 
@@ -136,3 +171,4 @@ byId("filters").addEventListener("submit", (event) => event.preventDefault());
 showTotals(peak, whole);
 showPlot(peak, whole);
 showEvents();
+window.addEventListener("resize", () => showPlot(peak, whole));

@@ -98,6 +98,8 @@ def _rows_of(line: Message, state: dict[str, Any]) -> Iterator[Row]:
                 del turn_starts[-count:]
             return
     entries = entries_of(line)
+    if not entries and line.get("type") == "compacted":
+        yield Row("", after=chain.last, is_compaction=True)
     if not entries:
         return
     set_day(entries, line.get("timestamp"))

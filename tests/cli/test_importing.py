@@ -1,6 +1,9 @@
 import json
 import os
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -122,3 +125,41 @@ def test_importing_a_compacted_history_continues_its_session(shell, compacted, h
     more = step("Bash", {"command": "ls"}, "a b")
     shell.pageout("import", "-", "--session", "work", stdin=json.dumps(compacted + more))
     assert Session("work").export() == history + more
+
+
+@pytest.fixture
+def large_logs(box):
+    """Enough to be imported by several processes."""
+    paths = []
+    for number in range(6):
+        turns = [codex_says("user", f"turn{number}x{turn} " + "pad " * 1_000) for turn in range(400)]
+        paths.append(append(box.project / f"{number}.jsonl", codex_header(f"thread-{number}"), *turns))
+    return paths
+
+
+def test_a_large_import_keeps_the_order_of_files_and_names_those_that_fail(box, large_logs):
+    plain = [append(box.project / folder / "run.jsonl", {"role": "user", "content": folder}) for folder in "ab"]
+    in_doubt = save(box.project / "doubt.json", [{"role": "assistant", "content": [{"type": "toolRequest"}]}])
+    piped = as_lines([codex_header("piped"), codex_says("user", "Hi")]).decode()
+    status, result = imported(box, *large_logs, large_logs[-1], *plain, "-", in_doubt, stdin=piped)
+    assert [(one["session"], one["added"]) for one in result["sessions"]] == [
+        *[(f"thread-{number}", 400) for number in range(6)],
+        ("thread-5", 0),
+        ("run", 1),
+        ("piped", 1),
+    ]
+    assert (status, [one["file"] for one in result["failures"]]) == (1, [str(plain[1]), str(in_doubt)])
+
+
+def test_a_killed_import_leaves_no_process_and_the_next_one_completes_it(box, large_logs):
+    command = [sys.executable, "-m", "pageout", "import", *map(str, large_logs)]
+    with box.start(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not any(Path(box.env["PAGEOUT_HOME"]).glob("*/*.jsonl")):
+            time.sleep(0.01)
+        process.kill()
+        # The workers share this pipe, so it ends only when they all have.
+        process.communicate(timeout=30)
+    assert imported(box, *large_logs)[0] == 0
+    listed = json.loads(box.pageout("sessions", "--all", "--json").stdout)
+    assert [one["entries"] for one in listed] == [400] * 6
+    assert "po:thread-3:400" in box.pageout("search", "turn3x399", "--all").stdout

@@ -4,9 +4,10 @@ import zipfile
 
 import pytest
 
+from pageout import Session
 from pageout.errors import BadInput
 from pageout.hosts.readers import each_log, logs_in
-from support.host_logs import EXPECTED, SAMPLES, chat, chat_message, history, save, texts
+from support.host_logs import EXPECTED, SAMPLES, catch_up, chat, chat_message, history, save, texts
 
 
 def zipped(path, chats):
@@ -62,3 +63,31 @@ def test_an_old_export_has_its_text_attachments_and_calls_without_ids(tmp_path):
     path = save(tmp_path / "export", [chat("c", *messages)])
     assert history(path) == ["user: (attached a.txt)\nBody", "user: Sum", "call 2-0: repl {}", "result 2-0: 4"]
     assert texts(path, "user") == ["Sum"]
+
+
+@pytest.fixture
+def titled(tmp_path):
+    message = chat_message("1", "human", "Who waters?", files=[{"file_name": "plot.png"}])
+    return save(tmp_path / "export", [chat("c", message) | {"name": "Allotment rota"}])
+
+
+def test_a_chat_keeps_its_title_once_and_the_names_of_its_uploads(titled):
+    assert history(titled) == ["user: (attached plot.png)", "user: Who waters?"]
+    assert catch_up(titled).added == 0
+    assert [info.title for info in Session().sessions()] == ["Allotment rota"]
+    assert len(Session("s").search("allotment").hits) == 1
+
+
+@pytest.mark.parametrize("what", [["s"], ["--text", "Allotment"]])
+def test_a_forgotten_title_does_not_come_back(shell, titled, what):
+    catch_up(titled)
+    shell.pageout("forget", "--yes", *what)
+    catch_up(titled)
+    assert not any("Allotment" in info.title for info in Session().sessions())
+    assert not Session("s").search("allotment").hits
+
+
+def test_the_manifest_says_which_files_to_import(tmp_path):
+    manifest = {"total_files": 1, "data_files": [{"category": "conversations", "export_url": "https://example.com"}]}
+    with pytest.raises(BadInput, match=r"manifest.*conversations-NNN\.zip"):
+        logs_in(save(tmp_path / "manifest.json", manifest))

@@ -15,7 +15,7 @@ from pageout.archive.records import MarkRecord
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry
 from pageout.conversation.kept_out import keeping_out
-from pageout.logs.log import START, Cursor, Log, Row
+from pageout.logs.log import START, TITLE_ROW, Cursor, Log, Row
 
 _UNSUMMARISED = "unsummarised-compactions"
 _BATCH_CHARS = 2 * 2**20
@@ -42,6 +42,7 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
         intake = _Intake(transcript, log)
         for row in log.rows(cursor):
             intake.take(row)
+        intake.take_title()
         draft = intake.draft
         if asdict(cursor) != cursor_before and (transcript.exists or draft.last):
             draft.set_state(cursor_key, asdict(cursor))
@@ -112,6 +113,12 @@ class _Intake:
         known = unsummarised_compactions(self.transcript)
         if head and head not in known:
             self.draft.set_state(_UNSUMMARISED, [*known, head])
+
+    def take_title(self) -> None:
+        """Call it after the rows: a conversation with no entries is not stored."""
+        title = self.log.title()
+        if title and self.draft.head and not self._was_forgotten and not self._was_read(TITLE_ROW):
+            self.draft.add(title, aside=True, row=TITLE_ROW)
 
     def _add(self, entry: Entry, key: str) -> None:
         number = self._archived_under_lost_key(entry, key)

@@ -29,8 +29,9 @@ def each_log(path: Path) -> Iterator[Log]:
             yield from logs
             return
     raise NoConversation(
-        f"{_cause(sample)}. Give it a log of Claude Code, Codex, OpenCode, Gemini CLI or pi, a claude.ai data export, "
-        "or JSON messages in the Anthropic, OpenAI, Gemini, Bedrock Converse or Vercel format."
+        f"{_cause(sample)}. Give it a log of Claude Code, Codex, OpenCode, Gemini CLI, pi, Copilot CLI or Cline, "
+        "a data export of claude.ai or ChatGPT, or JSON messages in the Anthropic, OpenAI, Gemini, Bedrock Converse "
+        "or Vercel format."
     )
 
 
@@ -43,8 +44,10 @@ def _readers() -> Iterator[str]:
     for host in HOSTS:
         if host.reader:
             yield f"{package_of(host.name)}.{host.reader}"
+    yield "pageout.logs.copilot"
     # It streams an export that would be too large to parse whole.
-    yield "pageout.logs.claude_ai"
+    yield "pageout.logs.chat_exports"
+    yield "pageout.logs.cline"
     for host in HOSTS:
         if host.document_reader:
             yield f"{package_of(host.name)}.{host.document_reader}"

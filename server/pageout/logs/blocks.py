@@ -1,11 +1,14 @@
 """Entries for hosts whose logs have shapes of their own. They are archived as Anthropic blocks."""
 
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
+from pageout.logs.days import set_day
 from pageout.wires.anthropic import ANTHROPIC
 from pageout.wires.openai_responses import OPENAI_RESPONSES
 
@@ -27,6 +30,30 @@ def context(words: str) -> Entry:
     """Text in the user role that the user did not type."""
     entry = text("user", words)
     entry.kind = "context"
+    return entry
+
+
+def output(words: str) -> Entry:
+    """A tool's output that answers no call of the model."""
+    entry = text("user", words)
+    entry.kind = "output"
+    return entry
+
+
+def attached(name: str | None, content: str | None = None) -> Entry:
+    """A file that the user attached, with its text where the log holds it."""
+    line = f"(attached {name or 'file'})"
+    if content:
+        return context(f"{line}\n{content}")
+    return context(line)
+
+
+def title(words: Any, timestamp: Any = None) -> Entry | None:
+    """A conversation's title, if the field that should hold it has one."""
+    if not isinstance(words, str) or not words.strip():
+        return None
+    entry = context(words)
+    set_day([entry], timestamp)
     return entry
 
 
@@ -61,7 +88,7 @@ def media(media_type: str, data: str) -> Entry:
         return _entry("user", {"type": "image", "source": source})
     if media_type == "application/pdf":
         return _entry("user", {"type": "document", "source": source})
-    return context(f"(attached {media_type})")
+    return attached(media_type)
 
 
 def is_blank(entry: Entry) -> bool:
@@ -87,6 +114,17 @@ def as_list(content: Any) -> Any:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return content
+
+
+def as_arguments(value: Any) -> Any:
+    """A call's arguments as an object. A log may hold them as JSON text, and some tools take code or plain text."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        parsed = json.loads(value)
+        if isinstance(parsed, dict):
+            return parsed
+    return {"input": value}
 
 
 def project_path(value: Any) -> str | None:

@@ -1,24 +1,18 @@
-"""Read the claude.ai data export: `conversations.json`, or the zip that it comes in."""
+"""Read a chat of the claude.ai data export."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.logs import blocks
 from pageout.logs.days import set_day
-from pageout.logs.documents import array_items
 from pageout.logs.log import START, Cursor, Log, Row, rows_or_skip
-from pageout.logs.sample import ZIP_OPENING, Sample
 from pageout.wires.content import read_content
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
-_FILE = "conversations.json"
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"
 
 
@@ -29,7 +23,7 @@ class ClaudeAiChat(Log):
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         cursor.unreadable = 0
-        if not _is_chat(self.chat):
+        if not is_chat(self.chat):
             cursor.unreadable = 1
             return
         for message in self.chat["chat_messages"]:
@@ -38,44 +32,34 @@ class ClaudeAiChat(Log):
         if isinstance(leaf, str):
             yield Row("", after=leaf)
 
-
-def logs(sample: Sample) -> Iterator[Log]:
-    """A log for each chat, if the file's first item is one. A damaged later chat is counted as unreadable."""
-    for index, chat in enumerate(_chats(sample)):
-        if _is_chat(chat):
-            yield ClaudeAiChat(sample.path, chat["uuid"], chat=chat)
-        elif index == 0:
-            return
-        else:
-            yield ClaudeAiChat(sample.path, f"{sample.path.stem}-{index}", chat=chat)
+    def title(self) -> Entry | None:
+        if not is_chat(self.chat):
+            return None
+        return blocks.title(self.chat.get("name"), self.chat.get("updated_at"))
 
 
-def _is_chat(value: Any) -> bool:
+def is_chat(value: Any) -> bool:
     match value:
         case {"uuid": str(), "chat_messages": list()}:
             return True
     return False
 
 
-def _chats(sample: Sample) -> Iterator[Any]:
-    if sample.opening.startswith(ZIP_OPENING):
-        yield from _zipped_chats(sample)
-    elif sample.opening.startswith(b"["):
-        with sample.path.open(encoding="utf-8-sig") as file:
-            yield from array_items(file)
-    else:
-        yield sample.document
+def log_of(path: Path, chat: Any, spare_name: str) -> Log:
+    """`spare_name` is for a chat that has no id."""
+    if is_chat(chat):
+        return ClaudeAiChat(path, chat["uuid"], chat=chat)
+    return ClaudeAiChat(path, spare_name, chat=chat)
 
 
-def _zipped_chats(sample: Sample) -> Iterator[Any]:
-    try:
-        with zipfile.ZipFile(sample.path) as archive:
-            for name in archive.namelist():
-                if PurePosixPath(name).name == _FILE:
-                    with io.TextIOWrapper(archive.open(name), encoding="utf-8-sig") as file:
-                        yield from array_items(file)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise BadInput(f"The zip cannot be opened ({error}). Download it again, or unpack {_FILE} from it.") from None
+def refuse_manifest(document: Any) -> None:
+    """Raise `BadInput` for the file that a newer export begins with, which only links to the others."""
+    match document:
+        case {"data_files": [{"export_url": _}, *_]}:
+            raise BadInput(
+                "This is the manifest of a claude.ai export, and holds only links. In a browser that is signed in, "
+                "open the export_url of each conversations-NNN.zip in it. Then import those files."
+            )
 
 
 def _rows_of(message: Message) -> Iterator[Row]:
@@ -88,13 +72,20 @@ def _rows_of(message: Message) -> Iterator[Row]:
     yield Row(message["uuid"], entries, after=parent)
 
 
+def _uploads(message: Message) -> Iterator[Entry]:
+    """Of an image or a PDF, the export holds only the name."""
+    names_with_text = set()
+    for attachment in message.get("attachments") or ():
+        names_with_text.add(attachment.get("file_name"))
+        yield blocks.attached(attachment.get("file_name") or "text", attachment.get("extracted_content"))
+    for file in message.get("files") or ():
+        if file.get("file_name") not in names_with_text:
+            yield blocks.attached(file.get("file_name"))
+
+
 def _entries(message: Message) -> Iterator[Entry]:
     role = _ROLES[message["sender"]]
-    for attachment in message.get("attachments") or ():
-        name = attachment.get("file_name") or "text"
-        text = attachment.get("extracted_content") or ""
-        yield blocks.context(f"(attached {name})\n{text}")
-
+    yield from _uploads(message)
     content = message.get("content") or [{"type": "text", "text": message["text"]}]
     unanswered: list[str] = []
     for index, block in enumerate(content):

@@ -16,6 +16,12 @@ def set_day(entries: Iterable[Entry], timestamp: Any) -> None:
         entry.day = day
 
 
+def in_milliseconds(seconds: Any) -> float | None:
+    if isinstance(seconds, int | float):
+        return seconds * _MILLISECONDS_PER_SECOND
+    return None
+
+
 def _local_day(timestamp: Any) -> str:
     try:
         if isinstance(timestamp, str):

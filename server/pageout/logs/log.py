@@ -10,6 +10,8 @@ from pageout.conversation.entry import Entry
 
 START = "^"
 """A value for `Row.after`: the row begins the conversation anew."""
+TITLE_ROW = "title"
+"""The row key of the aside that holds a log's title."""
 
 # What input of a known type but the wrong shape makes a reader raise. BadInput is a ValueError.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
@@ -52,6 +54,10 @@ class Log(ABC):
     @abstractmethod
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         """The rows past `cursor`, which is advanced once they have been yielded."""
+
+    def title(self) -> Entry | None:
+        """The title that the host gave the conversation. It is archived once, as an aside."""
+        return None
 
     def changed_at(self) -> float:
         """When the conversation last changed, in seconds since 1970. At 0, no sweep archives it.

@@ -8,6 +8,7 @@ from typing import cast
 
 from pageout.archive.records import LINK_CHARS, SessionInfo
 from pageout.files import utf8
+from pageout.logs.log import TITLE_ROW
 from pageout.stores.local.folder import is_name_of
 from pageout.stores.local.index import SESSION_TABLES
 from pageout.stores.local.lines import Parsed
@@ -127,7 +128,8 @@ def _index_entry(db: sqlite3.Connection, info: SessionInfo, entry: Parsed, span:
         info.head = number
     if "row" in entry:
         _mark(db, info, "row", entry["row"], number)
-    if kind == "note" or (kind == "user" and not info.title):
+    is_hosts_title = is_aside and entry.get("row") == TITLE_ROW
+    if is_hosts_title or kind == "note" or (kind == "user" and not info.title):
         title = _title(entry["block"])
         if title:
             info.title = title

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from statistics import quantiles
 
+import importing
 import inputs
 from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, ratio_row, row, run, timed, typical
 
@@ -161,30 +162,9 @@ def _check(reply: bytes) -> None:
 
 
 def gigabyte(folder: Path) -> None:
-    store, logs = folder / "store", [folder / f"log-{seed}.jsonl" for seed in range(500)]
-    text = sum(inputs.write_log(log, seed, 2**30 // len(logs)) for seed, log in enumerate(logs))
-    measured = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    measured += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    peaks = []
-    seconds = (
-        timed(
-            lambda: peaks.append(int(run(store, sys.executable, "-c", measured, *PAGEOUT, "import", *map(str, logs))))
-        )
-        / 1_000
-    )
-    size = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
-    row(
-        "Import of 1 GB of logs: memory",
-        f"{peaks[0] / 1_024:.0f} MB, in {seconds:.0f} s",
-        "under 300 MB",
-        peaks[0] < 300 * 1_024,
-    )
-    row(
-        "The store against the unique text",
-        f"{size / 2**20:,.0f} MB: {size / text:.2f}x",
-        "at most 2.5x",
-        size <= 2.5 * text,
-    )
+    store = folder / "store"
+    logs, text_bytes = importing.write_logs(folder, 1_024)
+    importing.print_limits(importing.measure(PAGEOUT, store, logs), 1_024, text_bytes)
     with Client(store) as client:
         client.settle()
         times = [

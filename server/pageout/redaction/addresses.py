@@ -61,7 +61,7 @@ _PLAIN = r"""([^\s"'`\\]{4,200}+)"""
 _BY_LATER_MARKER = {
     "password-stdin": rf"{_ECHO}{_PLAIN}{QUOTE}? ?\|",
     "chpasswd": rf"{_ECHO}[\w.-]{{1,40}}:{_PLAIN}{QUOTE}? ?\|",
-    "htpasswd": rf"htpasswd (?:-\w{{1,8}} ){{0,3}}?-(?=\w{{0,8}}b)\w{{1,8}} (?:\S{{1,200}}+ ){{1,3}}"
+    "passwd -": rf"(?:ht|mosquitto_)passwd (?:-\w{{1,8}} ){{0,3}}?-(?=\w{{0,8}}b)\w{{1,8}} (?:\S{{1,200}}+ ){{1,3}}"
     rf"{QUOTE}?{_PLAIN}{QUOTE}?(?:$|\\+n|(?<=\")[,}}]| [|>&;])",
 }
 _GO_DSN = r"""\w:([^\s"'`\\:]{4,200})@tcp\("""

@@ -64,6 +64,7 @@ _SETTER = lazy_pattern(r"(?i:(?:^|\.)(?:set|with|use)[\w]+|\.[a-z]*(?:password|s
 _TAKES_USER_AND_PASSWORD = lazy_pattern(r"(?i:auth|credentials?)\Z")
 _LOOK_BACK_CHARS = 60
 _MOST_ORDINARY_ITEMS = 4
+_IN_ARN = lazy_pattern(r":secretsmanager:[\w:/-]*\Z")
 _SCHEME_PARAMETER = lazy_pattern("token=")
 _OPENS_CONTAINER = lazy_pattern(rf"(?:[\w.:<>!\[\]]{{0,60}}+[({{]|\w*\[){PREFIX}{QUOTE}")
 _BLOCK_SCALAR = lazy_pattern(r"[|>]-?(?:\n|\\+n)[ ]{1,40}+(?=[^\s\\]{1,200}+(?:$|\\+[n\"]))", re.MULTILINE)
@@ -83,7 +84,7 @@ def labelled_secrets(text: str, lowered: str) -> Iterator[Secret]:
 def _secrets_of_name(text: str, lowered: str, ending: re.Match[str]) -> list[Secret]:
     name = name_before(text, ending.end())
     promise = promise_of(name)
-    if promise is None:
+    if promise is None or _IN_ARN.search(lowered, max(ending.start() - _LOOK_BACK_CHARS, 0), ending.start()):
         return []
     link = _LINK_PATTERN.match(lowered, ending.end())
     if link:

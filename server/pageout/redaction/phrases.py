@@ -24,7 +24,9 @@ _PHRASES = (
 
 # The endings of the names of functions that take a key or a password among their arguments.
 _TAKE_KEY_FIRST = "hmac hmac.new fernet keyspec auth authenticate authenticator credential credentials"
-_TAKE_KEY_LATER = "jwt.sign jwt.verify jwt.encode jwt.decode connect getconnection login bind_s wifi.begin pdo mysqli"
+_TAKE_KEY_LATER = (
+    "jwt.sign jwt.verify jwt.encode jwt.decode connect getconnection login bind_s wifi.begin pdo mysqli sequelize"
+)
 # A pattern that opens with the bracket and looks back is one pass over the text for all of them.
 _AFTER_NAME = "|".join(rf"(?<={re.escape(name)}\()" for name in f"{_TAKE_KEY_FIRST} {_TAKE_KEY_LATER}".split())
 _CALL = lazy_pattern(rf"\((?!\))(?:{_AFTER_NAME})")

@@ -71,13 +71,13 @@ _SENTENCE_WORDS = lazy_pattern(
 )
 _PLAIN_WORD = lazy_pattern(r"[A-Z][a-z]+[:.?]?|[A-Z_]+")
 _MESSAGE_KEY = lazy_pattern(r"[a-z_]+(?:\.[A-Za-z_]+)+")
-_SELECTOR = lazy_pattern(r"[#.][a-z]+(?:-[a-z]+)+|[a-z]*\[[a-z-]+=.*\]")
+_SELECTOR = lazy_pattern(r"[#.][a-z]+(?:(?:-[a-z]+)+|(?:[A-Z][a-z]{3,})+\d?)|[a-z]*\[[a-z-]+=.*\]")
 _PATTERN_OR_FORMAT = lazy_pattern(r"[\\|]|\[.*\]|\(\?|\{.*\}")
 _OPTION_WITH_VALUE = lazy_pattern(r"[a-z_-]{2,}=[a-z_./-]+|(?:env|file|fd):[\w./-]+")
 _BASE64 = lazy_pattern(r"(?=.*[a-z])(?=.*[G-Z])(?!ssh|AAAA|MI[IG])[A-Za-z0-9+/]+=*")
 _PREFIXED_ID = lazy_pattern(r"[a-z]{2,}[_-][0-9a-f]{1,12}")
 _PUNCTUATION_OF_CODE = lazy_pattern(r"[()\[\]{}?<>,;]|==.")
-_CALL_OR_FIELDS = lazy_pattern(r"[\w$]+\((?:[a-z_][a-z\d_]*(?:,[a-z]+)*\)?|\))?\Z|.*\(\)=>")
+_CALL_OR_FIELDS = lazy_pattern(r"[\w$]+\((?:[a-z_][a-z\d_]*(?:,[a-z]+)*\)?|\))?\Z|.*\(\)=>|\w+<[A-Z][a-z]*>\Z")
 _CONSTANT = lazy_pattern(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 # Words with digits or a symbol, as people make up passwords: hunter2, Summer2024!, P@ssw0rd.
 _MADE_UP = lazy_pattern(

@@ -18,6 +18,7 @@ _NAME_OF_TYPE = lazy_pattern(r"\w*(?:Private|Public|Api|Secret)KeyT?")
 _LEAST_SHARE_OF_WORDS = 0.75
 _STRUCTURED = lazy_pattern(
     r"[A-Za-z]*[A-Z][a-z]{5}[A-Za-z]*\Z|[a-z]{2,}_|[\w$]+\.[A-Za-z]{2}|[A-Za-z]?[a-z]{2}\w*[(<]|.*(?:@0x|[a-z]{3}/[a-z]{3}|://)|\d{4}-"
+    r"|\w+<[A-Z][a-z]*>"
 )
 # Commits and most checksums have other lengths.
 _HEX_KEY = lazy_pattern(r"[0-9a-f]{32}")

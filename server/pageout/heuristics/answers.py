@@ -14,6 +14,8 @@ _ASKS_THE_USER = re.compile(
 )
 _NO_ANSWER = re.compile(
     r"\s*(?:\Z|(?:The u|U)ser (?:dismissed|cancelled the|did not answer|submitted without)|aborted by user"
+    r"|Error: (?:UI not available|No (?:options|questions) provided)"
+    r"|The user did not provide a response|\[user did not respond"
     r'|request_user_input |\[Operation Cancelled\]|\{\s*"answers":\s*\{\s*\}\s*\}\s*\Z)'
 )
 _THE_CALL = r"(?:th(?:is|e) )?(?:tool |exec )?(?:call|use|tool|command|patch|edit|action|execution|permission)"
@@ -27,6 +29,8 @@ _REFUSALS = (
     r"The user rejected permission to use this specific tool call(?: with the following feedback:(?P<opencode>.*))?",
     # Gemini CLI
     r"\[Operation Cancelled\] Reason: User denied execution",
+    # Hermes
+    r'\{"output": "", "exit_code": -1, "error": "BLOCKED: User denied ',
     # Codex, pi's extensions, and loops that word their own
     rf"(?i:(?:(?:the )?user (?:has )?{_REFUSED}(?: {_THE_CALL}[\w ]{{0,40}})?"
     rf"|(?:{_THE_CALL} (?:was )?)?{_REFUSED} by (?:the )?user)"
@@ -89,13 +93,13 @@ def holds_users_words(tool: str, result: Entry) -> bool:
     """Whether a result of this tool is something that the user said."""
     if is_refusal(result, tool):
         return bool(reason_for_refusal(result))
-    return asks_the_user(tool) and not result.failed and not _NO_ANSWER.match(result.text)
+    return asks_the_user(tool) and not result.failed and not _NO_ANSWER.match(_response_in(result.text))
 
 
 def answers_to(arguments: Any, result: Entry) -> list[Answer]:
     """Each question of a call with its answer. A reply of an unknown form is one answer to all of them."""
     questions = _questions(arguments)
-    text = _CLOSING_ADVICE.sub("", _HOST_ADDITION.sub("", result.text)).strip()
+    text = _CLOSING_ADVICE.sub("", _HOST_ADDITION.sub("", _response_in(result.text))).strip()
     replies = _replies_in_json(questions, text) or _replies_in_quotes(questions, text)
     if not replies:
         return [Answer(" ".join(map(_wording, questions)) + _options(questions, text), text)]
@@ -103,6 +107,14 @@ def answers_to(arguments: Any, result: Entry) -> list[Answer]:
     for index, words in replies.items():
         answers.append(Answer(_wording(questions[index]), words, _meaning(questions[index], words)))
     return answers
+
+
+def _response_in(text: str) -> str:
+    """Hermes wraps the response in JSON that repeats the question."""
+    try:
+        return str(json.loads(text)["user_response"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return text
 
 
 def _questions(arguments: Any) -> list[dict[str, Any]]:
@@ -119,7 +131,7 @@ def _as_question(value: Any) -> dict[str, Any]:
 
 
 def _wording(question: dict[str, Any]) -> str:
-    return str(question.get("question") or next(strings(question), ""))
+    return str(question.get("question") or question.get("prompt") or next(strings(question), ""))
 
 
 def _replies_in_json(questions: list[dict[str, Any]], text: str) -> dict[int, str]:

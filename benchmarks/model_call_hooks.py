@@ -4,6 +4,7 @@ import json
 import resource
 from pathlib import Path
 
+import opencode_check
 from measuring import PAGEOUT, row, run, typical
 
 MOST_MS = 100
@@ -31,7 +32,11 @@ def gemini_payload(folder: Path) -> dict:
     return {"session_id": "session", "transcript_path": str(log), "llm_request": {"messages": messages}}
 
 
-HOOKS = {("gemini", "BeforeModel"): gemini_payload}
+HOOKS = {
+    ("gemini", "BeforeModel"): gemini_payload,
+    ("kilo", "check"): opencode_check.version1_payload,
+    ("opencode", "check"): opencode_check.version2_payload,
+}
 
 
 def model_call_hooks(folder: Path) -> None:

@@ -23,6 +23,7 @@ CONFIGS = {
     "claude-desktop": (f"{DESKTOP}/claude_desktop_config.json", MINE % "mcpServers"),
     "codex": (".codex/config.toml", '\ufeff# my servers\r\n[mcp_servers.mine]\r\ncommand = "x" # hunter2\r\n'),
     "opencode": (".config/opencode/opencode.jsonc", MINE % "mcp"),
+    "kilo": (".config/kilo/kilo.jsonc", MINE % "mcp"),
     "gemini": (".gemini/settings.json", MINE % "mcpServers"),
     "pi": (".pi/agent/mcp.json", MINE % "mcpServers"),
     "hermes": (".hermes/config.yaml", "\ufeff# my servers\r\nmcp_servers:\r\n  mine: {command: x} # hunter2\r\n"),

@@ -15,6 +15,8 @@ PROGRAMS = {
     "claude-code": "@anthropic-ai/claude-code-*/claude",
     "codex": "@openai/codex-*/vendor/*/bin/codex",
     "opencode": "opencode-*/bin/opencode",
+    "opencode2": "@opencode/cli-*/bin/opencode",
+    "kilo": "@kilocode/cli-*/bin/kilo",
     "gemini": "@google/gemini-cli/bundle/gemini.js",
     "mcpb": "@anthropic-ai/mcpb/dist/cli/cli.js",
     "inspector": "@modelcontextprotocol/inspector/cli/build/cli.js",

@@ -30,6 +30,8 @@ HOSTS = (
     KnownHost("claude-code", reader="log"),
     KnownHost("claude-desktop", client_names=("claude-ai",)),
     KnownHost("codex", client_names=("codex-mcp-client",), reader="log"),
+    # Before OpenCode, whose reader would take its database too.
+    KnownHost("kilo", reader="log"),
     KnownHost("opencode", reader="log.database", document_reader="log.export"),
     KnownHost("gemini", client_names=("gemini-cli", "gemini-cli-mcp-client"), document_reader="log"),
     KnownHost("pi", reader="log"),

@@ -138,3 +138,74 @@ def test_a_view_in_the_form_of_the_first_release_is_made_again(user):
     saved.write_bytes((15).to_bytes(4) + bytes(range(128, 256)))
     user.env["PAGEOUT_AUTO_COMPACT"] = "off"
     assert RULE in json.dumps(view_of(user, history(15)))
+
+
+def hook(user, event, **payload):
+    return user.pageout("hook", "opencode", event, stdin=json.dumps({"session_id": "ses_1", **payload}))
+
+
+def test_the_check_sees_only_what_is_sent_and_notices_all_that_makes_a_view_due(user):
+    def holds(*new):
+        sent = reply["view"]["messages"]
+        ran = hook(user, "check", stamp=reply["stamp"], messages=[*sent, *new], replaced=len(sent))
+        assert not re.search(r" (pydantic|tiktoken|mcp|anthropic|pageout.session)$", ran.stderr, re.MULTILINE)
+        return json.loads(ran.stdout) == {}
+
+    user.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    opencode_store(user.env["OPENCODE_DB"], {"ses_1": history(14)})
+    reply = json.loads(hook(user, "request", messages=history(14)).stdout)
+    assert holds(step(14))
+    assert not holds(*map(step, range(14, 28)))
+
+    user.pageout("forget", "--text", "ledger table", "--yes")
+    assert not holds()
+    reply = json.loads(hook(user, "request", messages=history(14)).stdout)
+    assert holds()
+
+    del user.env["PYTHONPROFILEIMPORTTIME"]
+    with chat_client(user, SERVE, user.project, "opencode") as client:
+        client.text("compact", session="opencode:ses_1")
+    assert not holds()
+
+
+@pytest.mark.parametrize("loaded_at", [(1,), (12,), (15,), (1, 8), (1, 16), (15, 16)])
+def test_a_skill_is_there_once_and_whole_wherever_it_was_loaded(user, loaded_at):
+    rules = "\n".join(f"Tidying rule {number} is to sort shelf {number}." for number in range(150))
+    skill = f'<skill_content name="tidy">\n{rules}\n</skill_content>'
+    messages = history(14)
+    for place in loaded_at:
+        tool = opencode_tool(f"skill{place}", input={"name": "tidy"}, output=skill) | {"tool": "skill"}
+        messages.insert(place, opencode_message(f"s{place}", "assistant", tool))
+    sent = json.dumps(view_of(user, messages))
+    assert json.dumps(skill) in sent
+    assert sent.count("Tidying rule 75 ") == 1
+
+
+def test_opencode_2_keeps_its_standing_messages_and_a_providers_own_result(user):
+    def said(role, text, **fields):
+        return {"role": role, "content": [{"type": "text", "text": text}], **fields}
+
+    def use(name, output, **fields):
+        names = {"id": name, "name": "shell", **fields}
+        result = {"type": "tool-result", **names, "result": {"type": "text", "value": output}}
+        return {"type": "tool-call", **names, "input": {"command": name}}, result
+
+    messages = [
+        said("user", "<system-reminder>\nYou are in Plan mode.", id="plan"),
+        said("user", RULE, id="ask", metadata={}),
+        said("system", "The date has changed."),
+        said("user", "<system-reminder>\nYou are NO LONGER in Plan mode.", id="build"),
+    ]
+    for number in range(14):
+        asked, result = use(f"call{number}", step(number)["parts"][0]["state"]["output"])
+        messages += [
+            {"id": f"m{number}", "role": "assistant", "content": [asked]},
+            {"role": "tool", "content": [result]},
+        ]
+    searched = list(use("web", "Found it.", providerExecuted=True, providerMetadata={"anthropic": {"x": 1}}))
+    messages += [{"id": "web", "role": "assistant", "content": searched}, said("user", "Go", id="go", metadata={})]
+
+    view = json.loads(hook(user, "request", version=2, model="m", usage={}, messages=messages).stdout)["view"]
+    assert view["through"] == "go"
+    assert [message["same"] for message in view["messages"] if "same" in message] == [[2], [3]]
+    assert searched in [message.get("content") for message in view["messages"]]

@@ -1,34 +1,42 @@
-"""Where OpenCode keeps its settings and sessions."""
+"""Where OpenCode, or a fork of it, keeps its settings and sessions."""
 
 import os
+from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pageout.hosts.opencode.log import database
-from pageout.logs.log import Log
-from pageout.logs.sample import Sample
+from pageout.hosts.opencode.product import Product
+
+if TYPE_CHECKING:
+    from pageout.logs.log import Log
 
 
-def config_folder() -> Path:
+def config_folder(product: Product) -> Path:
     # OpenCode uses the XDG folders on macOS and Windows too.
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", product.name)
 
 
-def databases() -> list[Path]:
+def databases(product: Product) -> list[Path]:
     """The database that the user chose, or else that of each release channel."""
-    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "opencode")
-    chosen = os.environ.get("OPENCODE_DB")
+    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", product.name)
+    chosen = os.environ.get(product.variable("DB"))
     if chosen:
         paths = [folder / chosen]
     else:
-        paths = list(folder.glob("opencode*.db"))
+        paths = list(folder.glob(f"{product.name}*.db"))
         # The stable channel's has the shortest name.
         paths.sort(key=lambda path: len(path.name))
     return [path for path in paths if path.is_file()]
 
 
-def log_of(session: str) -> Log | None:
-    for path in databases():
-        for log in database.logs(Sample(path)):
+def log_of(product: Product, session: str) -> "Log | None":
+    from pageout.logs.sample import Sample
+
+    reader = import_module(product.reader)
+    for path in databases(product):
+        logs: Iterable[Log] = reader.logs(Sample(path))
+        for log in logs:
             if log.session == session:
                 return log
     return None

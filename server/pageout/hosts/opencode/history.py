@@ -6,10 +6,11 @@ from typing import NamedTuple
 from pageout.archive.views.recipe import Kept
 from pageout.conversation.entry import Entry, Message
 from pageout.hosts.opencode.log.messages import entries_of
+from pageout.hosts.opencode.parts import is_reminder, text_part
 from pageout.wires.anthropic import ANTHROPIC
 from pageout.wires.content import without_keys
 
-_INFO_FIELDS = ("role", "sessionID", "time", "agent", "model", "providerID", "modelID")
+_INFO_FIELDS = ("role", "sessionID", "time", "agent", "model", "providerID", "modelID", "editorContext")
 
 
 class _Origin(NamedTuple):
@@ -81,15 +82,6 @@ def new_message(like: Message, number: int, parts: list[Message]) -> Message:
     info = {field: like[field] for field in _INFO_FIELDS if field in like}
     info["id"] = f"msg_pageout_{number}"
     return {"info": info, "parts": parts}
-
-
-def text_part(text: str) -> Message:
-    return {"type": "text", "text": text}
-
-
-def is_reminder(part: Message) -> bool:
-    """Whether a part is one that OpenCode adds to the newest prompt at each request, such as that of plan mode."""
-    return bool(part.get("synthetic")) and part.get("text", "").lstrip().startswith("<system-reminder>")
 
 
 def _without_thinking(messages: Iterable[Message]) -> list[Message]:

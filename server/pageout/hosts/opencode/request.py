@@ -1,12 +1,19 @@
 """The plugin's question before each request: what replaces the beginning of this history?"""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from pageout import limits
+from pageout.archive.forgotten import Forgotten
 from pageout.conversation.entry import Message
 from pageout.hosts import requests
-from pageout.hosts.opencode import finding, sizing
-from pageout.hosts.opencode.history import is_reminder, new_message, text_part
+from pageout.hosts.opencode import finding, sizing, skills
+from pageout.hosts.opencode.check import stamp_of
+from pageout.hosts.opencode.conversation import Conversation, conversation_in
+from pageout.hosts.opencode.history import new_message
+from pageout.hosts.opencode.parts import text_part
+from pageout.hosts.opencode.product import Product
+from pageout.hosts.opencode.version2 import SUMMARY_MARK
 from pageout.hosts.opencode.view import NO_REPLACEMENT, PluginView, Replacement
 from pageout.hosts.sizing import LEAST_FREED
 from pageout.session import Session
@@ -18,21 +25,38 @@ _COMPACTED_THROUGH = "compacted through"
 _LEAST_HANDOFF_CHARS = 4_000
 
 
+def answer(product: Product, payload: Mapping[str, Any]) -> dict[str, Any]:
+    """The reply to the plugin, which sends the whole history."""
+    request = Request(product, payload["session_id"], conversation_in(payload))
+    if payload.get("as_summary"):
+        return request.as_summary()
+    if payload.get("for_summary"):
+        return request.for_summary()
+    return request.for_model()
+
+
 class Request:
-    def __init__(self, name: str, history: list[Message]) -> None:
+    def __init__(self, product: Product, name: str, conversation: Conversation) -> None:
+        history = conversation.history
+        self._product = product
         self._name = name
+        self._conversation = conversation
         self._history = history
-        self._session = Session(name, host="opencode")
+        self._session = Session(name, host=product.name)
+        # Taken before the view is read, so that a change in between is seen at the next check.
+        self._stamp = stamp_of(self._session.store, name)
         self._settings, self._factor = self._session.settings, sizing.factor_for(history)
         self._saved = PluginView(self._session, history)
         self._view = self._saved.load()
         self._line: str | None = None
 
     def for_model(self) -> dict[str, Any]:
+        if not self._history:
+            return self._reply()
         if not self._view.covered and any(part["type"] == "compaction" for part in self._history[0]["parts"]):
             self._saved.put_in_front(self._handoff())
             self._take_new_view()
-            self._line = "The checkpoint is back after OpenCode's summary."
+            self._line = f"The checkpoint is back after {self._product.title}'s summary."
         options = requests.take(self._session)
         budget = max(1, round(self._settings.budget_tokens / self._factor))
         if options is not None:
@@ -53,6 +77,18 @@ class Request:
             self._view = Replacement(len(self._history), [handoff])
         return self._reply()
 
+    def as_summary(self) -> dict[str, Any]:
+        """What OpenCode 2 stores in place of its own summary. It hands the metadata back with the message."""
+        forgotten = Forgotten(self._session.store)
+        summary = self._handoff()
+        loaded = []
+        for skill in skills.loaded_in(self._history):
+            text = forgotten.remove_from(skill.text)
+            loaded.append({"text": text, "call_ids": skill.call_ids})
+            if text not in summary:
+                summary += f"\n\n{text}"
+        return {"result": {"summary": summary, "metadata": {SUMMARY_MARK: {"skills": loaded}}}}
+
     def _sent(self) -> list[Message]:
         return [*self._view.messages, *self._history[self._view.covered :]]
 
@@ -71,10 +107,7 @@ class Request:
         return None
 
     def _is_due(self) -> bool:
-        if not self._settings.auto_compact or self._view.covered == len(self._history):
-            return False
-        size = sizing.message_tokens(self._sent(), len(self._view.messages), self._factor)
-        return size >= self._settings.trigger_tokens
+        return sizing.is_due(self._sent(), len(self._view.messages), self._factor, self._settings)
 
     def _compact(self, **options: Any) -> "Compaction":
         self._catch_up()
@@ -86,41 +119,29 @@ class Request:
     def _handoff(self) -> str:
         self._catch_up()
         # About an eighth of what the context held, so that a small model has room left.
-        chars = min(limits.REPLY_CHARS, max(_LEAST_HANDOFF_CHARS, max(map(sizing.reported, self._history)) // 2))
+        held = max(map(sizing.reported, self._history), default=0)
+        if not held:
+            held = sizing.message_tokens(self._sent(), 0, self._factor)
+        chars = min(limits.REPLY_CHARS, max(_LEAST_HANDOFF_CHARS, held // 2))
         return self._session.handoff(chars)
 
     def _catch_up(self) -> None:
-        log = finding.log_of(self._name)
+        log = finding.log_of(self._product, self._name)
         if log:
-            self._session = Session(self._name, project=log.project, host="opencode", store=self._session.store)
+            self._session = Session(self._name, project=log.project, host=log.host, store=self._session.store)
             self._session.catch_up(log)
 
     def _take_new_view(self) -> None:
+        self._stamp = stamp_of(self._session.store, self._name)
         self._view = self._saved.load()
         self._session.remember(_COMPACTED_THROUGH, self._history[self._view.covered - 1]["info"]["id"])
 
     def _reply(self) -> dict[str, Any]:
-        line = f"Pageout: {self._line}" if self._line else None
-        if self._view is NO_REPLACEMENT:
-            return {"view": {}, "line": line}
-        through = self._history[self._view.covered - 1]["info"]["id"]
-        return {"view": {"through": through, "messages": self._with_reminders()}, "line": line}
-
-    def _with_reminders(self) -> list[Message]:
-        """The view's messages, with the reminders that OpenCode added to the last request that it replaces."""
-        messages = list(self._view.messages)
-        covered = self._history[: self._view.covered]
-        asked = _last_user_message(covered)
-        target = _last_user_message(messages)
-        if asked is None or target is None:
-            return messages
-        reminders = [text_part(part["text"]) for part in covered[asked]["parts"] if is_reminder(part)]
-        messages[target] = {**messages[target], "parts": messages[target]["parts"] + reminders}
-        return messages
-
-
-def _last_user_message(messages: list[Message]) -> int | None:
-    for index in reversed(range(len(messages))):
-        if messages[index]["info"]["role"] == "user":
-            return index
-    return None
+        reply: dict[str, Any] = {"view": {}, "line": None, "stamp": self._stamp}
+        if self._line:
+            reply["line"] = f"Pageout: {self._line}"
+        if self._view is not NO_REPLACEMENT:
+            covered, messages = self._view
+            through = self._history[covered - 1]["info"]["id"]
+            reply["view"] = {"through": through, "messages": self._conversation.for_host(messages, covered)}
+        return reply

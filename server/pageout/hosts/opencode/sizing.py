@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pageout.conversation.entry import Message, strings
 from pageout.hosts.sizing import CLAUDE_FACTOR, OTHER_FACTOR, estimate
+from pageout.settings import Settings
 
 
 def factor_for(messages: Sequence[Message]) -> float:
@@ -15,6 +16,13 @@ def factor_for(messages: Sequence[Message]) -> float:
             case {"role": "user"}:
                 break
     return OTHER_FACTOR
+
+
+def is_due(messages: Sequence[Message], replaced: int, factor: float, settings: Settings) -> bool:
+    """Whether a request has reached the trigger. Its first `replaced` messages are the last compaction."""
+    if not settings.auto_compact or replaced >= len(messages):
+        return False
+    return message_tokens(messages, replaced, factor) >= settings.trigger_tokens
 
 
 def message_tokens(messages: Sequence[Message], measured_from: int, factor: float) -> int:

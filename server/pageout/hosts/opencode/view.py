@@ -8,6 +8,7 @@ from pageout.archive.forgotten import Forgotten
 from pageout.archive.views import Views
 from pageout.archive.views.recipe import Kept
 from pageout.conversation.entry import Entry, Message
+from pageout.hosts.opencode import skills
 from pageout.hosts.opencode.history import PluginHistory
 from pageout.session import Session
 from pageout.wires.anthropic import ANTHROPIC
@@ -43,9 +44,11 @@ class PluginView:
         # OpenCode replaces whole messages, so the view takes in the rest of those that were there when it was made.
         covered, end = self.history.end_of_turn(view.entries_covered, view.seen)
         kept = view.kept + self._as_they_are(range(view.entries_covered, end))
+        rebuilt = self.history.rebuilt(kept, covered)
+        skills.keep_whole(rebuilt, self._stored[:covered])
         forgotten = Forgotten(self._session.store)
         messages = []
-        for message in self.history.rebuilt(kept, covered):
+        for message in rebuilt:
             messages.append({**message, "parts": [_scrub(part, forgotten) for part in message["parts"]]})
         return Replacement(covered, messages)
 

@@ -1,8 +1,9 @@
 """Read OpenCode's live SQLite database, opened read-only."""
 
 import json
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from pageout import limits
 from pageout.conversation.entry import Message
 from pageout.errors import BadInput
+from pageout.hosts.opencode.log import version2
 from pageout.hosts.opencode.log.messages import first_undone, rows_of
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
@@ -19,10 +21,17 @@ from pageout.logs.sample import SQLITE_OPENING, Sample
 
 _MESSAGES = "SELECT time_created, id, data FROM message WHERE session_id = ?1 AND (time_created, id) >= (?2, ?3)"
 _IN_ORDER = " ORDER BY time_created, id"
+# OpenCode 2 has a message's type in a column, and all its content in `data`, which is fetched when its turn comes.
+_MESSAGES_2 = """
+    SELECT seq, id, json_object('role', type, 'time', iif(json_valid(data), json_extract(data, '$.time'), NULL))
+    FROM session_message WHERE session_id = ?1 AND (seq, id) >= (?2, ?3) ORDER BY seq, id
+"""
+_SAVED_SHELL_OUTPUT = re.compile(r"; full output saved to [^\n]*[/\\]shell[/\\](\w+)[/\\](sh_\w+\.out)\]")
 
 
 class _StoredMessage(NamedTuple):
     created: int
+    """Its time, or in OpenCode 2 its number."""
     id: str
     info: Message
 
@@ -30,6 +39,8 @@ class _StoredMessage(NamedTuple):
 @dataclass(frozen=True)
 class OpenCodeDatabase(Log):
     host = "opencode"
+    sessions_table = "session"
+    messages_query = _MESSAGES + _IN_ORDER
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         with _connect(self.path) as database:
@@ -47,14 +58,14 @@ class OpenCodeDatabase(Log):
 
     def _unread(self, database: sqlite3.Connection, cursor: Cursor) -> list[_StoredMessage]:
         """The messages after the cursor that are not undone. If one before it was undone, all from the start."""
-        revert = database.execute("SELECT revert FROM session WHERE id = ?", [self.session]).fetchone()
+        revert = database.execute(f"SELECT revert FROM {self.sessions_table} WHERE id = ?", [self.session]).fetchone()
         if revert is None:
-            raise BadInput(f"OpenCode's store has no session {self.session}. `opencode session list` names them.")
+            raise BadInput(f"The host's store has no session {self.session}. `{self.host} session list` names them.")
         undone = first_undone(_parse_object(revert[0]))
         created, last_read = cursor.state.get("message", (-1, ""))
         messages = []
         ids = []
-        for time, message_id, data in database.execute(_MESSAGES + _IN_ORDER, [self.session, created, last_read]):
+        for time, message_id, data in database.execute(self.messages_query, [self.session, created, last_read]):
             messages.append(_StoredMessage(time, message_id, _info(data)))
             ids.append(message_id)
         if last_read:
@@ -73,31 +84,75 @@ class OpenCodeDatabase(Log):
     def _rows_of(
         self, database: sqlite3.Connection, message: _StoredMessage, chain: Chain, finished: bool
     ) -> list[Row]:
-        found = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message.id])
-        parts = [self._with_whole_output(json.loads(data)) for (data,) in found]
-        info = {**message.info, "id": message.id, "time": {"created": message.created}}
-        return rows_of({"info": info, "parts": parts}, chain, finished)
+        whole = self._read(database, message)
+        for part in whole["parts"]:
+            self._restore_output(part)
+        return rows_of(whole, chain, finished)
 
-    def _with_whole_output(self, part: Any) -> Any:
-        """A part with the output that OpenCode saved to a file, in place of the cut one."""
-        match part:
-            case {"state": {"output": str(), "metadata": {"outputPath": str(named)}}}:
-                # Only the name is taken from the part, so that it cannot point at any other file.
-                path = self.path.parent / "tool-output" / PureWindowsPath(named).name
-                with suppress(OSError, ValueError):
-                    if path.stat().st_size <= limits.ENTRY_CHARS:
-                        part["state"]["output"] = path.read_bytes().decode(errors="replace")
-        return part
+    def _read(self, database: sqlite3.Connection, message: _StoredMessage) -> Message:
+        found = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message.id])
+        info = {**message.info, "id": message.id, "time": {"created": message.created}}
+        return {"info": info, "parts": [json.loads(data) for (data,) in found]}
+
+    def _restore_output(self, part: Any) -> None:
+        """Put the output that OpenCode saved to a file in place of the cut one."""
+        saved = _saved_output(part)
+        if saved is None:
+            return
+        path = self.path.parent / saved
+        with suppress(OSError, ValueError):
+            if path.stat().st_size <= limits.ENTRY_CHARS:
+                part["state"]["output"] = path.read_bytes().decode(errors="replace")
+
+
+class OpenCode2Database(OpenCodeDatabase):
+    sessions_table = "session_v2"
+    messages_query = _MESSAGES_2
+
+    def _read(self, database: sqlite3.Connection, message: _StoredMessage) -> Message:
+        [text] = database.execute("SELECT data FROM session_message WHERE id = ?", [message.id]).fetchone()
+        data = json.loads(text)
+        if message.info["role"] == "assistant" and not data.get("content"):
+            # A reply's parts have rows of their own until it ends.
+            found = database.execute(
+                "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal", [message.id]
+            )
+            data["content"] = [json.loads(part) for (part,) in found]
+        return version2.message_of({**data, "id": message.id, "type": message.info["role"]})
 
 
 def logs(sample: Sample) -> Iterator[Log]:
     """A log for each session, if the file is a database."""
+    # An upgrade copies sessions to the new tables, where they go on.
+    return logs_of(sample, [OpenCode2Database, OpenCodeDatabase])
+
+
+def logs_of(sample: Sample, kinds: Sequence[type[OpenCodeDatabase]]) -> Iterator[Log]:
+    """A log for each session, of the first of these kinds whose table has it."""
     if not sample.opening.startswith(SQLITE_OPENING):
         return
+    found: dict[str, Log] = {}
     with _connect(sample.path) as database:
-        sessions = database.execute("SELECT id, directory FROM session" + _IN_ORDER).fetchall()
-    for name, folder in sessions:
-        yield OpenCodeDatabase(sample.path, str(name), blocks.project_path(folder))
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        present = [kind for kind in kinds if kind.sessions_table in tables]
+        if not present:
+            raise sqlite3.OperationalError("it has no table of sessions")
+        for kind in present:
+            for name, folder in database.execute(f"SELECT id, directory FROM {kind.sessions_table}" + _IN_ORDER):
+                found.setdefault(name, kind(sample.path, str(name), blocks.project_path(folder)))
+    yield from found.values()
+
+
+def _saved_output(part: Any) -> Path | None:
+    """Where in the host's folder a cut output is whole. A part gives only names, so it cannot point at other files."""
+    match part:
+        case {"state": {"output": str(), "metadata": {"outputPath": str(named)}}}:
+            return Path("tool-output", PureWindowsPath(named).name)
+        case {"tool": "shell", "state": {"output": str(output), "metadata": {"truncated": True}}}:
+            notices = _SAVED_SHELL_OUTPUT.findall(output)
+            if notices:
+                return Path("shell", *notices[-1])
+    return None
 
 
 @contextmanager

@@ -4,13 +4,11 @@ from typing import Any
 
 from pageout.conversation.entry import Entry, Message
 from pageout.heuristics.actions import own_tool
+from pageout.hosts.opencode.product import SESSION_MARK
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
 from pageout.logs.days import set_day
 from pageout.logs.log import Row
-
-SESSION_MARK = "opencode:"
-"""Sets the `session` argument that Pageout's plugin adds to a call apart from one that the model wrote."""
 
 _ROLES = {"user": "user", "assistant": "assistant"}
 

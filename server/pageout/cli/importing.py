@@ -147,8 +147,8 @@ def import_logs(sources: tuple[str, ...], session: str | None, format: str | Non
 
     FILE is a log of Claude Code, Codex, OpenCode, Gemini CLI, pi, Copilot CLI or Cline, a data export of claude.ai or
     ChatGPT, or messages in any format that --format lists. The format is told from the content. Give - for standard
-    input, or claude-code, codex, opencode, gemini, pi, copilot or cline for all of that host's logs. Importing again
-    adds only what is new.
+    input, or claude-code, codex, opencode, kilo, gemini, pi, copilot or cline for all of that host's logs. Importing
+    again adds only what is new.
 
     Exits with 1 if a file could not be imported. The other files are still imported.
 

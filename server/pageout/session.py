@@ -4,6 +4,7 @@ import copy
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -229,6 +230,13 @@ class Session:
         """Archive what is new in a host's log."""
         self._head = 0
         return self._with(lambda transcript: catch_up(transcript, log))
+
+    def import_log(self, log: Log) -> CaughtUp:
+        """Archive what is new in a host's log, and make it searchable. It is faster than doing so in two steps."""
+        from pageout.search.word_index import update_words
+
+        self._head = 0
+        return self._with(lambda transcript: catch_up(transcript, log, partial(update_words, transcript)))
 
     def index_words(self) -> None:
         """Do now what the next search would have to do first."""

@@ -1,5 +1,6 @@
 """Archive the part of a host's log that is new."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -20,7 +21,12 @@ from pageout.logs.log import START, TITLE_ROW, Cursor, Log, Row
 _UNSUMMARISED = "unsummarised-compactions"
 _BATCH_CHARS = 2 * 2**20
 _BATCH_ROWS = 2_000
+_MOST_ROWS_KNOWN = 20_000
 FOLLOWS_LOG = "follows log"
+
+
+OnCommit = Callable[[Draft], None]
+"""Gets each batch of entries once it is stored."""
 
 
 class CaughtUp(NamedTuple):
@@ -28,7 +34,7 @@ class CaughtUp(NamedTuple):
     unreadable: int
 
 
-def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
+def catch_up(transcript: Transcript, log: Log, on_commit: OnCommit | None = None) -> CaughtUp:
     """Archive a log's new rows. They are known by key, so an interrupted run is simply repeated."""
     with transcript.writing():
         cursor_key = f"{row_keys.CURSOR_PREFIX}{log.path}"
@@ -39,7 +45,7 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
         reads_from_start = not saved or not log.is_truth
         if reads_from_start and was_forgotten(transcript) and transcript.forgotten.version:
             _mark_forgotten_rows_under_new_keys(transcript, log)
-        intake = _Intake(transcript, log)
+        intake = _Intake(transcript, log, on_commit)
         for row in log.rows(cursor):
             intake.take(row)
         intake.take_title()
@@ -48,7 +54,7 @@ def catch_up(transcript: Transcript, log: Log) -> CaughtUp:
             draft.set_state(cursor_key, asdict(cursor))
         if log.is_truth and draft.last and not follows_log(transcript):
             draft.set_state(FOLLOWS_LOG, True)
-        draft.commit()
+        intake.commit()
     return CaughtUp(draft.last - last_before, cursor.unreadable)
 
 
@@ -74,12 +80,15 @@ def _mark_forgotten_rows_under_new_keys(transcript: Transcript, log: Log) -> Non
 
 
 class _Intake:
-    def __init__(self, transcript: Transcript, log: Log) -> None:
+    def __init__(self, transcript: Transcript, log: Log, on_commit: OnCommit | None) -> None:
         self.transcript = transcript
         self.log = log
         self.draft = Draft(transcript)
         self._heads: dict[str, int] = {}
-        """The head after each row that is not committed yet."""
+        """The head after each recent row, among them all that are not committed yet."""
+        self._committed_rows = 0
+        self._knows_every_row = not transcript.exists
+        self._on_commit = on_commit
         self._expected: list[str] = []
         """The hashes of what a compaction put after its checkpoint, the next one last."""
         self._was_forgotten = was_forgotten(transcript)
@@ -104,7 +113,7 @@ class _Intake:
         if row.key and row.key not in self._heads:
             self._heads[row.key] = self.draft.head
             self.draft.add_record(MarkRecord(type="row", key=row.key, value=self.draft.head))
-        if self.draft.chars > _BATCH_CHARS or len(self._heads) > _BATCH_ROWS:
+        if self.draft.chars > _BATCH_CHARS or len(self._heads) - self._committed_rows > _BATCH_ROWS:
             self._flush()
 
     def _note_compaction(self, key: str) -> None:
@@ -142,10 +151,18 @@ class _Intake:
         """The host's summaries and Pageout's old checkpoints are made of what was forgotten, and are host text."""
         return self._was_forgotten and (entry.kind == "context" or checkpoints.looks_like_one(entry))
 
-    def _flush(self) -> None:
+    def commit(self) -> None:
         self.draft.commit()
+        if self._on_commit:
+            self._on_commit(self.draft)
+
+    def _flush(self) -> None:
+        self.commit()
         self.draft = Draft(self.transcript)
-        self._heads = {}
+        if len(self._heads) > _MOST_ROWS_KNOWN:
+            self._heads = {}
+            self._knows_every_row = False
+        self._committed_rows = len(self._heads)
         progress.report("Reading the host's log")
 
     def _rewind(self, key: str) -> None:
@@ -160,8 +177,8 @@ class _Intake:
         return bool(key) and self._head_after(key) is not None
 
     def _head_after(self, key: str) -> int | None:
-        if key in self._heads:
-            return self._heads[key]
+        if self._knows_every_row or key in self._heads:
+            return self._heads.get(key)
         return self.transcript.head_after_row(key)
 
     def _is_from_compaction(self, entry: Entry) -> bool:
@@ -183,6 +200,7 @@ class _Intake:
         is_own = found.owner is self.transcript
         if not is_own and not self.draft.head:
             self._flush()
+            self._knows_every_row = False
             inherit(self.transcript, found.owner, found.record["at"], found.record)
             self.draft = Draft(self.transcript)
         if self.log.is_truth:

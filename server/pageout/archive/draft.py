@@ -137,12 +137,16 @@ class Draft:
 
     def walk(self, after: int) -> Iterator[Entry]:
         """The branch past one of its entries."""
-        first_drafted = min(self._records, default=self.last + 1)
         for first, last in self.branch.after(after):
-            yield from self.transcript.walk([(first, min(last, first_drafted - 1))])
-            for number in range(max(first, first_drafted), last + 1):
-                if number in self._records:
-                    yield self._drafted_entry(number)
+            yield from self.between(first, last)
+
+    def between(self, first: int, last: int) -> Iterator[Entry]:
+        """The entries with these numbers, on any branch. Those of this draft are not read from the store."""
+        first_drafted = next(iter(self._records), self.last + 1)
+        yield from self.transcript.walk([(first, min(last, first_drafted - 1))])
+        for number in range(max(first, first_drafted), last + 1):
+            if number in self._records:
+                yield self._drafted_entry(number)
 
     def asides(self, kind: Kind, newest: int = 0) -> list[Entry]:
         """The branch's asides of one kind, oldest first. With `newest`, only that many."""

@@ -18,6 +18,7 @@ FORGOTTEN = "[forgotten]"
 _HASH_CHARS = 24
 
 _cache = TextCache[str]()
+_with_keys_sorted = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
 def digest(text: str, length: int = _HASH_CHARS) -> str:
@@ -54,7 +55,7 @@ def _hash(entry: Entry, detail: str) -> str:
 def _content(entry: Entry, detail: str) -> str:
     if entry.kind == "call":
         # Stores and other languages put keys in an order of their own.
-        arguments = json.dumps(redact_arguments(entry.arguments), ensure_ascii=False, sort_keys=True)
+        arguments = _with_keys_sorted(redact_arguments(entry.arguments))
         return entry.tool + without_forgotten(arguments, "arguments")
     if entry.kind == "other":
         # An unknown block's text follows its key order, and its detail holds all of it.

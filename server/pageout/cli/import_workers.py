@@ -1,5 +1,6 @@
 """The processes that import several conversations at once."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -16,14 +17,13 @@ from pageout.session import Session
 MOST_WORKERS = 4
 # Less than this is imported in the time that it takes to start a process.
 _LEAST_BYTES = 8 * 2**20
+# A batch is many small objects with no cycles, which the default would search through again and again.
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def import_log(log: Log, name: str) -> CaughtUp:
     """Archive a conversation and make it searchable."""
-    session = Session(name, project=log.project, host=log.host)
-    caught_up = session.catch_up(log)
-    session.index_words()
-    return caught_up
+    return Session(name, project=log.project, host=log.host).import_log(log)
 
 
 def workers_for(total_bytes: int) -> Executor:
@@ -47,6 +47,7 @@ class _ThisProcess(Executor):
 
 def _start_worker() -> None:
     """A worker ends at once with the command. That is safe: the next import goes on from what was stored."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()
 

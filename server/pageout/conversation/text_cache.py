@@ -1,11 +1,10 @@
 """A cache of what was worked out from a text, for loops that send the same history every turn."""
 
 import os
+from collections import OrderedDict
 from collections.abc import Hashable
 from threading import Lock
 from typing import Generic, TypeVar
-
-from cachetools import FIFOCache
 
 Value = TypeVar("Value")
 
@@ -25,14 +24,14 @@ class TextCache(Generic[Value]):
 
     def __init__(self, most_texts: int = _MOST_TEXTS) -> None:
         # Reading a first-in, first-out cache changes nothing, so a hit needs no lock.
-        self._values: FIFOCache[Hashable, Value] = FIFOCache(most_texts)
+        self._values: OrderedDict[Hashable, Value] = OrderedDict()
+        self._most_texts = most_texts
 
     def get(self, text: str | bytes, variant: Hashable = None) -> Value | None:
-        try:
-            return self._values[hash(text), len(text), variant]
-        except KeyError:
-            return None
+        return self._values.get((hash(text), len(text), variant))
 
     def put(self, text: str | bytes, value: Value, variant: Hashable = None) -> None:
         with _writing:
             self._values[hash(text), len(text), variant] = value
+            if len(self._values) > self._most_texts:
+                self._values.popitem(last=False)

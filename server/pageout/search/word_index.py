@@ -6,6 +6,7 @@ This runs when a search needs it, so that archiving a turn costs no more than th
 from collections.abc import Iterator
 
 from pageout.archive.chunks import KINDS, Chunk, Source
+from pageout.archive.draft import Draft
 from pageout.archive.records import FileChange
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
@@ -22,20 +23,20 @@ def file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def update_words(transcript: Transcript) -> None:
-    """Make all of a session's entries searchable."""
+def update_words(transcript: Transcript, draft: Draft | None = None) -> None:
+    """Make all of a session's entries searchable. A `draft` that was just committed saves reading its entries back."""
     while transcript.info.searchable < transcript.info.last:
-        _add_next_batch(transcript)
+        _add_next_batch(transcript, draft or Draft(transcript))
 
 
-def _add_next_batch(transcript: Transcript) -> None:
+def _add_next_batch(transcript: Transcript, draft: Draft) -> None:
     info = transcript.info
     sources = Sources(transcript)
     chunks: list[tuple[int, str]] = []
     changes: list[FileChange] = []
     through = info.last
     chars = 0
-    for entry in transcript.walk([(info.searchable + 1, info.last)]):
+    for entry in draft.between(info.searchable + 1, info.last):
         for kind, source in sources.of(entry):
             chunks += _chunks(transcript, entry, kind, source)
         if entry.kind == "call":

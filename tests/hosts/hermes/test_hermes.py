@@ -2,11 +2,13 @@
 
 import json
 import sys
+import time
 
 import pytest
 
 from support.chat_route import CHAT_ROUTES
 from support.hermes import Hermes
+from support.real_hosts import TIMEOUT
 from support.scenario import FACT, RULE, write_logs
 from support.scripted_api import Call, Reply, ScriptedApi
 
@@ -125,3 +127,33 @@ def test_hermes_compacts_by_itself_when_pageout_is_gone(tmp_path, api):
     _, after = after_full_window(hermes)
     assert SUMMARY in after.text
     assert "Pageout failed" in (hermes.folder / "logs" / "errors.log").read_text("utf-8")
+
+
+def test_a_subagent_has_no_tools_to_follow_a_checkpoint_so_it_is_only_archived(tmp_path, api):
+    hermes = Hermes(tmp_path, api).install()
+    hermes.pageout("config", "budget_tokens", "2000")
+    hermes.pageout("config", "trigger_tokens", "6000")
+    script = iter([*reads(write_logs(hermes.project, 3)), "They are read."])
+    subagents = []
+
+    def answer_subagent(request):
+        if not request.body.get("tools") or "delegate_task" in json.dumps(request.body["tools"]):
+            return aside(request)
+        subagents.append(request)
+        return next(script)
+
+    def search_once_archived(_):
+        # The subagent runs in the background.
+        deadline = time.monotonic() + TIMEOUT
+        while FACT not in hermes.pageout("search", "heron", check=False).stdout and time.monotonic() < deadline:
+            time.sleep(1)
+        return tool("transcript_search", query="heron", scope="session")
+
+    api.aside = answer_subagent
+    delegate = Reply(calls=[Call("delegate_task", {"goal": "Read the logs."})])
+    widely = tool("transcript_search", query="heron", scope="project")
+    *_, parents = hermes.say(TASK, delegate, search_once_archived, widely, "Done.")
+    assert len(results(subagents[-1])) == 3
+    assert "<pageout-checkpoint" not in subagents[-1].text
+    assert "pageout_compact" not in subagents[-1].text
+    assert [FACT in result["content"] for result in results(parents)[-2:]] == [False, True]

@@ -74,6 +74,7 @@ class Pageout(ContextCompressor):  # type: ignore[misc]
         self._due: str | None = None
         self._is_measured = False
         self._was_just_archived = False
+        self._offers_tools = False
 
     def bind_session_state(self, session_db: Any = None, session_id: str = "") -> None:
         super().bind_session_state(session_db, session_id)
@@ -118,6 +119,7 @@ class Pageout(ContextCompressor):  # type: ignore[misc]
         return list(super().compress(messages, current_tokens, focus_topic, force, memory_context))
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
+        self._offers_tools = True
         return TOOLS
 
     def handle_tool_call(self, name: str, args: dict[str, Any], **kwargs: Any) -> str:
@@ -139,6 +141,9 @@ class Pageout(ContextCompressor):  # type: ignore[misc]
         super().on_session_end(session_id, messages)
 
     def _ask(self, event: str, tokens: int, **fields: Any) -> dict[str, Any]:
+        if not self._offers_tools:
+            # Hermes gives a subagent none of an engine's tools, and a checkpoint's refs are no use without them.
+            return {}
         reply = ask(event, self._session_id, tokens=tokens, reported=self.last_real_prompt_tokens, **fields)
         self._check_at = reply.get("checkAt", tokens + TOKENS_BEFORE_RETRY)
         if "line" in reply:

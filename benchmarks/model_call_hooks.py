@@ -32,7 +32,20 @@ def gemini_payload(folder: Path) -> dict:
     return {"session_id": "session", "transcript_path": str(log), "llm_request": {"messages": messages}}
 
 
+def between_steps_payload(folder: Path) -> dict:
+    """The shims of pi and Hermes send only sizes, and start no process at all on most steps."""
+    log = folder / "pi.jsonl"
+    lines = [{"type": "session", "id": "steps"}]
+    for step in range(STEPS):
+        result = {"role": "toolResult", "toolCallId": f"c{step}", "content": [{"type": "text", "text": OUTPUT}]}
+        lines.append({"type": "message", "message": result})
+    log.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return {"session_id": "steps", "transcript_path": str(log), "tokens": 90_000, "reported": 89_000}
+
+
 HOOKS = {
+    ("pi", "check"): between_steps_payload,
+    ("hermes", "check"): between_steps_payload,
     ("gemini", "BeforeModel"): gemini_payload,
     ("kilo", "check"): opencode_check.version1_payload,
     ("opencode", "check"): opencode_check.version2_payload,
@@ -51,7 +64,7 @@ def _cpu_ms(store: Path, host: str, event: str, stdin: bytes) -> float:
     before = _seconds_of_children()
     reply = run(store, *PAGEOUT, "hook", host, event, stdin=stdin)
     used = _seconds_of_children() - before
-    if json.loads(reply):
+    if json.loads(reply).keys() - {"checkAt"}:
         raise RuntimeError(f"the hook failed, or something was due: {reply!r}")
     return used * 1_000
 

@@ -6,11 +6,13 @@ import pty
 import subprocess
 import sys
 import time
+import uuid
 
 import pytest
 
 from pageout import Session
 from support import host_logs as logs
+from support.histories import stored_bytes
 from support.real_hosts import TIMEOUT, Sandbox, as_json
 from support.stdio import Server
 
@@ -20,7 +22,7 @@ FACT = "The replica port is 6439."
 
 def claude_log(box, session, text, project):
     path = box.home / ".claude" / "projects" / "app" / f"{session}.jsonl"
-    row = {"type": "user", "uuid": text, "parentUuid": None, "cwd": str(project)}
+    row = {"type": "user", "uuid": str(uuid.uuid4()), "parentUuid": None, "cwd": str(project)}
     return logs.append(path, {**row, "message": {"role": "user", "content": text}})
 
 
@@ -132,6 +134,29 @@ def test_what_is_said_while_archiving_is_off_stays_out(box, flags, left):
     log(box, text="Said afterwards.")
     box.pageout("archive")
     assert ONE in archived(box)
+
+
+def test_a_session_that_was_never_swept_can_be_forgotten(box):
+    box.pageout("install", "claude-code")
+    log(box)
+    box.pageout("forget", ONE)
+    log(box, text="Said afterwards.")
+    box.pageout("archive")
+    assert FACT.encode() not in stored_bytes(box.store)
+
+
+def test_a_session_that_the_store_refuses_keeps_no_other_out(box):
+    box.pageout("install", "claude-code")
+    hook(box, log(box, TWO))
+    [archive] = box.store.glob("transcripts/*.jsonl")
+    archive.unlink()
+    archive.mkdir()
+    log(box)
+    assert box.pageout("archive", check=False).returncode == 1
+    archive.rmdir()
+    assert archived(box) == [ONE]
+    box.pageout("archive")
+    assert archived(box) == [ONE, TWO]
 
 
 def test_a_folder_to_leave_out_must_be_a_full_path(box):

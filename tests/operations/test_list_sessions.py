@@ -2,6 +2,7 @@
 
 import pytest
 
+from pageout import Session
 from support import host_logs as logs
 from support.real_hosts import as_json
 from support.stdio import SERVE, Server
@@ -49,6 +50,7 @@ def test_a_host_that_names_its_caller_is_offered_sessions_without_checkpoints(sh
 
 
 def test_another_host_resumes_at_the_end_of_the_log(shell, desktop):
+    Session(NEW).handoff(10_000)
     said(shell, NEW, "2026-05-02", "Stop, roll back")
     assert "Stop, roll back" in desktop.text("checkpoint_read", session=NEW[:8])
     said(shell, NEW, "2026-05-02", "And tell the team")

@@ -8,7 +8,8 @@ from pageout.cli.configuring import change_setting
 from pageout.cli.inputs import sessions_here
 from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput
-from pageout.hosts.sweep import note_settings, sweep
+from pageout.hosts.sweep import sweep
+from pageout.hosts.sweep_state import note_settings
 from pageout.session import Session
 from pageout.settings import Settings, load_settings
 

@@ -48,10 +48,10 @@ def search(
       pageout search "src/app.py:12" --session billing
       pageout search migration --all --role user
     """
-    wait_for_sweep()
     if session is not None and not everywhere:
         searched, scope = stored_session(session), "session"
     else:
+        wait_for_sweep()
         project = sessions_here(everywhere)[0]
         searched, scope = Session(project=project), "project" if project else "all"
     text = sys.stdin.read() if query == ("-",) else " ".join(query)

@@ -8,8 +8,9 @@ from contextlib import suppress
 import click
 
 from pageout.cli.output import json_option, print_json, say
-from pageout.errors import BadInput
+from pageout.errors import BadInput, StoreError
 from pageout.hosts import host_named
+from pageout.hosts.sweep import sweep
 from pageout.session import Session
 
 _MEGABYTE = 2**20
@@ -40,6 +41,9 @@ def forget(session: str | None, text: str | None, keep_out: bool, yes: bool, as_
         raise click.UsageError("Give either a SESSION or --text.")
     if session is not None and not keep_out:
         raise click.UsageError("--no-keep-out goes with --text.")
+    # What a killed host left unread would otherwise be archived after it was to be forgotten.
+    with suppress(StoreError):
+        sweep()
     if session is not None:
         session = Session().other(session).name
     if not yes and sys.stdin.isatty():

@@ -17,6 +17,7 @@ from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
 from pageout.hosts.readers import each_log
+from pageout.hosts.sweep import wait_for_sweep
 from pageout.logs.log import Log
 from pageout.logs.sample import Sample
 from pageout.projects import project_of
@@ -151,6 +152,7 @@ def sessions_here(everywhere: bool = False) -> tuple[str | None, list[SessionInf
 
 def stored_session(name: str | None) -> Session:
     """The session named, by the start of its id at least, or else the project's newest."""
+    wait_for_sweep()
     if name is None:
         project, sessions = sessions_here()
         if not sessions:

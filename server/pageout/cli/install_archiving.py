@@ -5,7 +5,7 @@ import sys
 import click
 
 from pageout.hosts import host_named
-from pageout.hosts.sweep import note_installed
+from pageout.hosts.sweep_state import note_installed
 from pageout.settings import load_settings
 
 

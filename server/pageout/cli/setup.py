@@ -9,7 +9,7 @@ from pageout.cli.install_archiving import archiving_notes, offer_import, start_a
 from pageout.cli.output import json_option, print_json, say
 from pageout.error_log import LoggedError
 from pageout.hosts import HOST_NAMES
-from pageout.hosts.sweep import note_uninstalled
+from pageout.hosts.sweep_state import note_uninstalled
 from pageout.install import plan_for
 from pageout.install.bytecode import compile_bytecode
 from pageout.install.doctor import Diagnosis, diagnose, last_errors, store_problems

@@ -1,33 +1,23 @@
-"""Archive what no hook did: the logs of installed hosts that were killed, or that ran without their hooks.
+"""Archive what no hook did: the logs of installed hosts that were killed, or that ran without their hooks."""
 
-Looking for changed logs only lists files. Reading them is left to a process of its own, so that it holds up no reply.
-"""
-
-import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pageout import files
 from pageout.error_log import log_error
 from pageout.errors import StoreError
 from pageout.hosts import host_named
+from pageout.hosts.archiving import is_archived, is_within, session_of, was_removed
 from pageout.hosts.readers import NoConversation, each_log
-from pageout.hosts.sweep_state import SweepState, changing_state, key_of, read_state
+from pageout.hosts.sweep_process import start_sweep
+from pageout.hosts.sweep_state import EVERYWHERE, SweepState, changing_state, key_of, note_settings, read_state
 from pageout.logs.log import Log
-from pageout.projects import project_of
-from pageout.settings import Settings, default_home, load_settings
-from pageout.stores import default_store
-
-if TYPE_CHECKING:
-    from pageout.session import Session
-
-EVERYWHERE = "*"
-"""Stands for every project, among the folders in which archiving is off."""
+from pageout.session import Session
+from pageout.settings import default_home, load_settings
 
 # After this long no further log is begun. The next sweep goes on from there.
 _SWEEP_SECONDS = 60
@@ -40,56 +30,10 @@ class _ChangedFile(NamedTuple):
     host: str
 
 
-def note_installed(host: str) -> None:
-    """Sweep this host's logs from now on. Installing again keeps the first date."""
-    with changing_state(default_home()) as state:
-        state.installed.setdefault(host, time.time())
-
-
-def note_uninstalled(host: str) -> None:
-    if host in read_state(default_home()).installed:
-        with changing_state(default_home()) as state:
-            state.installed.pop(host, None)
-
-
-def note_settings(settings: Settings) -> SweepState:
-    """Remember where archiving is off, so that what is said meanwhile is not swept up once it is on again."""
-    folders = list(settings.auto_archive_except)
-    if not settings.auto_archive:
-        folders.append(EVERYWHERE)
-    state = read_state(settings.home)
-    if state.turned_off != folders:
-        with changing_state(settings.home) as state:
-            state.note_turned_off(folders)
-    return state
-
-
-def start_sweep() -> subprocess.Popen[bytes] | None:
-    """Start `pageout archive` if a log has changed. It outlives the caller."""
-    settings = load_settings()
-    state = note_settings(settings)
-    if not settings.auto_archive or not state.installed:
-        return None
-    # A worktree may be deleted before its session's log is read.
-    with suppress(FileNotFoundError):
-        project_of(Path.cwd(), default_store(settings.home))
-    if not any(_changed_files(state)):
-        return None
-    return subprocess.Popen(
-        # The flags keep the current folder and PYTHONPATH from shadowing an import.
-        [sys.executable, "-E", "-P", "-m", "pageout", "archive"],
-        # Not the project's folder, which Windows would then refuse to delete.
-        cwd=settings.home,
-        env={**os.environ, "PAGEOUT_HOME": str(settings.home)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-
-
 def wait_for_sweep() -> None:
     """For commands that look across sessions. A long sweep goes on without them."""
+    if not any(_changed_files(read_state(default_home()))):
+        return
     process = start_sweep()
     if process:
         with suppress(subprocess.TimeoutExpired):
@@ -101,6 +45,8 @@ def sweep() -> int:
     from filelock import FileLock, Timeout
 
     settings = load_settings()
+    if not read_state(settings.home).installed:
+        return 0
     files.make_folder(settings.home / "locks")
     with suppress(Timeout), FileLock(settings.home / "locks" / "sweep", timeout=_SWEEP_SECONDS, mode=0o600):
         run = _Sweep(note_settings(settings))
@@ -109,6 +55,8 @@ def sweep() -> int:
         finally:
             with changing_state(settings.home) as state:
                 state.seen = run.state.seen
+        if run.store_fault:
+            raise run.store_fault
         return run.added
     return 0
 
@@ -137,22 +85,33 @@ class _Sweep:
     def __init__(self, state: SweepState) -> None:
         self.state = state
         self.added = 0
+        self.store_fault: StoreError | None = None
         self._deadline = time.monotonic() + _SWEEP_SECONDS
 
     def take_changed_files(self) -> None:
         # Oldest first, so that sessions end up in the order in which they were used.
         for file in sorted(_changed_files(self.state)):
-            with _logging_faults(file.host):
-                for log in each_log(file.path):
-                    if time.monotonic() > self._deadline:
-                        return
-                    with _logging_faults(file.host):
-                        self._take(log, file.host)
-            self.state.seen[key_of(file.path)] = file.changed_at
+            if self._is_late():
+                return
+            try:
+                self._take_file(file)
+            except StoreError as fault:
+                # The file is left for the next sweep. The fault may be of one session only.
+                self.store_fault = fault
+
+    def _take_file(self, file: _ChangedFile) -> None:
+        with _logging_faults(file.host):
+            for log in each_log(file.path):
+                if self._is_late():
+                    return
+                with _logging_faults(file.host):
+                    self._take(log, file.host)
+        self.state.seen[key_of(file.path)] = file.changed_at
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
     def _take(self, log: Log, host: str) -> None:
-        from pageout.hosts.archiving import session_of
-
         key = key_of(log.path, log.session)
         changed_at = log.changed_at()
         if changed_at <= self.state.installed[host] or changed_at == self.state.seen.get(key):
@@ -163,9 +122,7 @@ class _Sweep:
             session.index_words()
         self.state.seen[key] = changed_at
 
-    def _is_wanted(self, session: "Session", log: Log, changed_at: float) -> bool:
-        from pageout.hosts.archiving import is_archived, is_within, was_removed
-
+    def _is_wanted(self, session: Session, log: Log, changed_at: float) -> bool:
         off_then = [folder for folder, turned_on_at in self.state.turned_on.items() if changed_at <= turned_on_at]
         if EVERYWHERE in off_then or is_within(off_then, session, log):
             return False
@@ -174,7 +131,7 @@ class _Sweep:
 
 @contextmanager
 def _logging_faults(host: str) -> Iterator[None]:
-    """One bad log must not keep the others out. It is tried again when it changes. A bad store ends the sweep."""
+    """One bad log must not keep the others out. It is tried again when it changes."""
     try:
         yield
     except NoConversation:

@@ -9,6 +9,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pageout import files
+from pageout.settings import Settings, default_home
+
+EVERYWHERE = "*"
+"""Stands for every project, among the folders in which archiving is off."""
 
 _FILE_NAME = "sweep.json"
 _KEY_CHARS = 16
@@ -57,3 +61,27 @@ def changing_state(home: Path) -> Iterator[SweepState]:
         yield state
         if asdict(state) != before:
             files.write_whole(home / _FILE_NAME, [json.dumps(asdict(state)).encode()])
+
+
+def note_installed(host: str) -> None:
+    """Sweep this host's logs from now on. Installing again keeps the first date."""
+    with changing_state(default_home()) as state:
+        state.installed.setdefault(host, time.time())
+
+
+def note_uninstalled(host: str) -> None:
+    if host in read_state(default_home()).installed:
+        with changing_state(default_home()) as state:
+            state.installed.pop(host, None)
+
+
+def note_settings(settings: Settings) -> SweepState:
+    """Remember where archiving is off, so that what is said meanwhile is not swept up once it is on again."""
+    folders = list(settings.auto_archive_except)
+    if not settings.auto_archive:
+        folders.append(EVERYWHERE)
+    state = read_state(settings.home)
+    if state.turned_off != folders:
+        with changing_state(settings.home) as state:
+            state.note_turned_off(folders)
+    return state

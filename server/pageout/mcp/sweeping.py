@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pageout.error_log import log_error
+from pageout.hosts.sweep_process import start_sweep
 
 # Late enough for the reply that a host is waiting for to go out first.
 _FIRST_DELAY_SECONDS = 0.1
@@ -32,8 +33,6 @@ def _sweep_until(stopped: threading.Event) -> None:
 
 def _sweep(wait: bool) -> None:
     try:
-        from pageout.hosts.sweep import start_sweep
-
         process = start_sweep()
         if process and wait:
             process.wait()

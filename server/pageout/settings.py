@@ -13,6 +13,8 @@ from pageout.errors import BadInput
 from pageout.redaction.custom import fault_of
 
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+_SIZE = re.compile(r"(\d{1,9}(?:\.\d{1,3})?)\s*([km])", re.IGNORECASE)
+_SIZE_UNITS = {"k": 1_000, "m": 1_000_000}
 _EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
 
 
@@ -91,6 +93,8 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
         return _parse_patterns(value, origin)
     if name == "auto_archive_except":
         return _parse_folders(value, origin)
+    if name.endswith("_tokens"):
+        value = in_digits(str(value))
     kind = type(DEFAULTS[name])
     try:
         parsed = _SWITCHES[str(value).lower()] if kind is bool else kind(str(value))
@@ -99,6 +103,14 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
     except (KeyError, ValueError):
         pass
     raise BadInput(f"{origin}: {name} must be {_EXPECTED[kind]}, not {value!r}.")
+
+
+def in_digits(size: str) -> str:
+    """400k as 400000, and 1.5m as 1500000. Other text stays as it is."""
+    short = _SIZE.fullmatch(size.strip())
+    if not short:
+        return size
+    return str(round(float(short[1]) * _SIZE_UNITS[short[2].lower()]))
 
 
 def _parse_patterns(value: Any, origin: str) -> tuple[str, ...]:

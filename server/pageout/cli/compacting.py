@@ -1,8 +1,7 @@
-"""`pageout preview`, `compact` and `replay`."""
+"""`pageout preview` and `compact`."""
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +9,7 @@ import click
 from pageout.archive.catch_up import FOLLOWS_LOG
 from pageout.cli.inputs import (
     Input,
+    Size,
     archive_log,
     current_project,
     format_option,
@@ -18,13 +18,11 @@ from pageout.cli.inputs import (
     scratch_session,
     stored_session,
 )
-from pageout.cli.output import json_option, print_json, print_table, say
+from pageout.cli.output import json_option, print_json, say
 from pageout.cli.preview_chart import print_preview
-from pageout.compaction.sizes import sizes_for_replay
 from pageout.logs.log import Log
 from pageout.protocols import Store
 from pageout.session import Session
-from pageout.settings import load_settings
 
 if TYPE_CHECKING:
     from pageout.operations.compact import Compaction
@@ -33,8 +31,8 @@ if TYPE_CHECKING:
 CANNOT_FIT = 3
 
 Command = Callable[..., None]
-_budget = click.option("--budget", "budget_tokens", type=click.IntRange(1), help="The most tokens afterwards.")
-_trigger = click.option("--trigger", "trigger_tokens", type=click.IntRange(0), help="Change nothing below this size.")
+budget_option = click.option("--budget", "budget_tokens", type=Size(least=1), help="The most tokens afterwards.")
+trigger_option = click.option("--trigger", "trigger_tokens", type=Size(least=0), help="Change nothing below this size.")
 
 
 def _plan_options(command: Command) -> Command:
@@ -48,8 +46,8 @@ def _plan_options(command: Command) -> Command:
             "--mode", type=click.Choice(["auto", "prune"]), help="prune only turns old results into receipts."
         ),
         click.option("--keep-steps", type=click.IntRange(0), help="The newest steps to keep whole. Default: 4."),
-        _trigger,
-        _budget,
+        trigger_option,
+        budget_option,
     ):
         command = option(command)
     return command
@@ -147,46 +145,3 @@ def compact(file: str, session: str | None, as_json: bool, **options: Any) -> No
     print_json(result.structured() if as_json else history.with_messages(result.messages), indent=None)
     say(result.line, err=True)
     sys.exit(CANNOT_FIT if result.status == "cannot_fit" else 0)
-
-
-@click.command()
-@click.argument("log")
-@_budget
-@_trigger
-@click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write the replay as an HTML page."
-)
-@json_option
-def replay(log: str, budget_tokens: int | None, trigger_tokens: int | None, report: Path | None, as_json: bool) -> None:
-    """Work out what Pageout would have saved in a session. Stores nothing.
-
-    LOG is a host's log or messages as JSON; - is standard input. The bill counts input tokens with prompt caching,
-    at the settings cache_read_price and cache_write_price.
-
-    \b
-    Examples:
-      pageout replay ~/.claude/projects/my-project/SESSION.jsonl
-      pageout replay history.json --trigger 32000 --budget 16000 --report replay.html
-    """
-    from pageout.report import savings, write_report
-
-    settings = load_settings()
-    with opened_log(log) as opened:
-        history = read_history(opened)
-    trigger, budget = sizes_for_replay(trigger_tokens, budget_tokens, settings.sizes)
-    with scratch_session(history.name) as session:
-        saved = savings.replay(session, history.messages, history.reserve, trigger, budget, settings, history.logged)
-        if report:
-            write_report(session, report)
-    if as_json:
-        print_json({"trigger_tokens": trigger, "budget_tokens": budget, **vars(saved)})
-        return
-    sizes = f"from {trigger:,} tokens down to {budget:,}"
-    say(f"{saved.calls:,} model calls and {saved.compactions:,} compactions, {sizes}.\n")
-    rows: list[list[object]] = []
-    for label, field in (("peak context", "peak"), ("tokens sent", "sent"), ("bill, in full-price tokens", "bill")):
-        never, paged = (round(getattr(usage, field)) for usage in (saved.never, saved.pageout))
-        rows.append([label, never, paged, f"{1 - paged / never:.1%}" if never else "0.0%"])
-    print_table(["", "never compacting", "with Pageout", "saved"], rows)
-    prices = f"reads at {settings.cache_read_price} and writes at {settings.cache_write_price}"
-    say(f"\nWith cache {prices}, and the same steps either way.")

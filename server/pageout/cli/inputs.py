@@ -23,7 +23,7 @@ from pageout.logs.sample import Sample
 from pageout.projects import project_of
 from pageout.protocols import Connection
 from pageout.session import Session
-from pageout.settings import load_settings
+from pageout.settings import in_digits, load_settings
 from pageout.wires import WIRES, as_messages
 from pageout.wires.parts import with_base64
 
@@ -40,6 +40,19 @@ _BESIDE_MESSAGES = (
 )
 
 format_option = click.option("--format", type=click.Choice(list(WIRES)), help="The messages' format, if in doubt.")
+
+
+class Size(click.IntRange):
+    """A number of tokens, also as 400k."""
+
+    name = "tokens"
+
+    def __init__(self, least: int) -> None:
+        super().__init__(min=least)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        value = in_digits(str(value))
+        return super().convert(value, param, ctx)
 
 
 @contextmanager

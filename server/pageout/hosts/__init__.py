@@ -6,6 +6,7 @@ A host's folder has these files, as far as it needs them:
 - `setup.py`: what `pageout install` changes
 - `finding.py`: where the host keeps its files
 - `log.py` or `log/`: the reader of its logs
+- `usage.py`: the model calls in a log, for `pageout replay`
 """
 
 from importlib import import_module

@@ -32,6 +32,14 @@ class Diagnosis:
     """Each names its fix."""
 
 
+def is_installed(host: str) -> bool:
+    """Whether a host's files hold anything of Pageout's, in working order or not."""
+    try:
+        return bool(edits_for(plan_for(host, replaces_history(host)), installed=False))
+    except PageoutError:
+        return False
+
+
 def diagnose(host: str) -> Diagnosis:
     """Compare a host's files with what `install` would write, and try the server that they name."""
     try:

@@ -14,7 +14,7 @@ TITLE_ROW = "title"
 """The row key of the aside that holds a log's title."""
 
 # What input of a known type but the wrong shape makes a reader raise. BadInput is a ValueError.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
 class Row(NamedTuple):
@@ -76,7 +76,7 @@ def rows_or_skip(cursor: Cursor, convert: Callable[..., Iterable[Row]], *argumen
         for row in rows:
             if not isinstance(row.key, str) or not isinstance(row.after, str | None):
                 raise TypeError("an id is not a string")
-    except _MALFORMED:
+    except MALFORMED:
         cursor.unreadable += 1
         return []
     return rows

@@ -24,6 +24,11 @@ class Usage:
     bill: float = 0.0
     """In tokens at the full input price."""
 
+    def add(self, size: int, bill: float) -> None:
+        self.peak = max(self.peak, size)
+        self.sent += size
+        self.bill += bill
+
 
 @dataclass
 class Savings:
@@ -46,9 +51,7 @@ class _Meter:
 
     def count_call(self) -> None:
         uncached = self.size - self.cached
-        self.usage.peak = max(self.usage.peak, self.size)
-        self.usage.sent += self.size
-        self.usage.bill += self.cached * self.prices.cache_read_price + uncached * self.prices.cache_write_price
+        self.usage.add(self.size, self.cached * self.prices.cache_read_price + uncached * self.prices.cache_write_price)
         self.cached = self.size
 
 

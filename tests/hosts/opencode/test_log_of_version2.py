@@ -52,10 +52,19 @@ def test_a_damaged_message_is_skipped_and_an_undone_one_is_left_out(tmp_path):
     assert catch_up(path).added == 2
 
 
-def test_a_reply_that_has_not_ended_is_read_from_its_parts(tmp_path):
-    unfinished = "assistant", {"time": {"created": 1}, "content": []}
-    path = add_tables(tmp_path / "opencode.db", asked("Go"), unfinished, parts=[{"type": "text", "text": "Looking"}])
+def test_a_reply_may_have_its_parts_in_rows_of_their_own(tmp_path):
+    reply = "assistant", {"content": []}
+    path = add_tables(tmp_path / "opencode.db", asked("Go"), reply, parts=[{"type": "text", "text": "Looking"}])
     assert catch_up(path).added == 2
+
+
+def test_a_reply_waits_until_all_of_its_text_has_come(tmp_path):
+    def archive(text, **time):
+        reply = "assistant", {"time": {"created": 1, **time}, "content": [{"type": "text", "text": text}]}
+        return catch_up(add_tables(tmp_path / "opencode.db", asked("Go"), reply)).added
+
+    assert archive("Look") == 1
+    assert archive("Looking now", streamed=2) == 1
 
 
 def test_kilos_database_is_kilos(tmp_path):

@@ -113,7 +113,7 @@ class OpenCode2Database(OpenCodeDatabase):
         [text] = database.execute("SELECT data FROM session_message WHERE id = ?", [message.id]).fetchone()
         data = json.loads(text)
         if message.info["role"] == "assistant" and not data.get("content"):
-            # A reply's parts have rows of their own until it ends.
+            # Some replies have their parts in rows of their own.
             found = database.execute(
                 "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal", [message.id]
             )

@@ -38,7 +38,10 @@ def _users_parts(stored: Message) -> list[Message]:
 def _models_part(item: Message, time: Message) -> Message:
     if item["type"] == "tool":
         return tool_part(item, item["state"]["input"], _outcome(item["state"]))
-    return {"type": item["type"], "text": item.get("text", ""), "time": {"end": time.get("streamed")}}
+    part = {"type": item["type"], "text": item.get("text", "")}
+    if "streamed" in time:
+        part["time"] = {"end": time["streamed"]}
+    return part
 
 
 def _outcome(state: Message) -> Message:

@@ -69,6 +69,12 @@ def test_each_message_is_its_authors(tmp_path):
     assert texts(path, "user") == ["Weigh these", "Spoken aloud"]
 
 
+def test_a_web_search_has_its_results(tmp_path):
+    groups = [{"entries": [{"title": "Jam", "url": "https://example.com", "snippet": "Boil it"}]}]
+    path = save(tmp_path / "export", [chat("a", a=node("root", "tool", "", metadata={"search_result_groups": groups}))])
+    assert texts(path, "output") == ["Jam https://example.com Boil it"]
+
+
 def test_a_split_zip_gives_every_chat_with_its_title_and_day(shell, tmp_path):
     with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
         for number in range(2):

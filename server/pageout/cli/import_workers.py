@@ -10,6 +10,7 @@ from threading import Thread
 from typing import Any
 
 from pageout.archive.catch_up import CaughtUp
+from pageout.conversation.text_cache import TextCache
 from pageout.logs.log import Log
 from pageout.session import Session
 
@@ -19,6 +20,8 @@ MOST_WORKERS = 4
 _LEAST_BYTES = 8 * 2**20
 # A batch is many small objects with no cycles, which the default would search through again and again.
 _OBJECTS_PER_COLLECTION = 100_000
+# An entry is hashed and then packed, and never seen again.
+_TEXTS_CACHED = 200
 
 
 def import_log(log: Log, name: str) -> CaughtUp:
@@ -46,8 +49,9 @@ class _ThisProcess(Executor):
 
 
 def _start_worker() -> None:
-    """A worker ends at once with the command. That is safe: the next import goes on from what was stored."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    TextCache.most_texts = _TEXTS_CACHED
+    # To end at once with the command is safe: the next import goes on from what was stored.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()
 

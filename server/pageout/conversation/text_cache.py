@@ -8,8 +8,6 @@ from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
-_MOST_TEXTS = 20_000
-
 _writing = Lock()
 if hasattr(os, "register_at_fork"):
     # A child that is forked in the middle of a write would wait for the lock for ever.
@@ -22,10 +20,14 @@ class TextCache(Generic[Value]):
     `variant` tells apart values that depend on more than the text.
     """
 
-    def __init__(self, most_texts: int = _MOST_TEXTS) -> None:
+    most_texts = 20_000
+    """For a cache that names no size. A process that sees no history twice may lower it."""
+
+    def __init__(self, most_texts: int | None = None) -> None:
         # Reading a first-in, first-out cache changes nothing, so a hit needs no lock.
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
-        self._most_texts = most_texts
+        if most_texts is not None:
+            self.most_texts = most_texts
 
     def get(self, text: str | bytes, variant: Hashable = None) -> Value | None:
         return self._values.get((hash(text), len(text), variant))
@@ -33,5 +35,5 @@ class TextCache(Generic[Value]):
     def put(self, text: str | bytes, value: Value, variant: Hashable = None) -> None:
         with _writing:
             self._values[hash(text), len(text), variant] = value
-            if len(self._values) > self._most_texts:
+            if len(self._values) > self.most_texts:
                 self._values.popitem(last=False)

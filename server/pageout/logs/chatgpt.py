@@ -115,7 +115,7 @@ def _entries(key: str, message: Message, answered: str) -> Iterator[Entry]:
         case "assistant", "text" | "multimodal_text" | "code":
             yield blocks.text("assistant", _with_citations(text, metadata))
         case "tool", content_type:
-            output = "\n".join([text, *["(image)"] * _count_images(content)]).strip("\n")
+            output = "\n".join([text, *_search_results(metadata), *["(image)"] * _count_images(content)]).strip("\n")
             if answered:
                 yield blocks.result(answered, output, failed=content_type == "system_error")
             else:
@@ -144,6 +144,13 @@ def _count_images(content: Message) -> int:
             case {"content_type": "image_asset_pointer"}:
                 count += 1
     return count
+
+
+def _search_results(metadata: Message) -> Iterator[str]:
+    """A web search has no content: its results are beside it."""
+    for group in metadata.get("search_result_groups") or ():
+        for found in group.get("entries") or ():
+            yield " ".join(filter(None, map(found.get, ("title", "url", "snippet"))))
 
 
 def _uploads(content: Message, metadata: Message) -> Iterator[Entry]:

@@ -3,10 +3,12 @@
 import json
 import os
 import pty
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
+from contextlib import closing
 
 import pytest
 
@@ -87,6 +89,21 @@ def test_the_sweep_takes_a_killed_hosts_session_and_leaves_the_past(box, host):
     box.pageout("install", host)
     assert as_json(box.pageout("archive", "--json"))["added"] == 1
     assert archived(box) == [ONE]
+
+
+@pytest.mark.parametrize("host", ["opencode", "kilo"])
+def test_of_a_database_the_sweep_takes_only_the_sessions_that_went_on(box, host):
+    path = box.home / ".local" / "share" / host / f"{host}.db"
+    path.parent.mkdir(parents=True)
+    sessions = {name: [logs.opencode_message(f"{name}-1", "user", FACT)] for name in ("ses_old", "ses_new")}
+    logs.opencode_store(path, sessions)
+    box.pageout("install", host)
+    with closing(sqlite3.connect(path)) as database, database:
+        for table in ("message", "part"):
+            database.execute(f"alter table {table} add column time_updated default 1")
+        database.execute("update part set time_updated = ? where message_id = 'ses_new-1'", [time.time() * 1000])
+    box.pageout("archive")
+    assert archived(box) == ["ses_new"]
 
 
 def test_only_installed_hosts_are_swept(box):

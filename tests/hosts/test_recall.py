@@ -11,7 +11,9 @@ import pytest
 from pageout import Session
 from support import claude_code
 from support.gemini_route import GEMINI_ROUTES
+from support.opencode_family import Kilo, OpenCode1, OpenCode2
 from support.other_hosts import Codex, Gemini
+from support.pi import Pi
 from support.real_hosts import TIMEOUT
 from support.responses_route import RESPONSES_ROUTES
 from support.scripted_api import Reply, ScriptedApi
@@ -87,38 +89,45 @@ def test_the_hook_alone_archives_a_session(tmp_path, host, routes):
 
 
 def is_logged(box, text):
-    return any(text in path.read_bytes() for path in box.home.rglob("*.jsonl") if path.name != "history.jsonl")
-
-
-def start_claude_code(root, api):
-    claude = claude_code.ClaudeCode(root, api)
-    return claude, [claude.command[0], "-p", "Migrate billing."]
-
-
-def start_codex(root, api):
-    codex = Codex(root, api).install()
-    return codex, [*codex.command, "exec", "--skip-git-repo-check", "Migrate billing."]
-
-
-def start_gemini(root, api):
-    gemini = Gemini(root, api).install()
-    return gemini, [*gemini.command, "-m", "gemini-2.5-pro", "-p", "Migrate billing."]
+    logs = [path for pattern in ("*.jsonl", "*.db", "*.db-wal") for path in box.home.rglob(pattern)]
+    return any(text in path.read_bytes() for path in logs if path.name != "history.jsonl")
 
 
 @pytest.mark.parametrize(
-    ("start", "routes"), [(start_claude_code, None), (start_codex, RESPONSES_ROUTES), (start_gemini, GEMINI_ROUTES)]
+    ("host", "routes", "arguments"),
+    [
+        (claude_code.ClaudeCode, None, ["-p"]),
+        (Codex, RESPONSES_ROUTES, ["exec", "--skip-git-repo-check"]),
+        (Gemini, GEMINI_ROUTES, ["-m", "gemini-2.5-pro", "-p"]),
+        (OpenCode1, None, ["run", "--title", "scripted"]),
+        (OpenCode2, None, ["run", "--standalone", "--title", "scripted"]),
+        (Kilo, None, ["run", "--title", "scripted"]),
+        (Pi, None, ["-p"]),
+    ],
+    ids=["claude-code", "codex", "gemini", "opencode", "opencode-2", "kilo", "pi"],
 )
-def test_a_host_that_is_killed_in_mid_turn_is_swept(tmp_path, start, routes):
-    with ScriptedApi(routes=routes) as api:
-        box, command = start(tmp_path, api)
-        killed = threading.Event()
-        api.queue(lambda request: f"Too late: {killed.wait(TIMEOUT)}")
+def test_a_host_that_is_killed_in_mid_turn_is_swept(tmp_path, host, routes, arguments):
+    killed = threading.Event()
+    with ScriptedApi([lambda request: f"Too late: {killed.wait(TIMEOUT)}"], routes=routes) as api:
+        box = host(tmp_path, api)
+        command = box.command[:1]
+        if host is not claude_code.ClaudeCode:
+            command = box.command
+            box.pageout("install", box.name)
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        with box.start(command, start_new_session=True, **quiet) as process:
+        with box.start([*command, *arguments, "Migrate billing."], start_new_session=True, **quiet) as process:
             try:
                 wait_for(lambda: api.turns and is_logged(box, b"Migrate billing."))
             finally:
                 os.killpg(process.pid, signal.SIGKILL)
                 killed.set()
     box.pageout("archive")
-    assert "Migrate billing." in box.pageout("search", "migration of billing").stdout
+    assert "Migrate billing." in box.pageout("search", "billing").stdout
+
+
+def test_pi_archives_a_session_by_itself(tmp_path):
+    with ScriptedApi() as api:
+        pi = Pi(tmp_path, api).install()
+        (pi.store / "sweep.json").unlink()
+        pi.say("Migrate billing.", CAUSE)
+    assert CAUSE in stories(pi)

@@ -26,6 +26,12 @@ _MESSAGES_2 = """
     SELECT seq, id, json_object('role', type, 'time', iif(json_valid(data), json_extract(data, '$.time'), NULL))
     FROM session_message WHERE session_id = ?1 AND (seq, id) >= (?2, ?3) ORDER BY seq, id
 """
+# When a session's newest message, or a part of it, was last written.
+_CHANGED_AT = """
+    SELECT max(time_updated, ifnull((SELECT max(time_updated) FROM {parts} WHERE message_id = newest.id), 0))
+    FROM {messages} AS newest WHERE session_id = ? ORDER BY {order} DESC, id DESC LIMIT 1
+"""
+_MILLISECONDS_PER_SECOND = 1_000
 _SAVED_SHELL_OUTPUT = re.compile(r"; full output saved to [^\n]*[/\\]shell[/\\](\w+)[/\\](sh_\w+\.out)\]")
 
 
@@ -41,6 +47,14 @@ class OpenCodeDatabase(Log):
     host = "opencode"
     sessions_table = "session"
     messages_query = _MESSAGES + _IN_ORDER
+    changed_at_query = _CHANGED_AT.format(messages="message", parts="part", order="time_created")
+
+    def changed_at(self) -> float:
+        with _connect(self.path) as database:
+            newest = database.execute(self.changed_at_query, [self.session]).fetchone()
+        if newest is None:
+            return 0.0
+        return float(newest[0]) / _MILLISECONDS_PER_SECOND
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         with _connect(self.path) as database:
@@ -108,6 +122,7 @@ class OpenCodeDatabase(Log):
 class OpenCode2Database(OpenCodeDatabase):
     sessions_table = "session_v2"
     messages_query = _MESSAGES_2
+    changed_at_query = _CHANGED_AT.format(messages="session_message", parts="session_part", order="seq")
 
     def _read(self, database: sqlite3.Connection, message: _StoredMessage) -> Message:
         [text] = database.execute("SELECT data FROM session_message WHERE id = ?", [message.id]).fetchone()

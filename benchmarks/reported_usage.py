@@ -27,7 +27,7 @@ def contexts(log: Log) -> list[list[Call]]:
             estimated += tokens.cost(event)
         elif isinstance(event, HostCompaction):
             found.append([])
-        elif event.size:
+        elif isinstance(event, ModelCall) and event.size:
             if found[-1] and not _continues(found[-1][-1], event):
                 found.append([])
             found[-1].append(Call(event.model, event.size, estimated))

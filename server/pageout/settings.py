@@ -24,6 +24,7 @@ class Settings:
     trigger_tokens: int = 96_000
     budget_tokens: int = 32_000
     auto_compact: bool = True
+    compact_after_pause: bool = True
     auto_archive: bool = True
     auto_archive_except: tuple[str, ...] = ()
     summariser: bool = False

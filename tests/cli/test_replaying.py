@@ -12,7 +12,7 @@ FIXED = 20_000
 GROWTH = 10_000
 
 
-def claude_log(path, project, sizes, *, cold=(), compacts_before=None):
+def claude_log(path, project, sizes, *, cold=(), compacts_before=None, seconds_apart=100):
     """One reply for each size, in two rows. The cache has expired before the calls in `cold`."""
     rows = []
 
@@ -23,16 +23,18 @@ def claude_log(path, project, sizes, *, cold=(), compacts_before=None):
         rows.append({**common, "timestamp": time, **fields})
 
     for index, size in enumerate(sizes):
-        add(100 * index, type="user", message={"role": "user", "content": "Go"})
+        start = seconds_apart * index
+        add(start, type="user", message={"role": "user", "content": "Go"})
         if index == compacts_before:
-            add(100 * index + 75, type="system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+            add(start + 75, type="system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
         read = 0 if index == 0 or index in cold else sizes[index - 1]
         if index == compacts_before:
             read = FIXED
         usage = {"input_tokens": 0, "cache_read_input_tokens": read, "cache_creation_input_tokens": size - read}
+        usage["cache_creation"] = {"ephemeral_5m_input_tokens": size - read}
         for text in ("One", "Two"):
             reply = {"id": f"reply-{index}", "role": "assistant", "model": "claude", "usage": usage}
-            add(100 * index + 80, type="assistant", message={**reply, "content": [{"type": "text", "text": text}]})
+            add(start + 80, type="assistant", message={**reply, "content": [{"type": "text", "text": text}]})
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return str(path)
@@ -68,6 +70,13 @@ def test_the_wait_for_the_hosts_summary_is_told_and_a_malformed_row_is_passed_ov
     text = shell.pageout("replay", log, "--trigger", "40k", "--budget", "5k").stdout
     assert "1 by the host, 1 by Pageout. You waited 75 s for 1 of the host's." in text
     assert "assume the same steps" in text
+
+
+def test_after_a_pause_pageout_compacts_below_the_trigger_unless_that_is_off(shell):
+    log = claude_log(shell.project / "a.jsonl", shell.project, growing(7), cold=range(7), seconds_apart=400)
+    assert replayed(shell, log)["against_host"]["pageout"]["compactions"] == 1
+    shell.pageout("config", "compact_after_pause", "false")
+    assert replayed(shell, log)["bill_against_host"] == 1
 
 
 def test_messages_without_usage_have_no_ratio(shell):

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import threading
-import time
 
 import pytest
 
@@ -14,7 +13,7 @@ from support.gemini_route import GEMINI_ROUTES
 from support.opencode_family import Kilo, OpenCode1, OpenCode2
 from support.other_hosts import Codex, Gemini
 from support.pi import Pi
-from support.real_hosts import TIMEOUT
+from support.real_hosts import TIMEOUT, wait_for
 from support.responses_route import RESPONSES_ROUTES
 from support.scripted_api import Reply, ScriptedApi
 from support.worktrees import add_worktree, git
@@ -29,13 +28,6 @@ def stories(box):
     """Read without a command, since commands sweep."""
     store = Session(home=box.store)
     return " ".join(store.other(info.name).checkpoint_read() for info in store.sessions())
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_claude_code_recalls_a_sibling_worktrees_session_and_codex_resumes_it(tmp_path):

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,13 @@ PROGRAMS = {
 }
 # Only a hung host should reach this, even on a busy machine.
 TIMEOUT = 240
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def host_command(name):

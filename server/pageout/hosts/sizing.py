@@ -12,6 +12,10 @@ LEAST_FREED = 1 / 3
 _BYTES_PER_TOKEN = 4
 
 
+def is_worth_compacting(size: int, budget: int) -> bool:
+    return size - budget >= size * LEAST_FREED
+
+
 def estimate(texts: Iterable[str]) -> int:
     """Roughly Pageout's own count."""
     return sum(len(text.encode(errors="replace")) for text in texts) // _BYTES_PER_TOKEN

@@ -30,7 +30,11 @@ class HostCompaction(NamedTuple):
     """How long the user waited, if the log tells."""
 
 
-Event = ModelCall | HostCompaction | Entry
+class Pause(NamedTuple):
+    """The user's next prompt came after the cache had expired."""
+
+
+Event = ModelCall | HostCompaction | Pause | Entry
 """In a log's order. A model call counts the entries before it."""
 
 

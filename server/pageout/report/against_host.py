@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pageout.compaction.sizes import Sizes, half_of
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.logs.usage import Event, HostCompaction, ModelCall
+from pageout.hosts.sizing import is_worth_compacting
+from pageout.logs.usage import Event, HostCompaction, ModelCall, Pause
 from pageout.report.savings import Usage
 from pageout.settings import Settings
 
@@ -36,14 +37,16 @@ class Comparison:
         return self.pageout.bill / self.host.bill if self.host.bill else 1.0
 
 
-def compare(events: Iterable[Event], sizes: Sizes, prices: Settings) -> Comparison | None:
+def compare(events: Iterable[Event], sizes: Sizes, settings: Settings) -> Comparison | None:
     """None if the log reports no usage."""
-    simulation = _Simulation(sizes, prices)
+    simulation = _Simulation(sizes, settings)
     for event in events:
         if isinstance(event, Entry):
             simulation.add_entry(event)
         elif isinstance(event, HostCompaction):
             simulation.add_host_compaction(event)
+        elif isinstance(event, Pause):
+            simulation.compacts_if_worth_it = settings.compact_after_pause
         elif event.size:
             simulation.add_call(event)
     if not simulation.result.calls:
@@ -73,10 +76,11 @@ def _added(spendings: Sequence[Spending]) -> Spending:
 class _Simulation:
     """Pageout's request grows as the host's did, and misses the cache where the host's did."""
 
-    def __init__(self, sizes: Sizes, prices: Settings) -> None:
+    def __init__(self, sizes: Sizes, settings: Settings) -> None:
         self.result = Comparison(0, Spending(), Spending(), 0, 0.0)
+        self.compacts_if_worth_it = False
         self._sizes = sizes
-        self._prices = prices
+        self._settings = settings
         self._fixed = 0
         """The tokens of a request that are not messages: the system prompt and the tools."""
         self._hosts_size = 0
@@ -96,7 +100,7 @@ class _Simulation:
         self._host_compaction = compaction
         self.result.host.compactions += 1
         # The request for the summary has no usage in the log. It costs at least a read of the cache.
-        self.result.host.add(self._hosts_size, self._hosts_size * self._prices.cache_read_price)
+        self.result.host.add(self._hosts_size, self._hosts_size * self._settings.cache_read_price)
         if compaction.seconds is not None:
             self.result.timed_compactions += 1
             self.result.seconds_waited += compaction.seconds
@@ -118,6 +122,7 @@ class _Simulation:
         self.result.host.add(call.size, self._bill(call, call.size, call.read))
         self.result.pageout.add(self._size, self._bill(call, self._size, cached))
         self._hosts_size, self._new_entries, self._host_compaction = call.size, [], None
+        self.compacts_if_worth_it = False
 
     def _cached(self, call: ModelCall) -> int:
         if self._host_compaction or call.read >= self._hosts_size * _LEAST_READ_IN_A_HIT:
@@ -141,6 +146,8 @@ class _Simulation:
         messages = max(self._size - self._fixed, 0)
         if messages >= self._sizes.trigger:
             return self._sizes.budget
+        if self.compacts_if_worth_it and is_worth_compacting(messages, self._sizes.budget):
+            return self._sizes.budget
         compaction = self._host_compaction
         if compaction and (compaction.is_manual or not self._has_diverged):
             return min(self._sizes.budget, half_of(messages))
@@ -149,8 +156,8 @@ class _Simulation:
     def _bill(self, call: ModelCall, size: int, cached: int) -> float:
         """What is not read from the cache costs what it did in the real call."""
         for_an_hour = min(call.written_for_an_hour, call.written)
-        written = (call.written - for_an_hour) * self._prices.cache_write_price + for_an_hour * _HOUR_WRITE_PRICE
+        written = (call.written - for_an_hour) * self._settings.cache_write_price + for_an_hour * _HOUR_WRITE_PRICE
         unread = call.uncached + call.written
-        price = (call.uncached + written) / unread if unread else self._prices.cache_write_price
+        price = (call.uncached + written) / unread if unread else self._settings.cache_write_price
         cached = min(cached, size)
-        return cached * self._prices.cache_read_price + (size - cached) * price
+        return cached * self._settings.cache_read_price + (size - cached) * price

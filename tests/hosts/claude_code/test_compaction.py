@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -16,6 +17,7 @@ from support.claude_code import (
     pageout,
     work,
 )
+from support.real_hosts import wait_for
 from support.scenario import RULE
 from support.scripted_api import Call, Reply
 
@@ -124,6 +126,38 @@ def test_a_prompt_that_crosses_the_trigger_is_answered_from_the_compacted_histor
     second = claude.say("Which record came last?", "That one.", flags=["--continue"])
     assert_compacted(first.last, second.last)
     assert "Which record came last?" in second.last.text
+
+
+def pause(claude, minutes, after="Done."):
+    """Make all that the host has logged this much older."""
+    (log,) = (claude.home / ".claude" / "projects").rglob("*.jsonl")
+    wait_for(lambda: f'"{after}"' in log.read_text())
+    then = (datetime.now(UTC) - timedelta(minutes=minutes)).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+    with log.open("r+") as file:
+        text = re.sub(r'(?<="timestamp":")[^"]{24}', then, file.read())
+        file.seek(0)
+        file.write(text)
+
+
+def test_a_prompt_compacts_below_the_trigger_once_the_cache_has_expired(claude):
+    claude.configure(budget_tokens=8_000)
+    with claude.window() as window:
+        window.say(RULE, *work("alpha"), "Done.")
+        pause(claude, minutes=4)
+        before = window.say("Still there?", "Yes.").last
+        assert CHECKPOINT not in before.text
+        pause(claude, minutes=6, after="Yes.")
+        assert_compacted(before, window.say("Go on.", "Going.").last)
+
+
+def test_a_pause_compacts_nothing_later_if_the_hosts_compaction_is_off(claude):
+    claude.configure(budget_tokens=8_000)
+    claude.env["DISABLE_AUTO_COMPACT"] = "1"
+    with claude.window() as window:
+        window.say(RULE, *work("alpha"), "Done.")
+        pause(claude, minutes=6)
+        window.say("Go on.", "Going.")
+        assert CHECKPOINT not in window.say("And on.", "Gone.").last.text
 
 
 def test_it_does_not_compact_by_itself_when_that_is_turned_off(claude):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -83,6 +84,25 @@ def test_the_trigger_counts_messages_by_reported_usage_without_the_fixed_part(bo
         for n in (135_000, 137_000)
     ]
     assert due == [None, "trigger"]
+
+
+@pytest.mark.parametrize(
+    ("written", "minutes", "tokens", "is_due"),
+    [
+        ("ephemeral_5m_input_tokens", 6, 90_000, True),
+        ("ephemeral_5m_input_tokens", 6, 86_000, False),
+        ("ephemeral_1h_input_tokens", 50, 90_000, False),
+        ("ephemeral_1h_input_tokens", 61, 90_000, True),
+        ("unknown", 600, 90_000, False),
+    ],
+)
+def test_a_pause_counts_by_the_caches_own_lifetime_if_a_third_would_go(box, written, minutes, tokens, is_due):
+    reply = holding("assistant", {"type": "text", "text": "Hi."})
+    reply["timestamp"] = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
+    reply["message"]["usage"] = {"input_tokens": 40_000, "cache_creation": {written: 1}}
+    log = str(write(box.home / "log.jsonl", prompt("Hello."), reply))
+    answer = hook(box, "claude-code", "check", stdin={"transcript_path": log, "tokens": tokens, "isPrompt": True})
+    assert ("due" in answer) == is_due
 
 
 @pytest.mark.parametrize("event", ["PreCompact", "check"])

@@ -112,11 +112,13 @@ async function recount($, loop) {
   loop.tokens = (await $.session.usage()).context.tokens ?? 0
 }
 
-async function beforeRequest($, loop, unsent) {
+async function beforeRequest($, loop, unsent, isPrompt = false) {
   loop.unsent = unsent
-  if (loop.tokens + JSON.stringify(unsent).length / 2 >= loop.checkAt) {
-    const { due, checkAt } = await ask($, loop, 'check')
-    Object.assign(loop, { due, checkAt: checkAt ?? Infinity })
+  // A prompt may end a pause, in which the cache has expired.
+  const mayBeFree = isPrompt && loop.tokens > 0 && !loop.due && loop.checkAt !== Infinity
+  if (mayBeFree || loop.tokens + JSON.stringify(unsent).length / 2 >= loop.checkAt) {
+    const { due, isFree, checkAt } = await ask($, loop, 'check', { isPrompt })
+    Object.assign(loop, { due, isFree, checkAt: checkAt ?? Infinity })
   }
   loop.restorations = restorations
   if (loop.due && loop.steps >= STEPS_BETWEEN_COMPACTIONS) await lowerThreshold($, loop)
@@ -269,7 +271,7 @@ export function register(on) {
     if (e.turnId === undefined) {
       const loop = await loopOf($)
       await recount($, loop)
-      await beforeRequest($, loop, e.text)
+      await beforeRequest($, loop, e.text, true)
     }
     return next(e)
   })
@@ -283,6 +285,8 @@ export function register(on) {
   on('turn.step', async function* ($, e, next) {
     const loop = await loopOf($, e.agentId)
     await restoreThreshold($, loop)
+    // This request fills the cache again, so a later compaction would not be free.
+    if (loop.isFree) Object.assign(loop, { due: undefined, isFree: false })
     const step = yield* next(e)
     loop.steps += 1
     loop.unsent = undefined

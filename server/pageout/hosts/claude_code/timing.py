@@ -1,4 +1,4 @@
-"""When to compact: at the agent's request, or when the messages reach the trigger by the host's own count."""
+"""When to compact: at the agent's request, at the trigger by the host's own count, or once the cache has expired."""
 
 import time
 from collections.abc import Mapping
@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from pageout.conversation.entry import Message, strings
 from pageout.hosts import requests
+from pageout.hosts.claude_code import prompt_cache
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
-from pageout.hosts.sizing import CLAUDE_FACTOR, estimate
+from pageout.hosts.sizing import CLAUDE_FACTOR, estimate, is_worth_compacting
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor
-from pageout.settings import load_settings
+from pageout.settings import Settings, load_settings
 from pageout.wires.media import is_opaque
 
 if TYPE_CHECKING:
@@ -72,7 +73,16 @@ def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
         limit += fixed_tokens(log.path)
     if tokens >= limit:
         return {"due": "trigger", "checkAt": later}
+    if payload.get("isPrompt") and _is_free_to_compact(log.path, tokens, settings):
+        return {"due": "trigger", "isFree": True, "checkAt": min(limit, later)}
     return {"checkAt": min(limit, later)}
+
+
+def _is_free_to_compact(log: Path, tokens: int, settings: Settings) -> bool:
+    """Once the cache has expired, the next request writes all of it again anyway."""
+    if not settings.compact_after_pause or not prompt_cache.has_expired(log):
+        return False
+    return is_worth_compacting(tokens - fixed_tokens(log), settings.budget_tokens)
 
 
 def request_tokens(payload: Mapping[str, Any]) -> int:

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from pageout.conversation.entry import Message
 from pageout.hosts.claude_code.log.entries import entries_of
+from pageout.hosts.claude_code.prompt_cache import expiry_after, time_of
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log
-from pageout.logs.usage import Event, HostCompaction, ModelCall, events_in, model_call
+from pageout.logs.usage import Event, HostCompaction, ModelCall, Pause, events_in, model_call
 
 _MILLISECONDS_PER_SECOND = 1_000
 
@@ -22,6 +23,7 @@ class _Reader:
         self._replies: set[str] = set()
         """A reply is logged once for each of its blocks."""
         self._last_time = ""
+        self._expiry: datetime | None = None
 
     def events_of(self, row: Message) -> Iterator[Event]:
         if row.get("isSidechain"):
@@ -34,7 +36,13 @@ class _Reader:
         if row["type"] == "assistant" and row["message"]["id"] not in self._replies:
             self._replies.add(row["message"]["id"])
             yield _call(row["message"])
-        yield from entries_of(row, self._log.path)
+        entries = entries_of(row, self._log.path)
+        is_prompt = any(entry.kind == "user" for entry in entries)
+        if row["type"] == "assistant":
+            self._expiry = expiry_after(row)
+        elif is_prompt and self._expiry and time_of(self._last_time) > self._expiry:
+            yield Pause()
+        yield from entries
 
     def _compaction(self, row: Message) -> HostCompaction:
         metadata = row.get("compactMetadata") or {}
@@ -44,7 +52,7 @@ class _Reader:
         # Before a manual one, the time since the last row is mostly the user's own.
         if is_manual or not self._last_time:
             return HostCompaction(is_manual)
-        waited = datetime.fromisoformat(row["timestamp"]) - datetime.fromisoformat(self._last_time)
+        waited = time_of(row["timestamp"]) - time_of(self._last_time)
         return HostCompaction(is_manual, max(waited.total_seconds(), 0))
 
 

@@ -101,3 +101,9 @@ def test_an_old_session_that_goes_on_comes_before_a_newer_one_that_ended(work, o
         os.utime(archive, (1, 1))
     work.compact([user("Hello."), assistant("I deploy today.")])
     assert work.search("deploy", scope="all").hits[0].excerpt == "I deploy today."
+
+
+def test_a_phrase_that_was_said_comes_before_the_name_that_it_spells(work):
+    outputs = [m for n in range(30) for m in step("Bash", {"command": f"c{n}"}, f"net_price = {n}")]
+    work.compact([user("Round the net price down."), *outputs])
+    assert refs(work.search("net price"))[0] == "po:1"

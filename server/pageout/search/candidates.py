@@ -53,16 +53,21 @@ class Candidates:
         """The matches of each word that has any."""
         found = {word: self._of_word(word) for word in words}
         required = [word for word in words if found[word] and not word.is_identifier]
-        capped = [found[word] for word in required if found[word].is_capped]
-        if capped and len(required) > 1:
+        if len(required) > 1:
             # The chunks that have every word must not be missed for their age.
             terms = [word.terms[0] for word in required]
-            complete_prose, _ = self._newest(list(map(said, terms)), require_all=True)
-            complete_others, _ = self._newest(terms, require_all=True)
-            for matches in capped:
-                matches.said = list({*matches.said, *complete_prose})
-                matches.other = list({*matches.other, *complete_others})
+            self._add_complete(list(map(said, terms)), [found[word].said for word in required])
+            self._add_complete(terms, [found[word].other for word in required])
         return {word: matches for word, matches in found.items() if matches}
+
+    def _add_complete(self, terms: list[str], matches: list[list[int]]) -> None:
+        """Add the chunks that hold all the terms to those of their matches that were capped."""
+        capped = [chunk_ids for chunk_ids in matches if len(chunk_ids) >= _MOST_PER_TERM]
+        if not capped or not all(matches):
+            return
+        complete, _ = self._newest(terms, require_all=True)
+        for chunk_ids in capped:
+            chunk_ids += set(complete).difference(chunk_ids)
 
     def dialogue(self, around: list[int]) -> Dialogue:
         """The newest turns, and those around some chunks."""

@@ -7,7 +7,7 @@ from pageout.archive.chunks import MOST_CHUNKS, Source
 from pageout.conversation.entry import Entry
 
 _PROSE_CHUNK_CHARS = 290
-_OTHER_CHUNK_CHARS = 2_400
+_OTHER_CHUNK_CHARS = 4_000
 # The places to cut, best first.
 _BREAKS = ("\n", ". ", "。", "? ", "! ", " ", "，", "、", ",", ";", "/", '"')
 

@@ -114,13 +114,18 @@ class Hits:
 
     def in_order(self) -> list[Hit]:
         """The closest matches first, then as they were added. An original comes before its copies."""
-        # For a query of several words, the name that they spell is as good as the words themselves.
-        best_match = Match.IDENTIFIER if " " in self._excerpter.query else Match.EXACT
-        ordered = sorted(self._found.values(), key=lambda one: (-min(one.hit.match, best_match), is_copy(one.entry)))
+        ordered = sorted(self._found.values(), key=self._place)
         if ordered and ordered[0].hit.match != Match.WORDS:
             # A guess is no use beside the very text that was asked for.
             ordered = [found for found in ordered if not found.is_guess]
         return [found.hit for found in ordered]
+
+    def _place(self, found: _Found) -> tuple[int, bool]:
+        match = found.hit.match
+        # The name that several words spell is as good as the words themselves, unless someone said them.
+        if " " in self._excerpter.query and found.entry.kind not in DIALOGUE:
+            match = min(match, Match.IDENTIFIER)
+        return -match, is_copy(found.entry)
 
     def label(self, hits: list[Hit]) -> None:
         """Fill in where each comes from. It takes a second read, so only the hits that are shown get it."""

@@ -23,17 +23,17 @@ _SEPARATORS = bytes(range(128)).translate(None, _WORD_BYTES)
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _MOST_WORD_CHARS = 80
 _MOST_NUMBERS_IN_A_NAME = 2
-_WORDS_CACHED = 100_000
+_WORDS_CACHED = 200_000
 _STEMS_CACHED = 20_000
 
 
-class _Cache(dict[bytes, bytes]):
+class _Cache(dict[bytes, str]):
     """Indexing looks up every word, and this takes half the time of `lru_cache`."""
 
-    def __init__(self, compute: Callable[[bytes], bytes]) -> None:
+    def __init__(self, compute: Callable[[bytes], str]) -> None:
         self._compute = compute
 
-    def __missing__(self, word: bytes) -> bytes:
+    def __missing__(self, word: bytes) -> str:
         if len(self) >= _WORDS_CACHED:
             self.clear()
         terms = self._compute(word)
@@ -75,7 +75,7 @@ def folded(word: str) -> str:
 def _cached_terms(text: str, cache: _Cache) -> str:
     # Claude Code puts an arrow between a line's number and its text, and such a pair is seldom seen twice.
     spaced = text.replace("→", " ").encode(errors="replace").translate(_TO_SPACES)
-    return b" ".join(map(cache.__getitem__, set(spaced.split()))).decode()
+    return " ".join(map(cache.__getitem__, set(spaced.split())))
 
 
 def terms_of_word(word: str) -> list[str]:
@@ -90,7 +90,8 @@ def terms_of_word(word: str) -> list[str]:
     if is_plain:
         return [_cached_stem(folded(word))]
     forms = [word.replace("_", ""), *word.split("_")]
-    if word.isascii():
+    is_snake_case = word.islower() and forms[0].isalpha()
+    if word.isascii() and not is_snake_case:
         parts = parts_of(word)
         # A hash has no parts that anyone would ask for.
         is_hash = sum(map(str.isdigit, parts)) > _MOST_NUMBERS_IN_A_NAME
@@ -102,20 +103,20 @@ def terms_of_word(word: str) -> list[str]:
 _cached_stem = lru_cache(maxsize=_STEMS_CACHED)(stem)
 
 
-def _terms_of_run(run: bytes) -> bytes:
+def _terms_of_run(run: bytes) -> str:
     """A run is what stands between ASCII's separators, so it may be several words."""
     if run.isdigit():
-        return run
+        return run.decode()
     if run.isascii():
-        return " ".join(terms_of_word(run.decode())).encode()
+        return " ".join(terms_of_word(run.decode()))
     terms = []
     for word in words_of(run.decode()):
         terms += terms_of_word(word)
-    return " ".join(terms).encode()
+    return " ".join(terms)
 
 
-def _prose_terms_of_run(run: bytes) -> bytes:
-    return " ".join(map(said, _TERMS[run].decode().split())).encode()
+def _prose_terms_of_run(run: bytes) -> str:
+    return " ".join(map(said, _TERMS[run].split()))
 
 
 _TERMS = _Cache(_terms_of_run)

@@ -14,6 +14,7 @@ from pageout.session import Session
 from support.host_logs import (
     EXPECTED,
     OPENCODE_MESSAGES,
+    PI_HEADER,
     SAMPLES,
     append,
     as_lines,
@@ -22,8 +23,10 @@ from support.host_logs import (
     chat_message,
     codex_header,
     codex_says,
+    exported,
     history,
     opencode_store,
+    pi_says,
     save,
     texts,
     write_sample,
@@ -194,3 +197,11 @@ def test_a_file_cut_anywhere_gives_its_beginning_or_a_clear_error(tmp_path, name
         if is_archived(path, f"s{end}"):
             found = history(path, f"s{end}")
             assert found == EXPECTED[: len(found)]
+
+
+def test_a_log_with_more_rows_than_one_import_holds_can_rewind_to_its_start(tmp_path):
+    turns = [pi_says("user", f"turn{number}", link=(str(number + 1), str(number))) for number in range(24_000)]
+    path = append(tmp_path / "pi.jsonl", PI_HEADER, *turns, turns[0], pi_says("user", "Again", link=("x", "1")))
+    assert Session("s").import_log(logs_in(path)[0]).added == 24_001
+    assert exported("s") == ["user: turn0", "user: Again"]
+    assert [info.searchable for info in Session().sessions()] == [24_001]

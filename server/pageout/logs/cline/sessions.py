@@ -39,7 +39,7 @@ class ClineSession(Log):
 
 def logs(sample: Sample) -> Iterator[Log]:
     match sample.document:
-        case {"version": int(), "agent": str(), "sessionId": str(session), "messages": list(messages)}:
+        case {"version": _, "agent": str(), "sessionId": str(session), "messages": list(messages)}:
             manifest = _manifest(sample)
             project = blocks.project_path(manifest.get("cwd"))
             yield ClineSession(sample.path, session, project, _own_title(manifest, session), messages)

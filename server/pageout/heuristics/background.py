@@ -18,6 +18,9 @@ _STARTED = re.compile(
 _NAMED_ID = re.compile(
     rf"(?:\b(?:agent|task|job|run|process|session|shell|bash)_?id|\bP?ID|\bpid)[\"']?:? ?{_ID}", re.I
 )
+# Codex knows a subagent by a path, and sends its last reply as a message from that path.
+_AGENT_PATH = re.compile(r'"task_name": ?"([\w/-]{1,200})"')
+_FINAL_ANSWER = re.compile(r"Message Type: FINAL_ANSWER\nTask name: .*\nSender: (.*)\nPayload:\n")
 _UNFINISHED = re.compile(
     r"""["'<](?:status|state)["'>]:? ?["']?(?:running|queued|started|in_progress|processing)\b""", re.IGNORECASE
 )
@@ -55,7 +58,7 @@ def running_id(result: Entry, was_asked_for: bool = False) -> str:
     header = result.text[:_HEADER_CHARS].partition("\nOutput:")[0]
     found = _STARTED.search(header)
     if not found and was_asked_for:
-        found = _NAMED_ID.search(header)
+        found = _AGENT_PATH.search(header) or _NAMED_ID.search(header)
     if not found and _UNFINISHED.search(header):
         found = _JOB_ID.search(header)
     if not found or result.failed:
@@ -76,8 +79,13 @@ def stops_work(tool: str) -> bool:
 
 
 def notifications_in(text: str) -> Iterator[Notification]:
-    if "notification>" not in text:
-        return
+    if answer := _FINAL_ANSWER.match(text):
+        yield Notification(answer[1], "completed", text[answer.end() :])
+    elif "notification>" in text:
+        yield from _tagged_notifications(text)
+
+
+def _tagged_notifications(text: str) -> Iterator[Notification]:
     for tag, body in _NOTIFICATION.findall(text):
         if tag == "task-notification":
             yield Notification(*(_element(body, name) for name in ("task-id", "status", "result", "summary")))

@@ -65,7 +65,7 @@ def test_what_codex_puts_back_after_its_own_compaction_is_there_after_pageouts(t
     assert ours.text.count(CHECKPOINT_OPENING) == 1
 
 
-def test_a_subagents_new_window_holds_its_own_task(tmp_path, api):
+def test_a_subagents_new_window_holds_its_own_task_and_its_parents_holds_its_report(tmp_path, api):
     codex = Codex(tmp_path, api).install(FLAG)
     codex.configure("[features]\n", "[features]\nmulti_agent_v2 = true\n")
     own_steps = [context_is_full(), "Counted."]
@@ -80,7 +80,11 @@ def test_a_subagents_new_window_holds_its_own_task(tmp_path, api):
     api.aside = subagent
     task = {"task_name": "count", "message": "Count the herons.", "fork_turns": "all"}
     wait = Call("collaboration.wait_agent", {"timeout_ms": 200_000})
-    codex.say(TASK, calls(Call("collaboration.spawn_agent", task)), calls(wait), "Done.")
+    spawn = Call("collaboration.spawn_agent", task)
+    *_, in_parent = codex.say(TASK, calls(spawn), calls(wait), context_is_full(), "Done.")
+    assert "<pageout-checkpoint>" in in_parent.text
+    assert "Counted." in in_parent.text
+    assert "still running" not in in_parent.text
     _, _, request = own_requests[-1].text.partition("## Newest request")
     assert "Count the herons." in request
     assert TASK not in request

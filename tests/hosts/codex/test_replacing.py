@@ -82,9 +82,9 @@ def test_a_subagents_new_window_holds_its_own_task_and_its_parents_holds_its_rep
     wait = Call("collaboration.wait_agent", {"timeout_ms": 200_000})
     spawn = Call("collaboration.spawn_agent", task)
     *_, in_parent = codex.say(TASK, calls(spawn), calls(wait), context_is_full(), "Done.")
-    assert "<pageout-checkpoint>" in in_parent.text
-    assert "Counted." in in_parent.text
-    assert "still running" not in in_parent.text
+    checkpoint = in_parent.text.partition("<pageout-checkpoint>")[2].partition("</pageout-checkpoint>")[0]
+    assert "Counted." in checkpoint
+    assert "still running" not in checkpoint
     _, _, request = own_requests[-1].text.partition("## Newest request")
     assert "Count the herons." in request
     assert TASK not in request

@@ -106,6 +106,11 @@ def test_of_a_database_the_sweep_takes_only_the_sessions_that_went_on(box, host)
     assert archived(box) == ["ses_new"]
 
 
+def test_install_says_when_the_store_cannot_be_written(box):
+    box.break_store()
+    assert "nothing is archived" in box.pageout("install", "codex").stderr
+
+
 def test_only_installed_hosts_are_swept(box):
     box.pageout("install", "codex", "--dry-run")
     box.pageout("install", "gemini")

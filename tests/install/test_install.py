@@ -137,7 +137,7 @@ def test_a_moved_installation_replaces_its_old_hook_and_leaves_the_users(user):
 
 def test_doctor_names_an_unusable_store_and_a_server_that_is_switched_off(user):
     user.pageout("install", "cursor")
-    user.store.write_text("not a folder")
+    user.break_store()
     assert f"The store at {user.store} cannot be used" in problems(user, "cursor")
     save(user, ".codex/config.toml", '[mcp_servers.pageout]\ncommand = "x"\nenabled = false\n')
     assert "switched off" in problems(user, "codex")

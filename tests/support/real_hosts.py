@@ -80,6 +80,11 @@ class Sandbox:
         """A process that stays running. The caller ends it."""
         return subprocess.Popen(command, cwd=cwd or self.project, env=self.env, encoding="utf-8", **streams)
 
+    def break_store(self):
+        """Put a file where the store should be."""
+        shutil.rmtree(self.store, ignore_errors=True)
+        self.store.write_text("not a folder")
+
     def pageout(self, *arguments, **options):
         return self.run([sys.executable, "-m", "pageout", *arguments], **options)
 

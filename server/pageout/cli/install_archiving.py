@@ -4,14 +4,19 @@ import sys
 
 import click
 
+from pageout.cli.output import say
 from pageout.hosts import host_named
 from pageout.hosts.sweep_state import note_installed
 from pageout.settings import load_settings
 
 
 def start_archiving(host: str) -> None:
-    if host_named(host).names_callers:
+    if not host_named(host).names_callers:
+        return
+    try:
         note_installed(host)
+    except OSError as error:
+        say(f"The store cannot be written, so nothing is archived: {error}. Mend that and install again.", err=True)
 
 
 def archiving_notes(host: str) -> list[str]:

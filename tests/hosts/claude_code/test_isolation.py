@@ -68,7 +68,8 @@ def test_a_window_without_hooks_cannot_compact_another(claude):
     assert "No context was freed" in last_result(intruder.last)
     assert intruder.session in last_result(intruder.last)
     assert turn.notices == []
-    assert animals_in(turn.last.text) == ["aardvark"]
+    own_story = last_result(turn.last).partition("Other sessions")[0]
+    assert animals_in(turn.requests[-2].text) == animals_in(own_story) == ["aardvark"]
 
 
 def test_a_fresh_session_is_offered_earlier_ones_and_is_never_told_to_pass_a_name_on(claude):

@@ -137,4 +137,4 @@ def test_a_terminal_without_hooks_cannot_compact_another_window(claude):
         assert "No context was freed" in last_result(claude.api.turns[-1])
         turn = window.say("Go on.", *work("more", 6), pageout("checkpoint_read"), "Done.")
     assert turn.notices == []
-    assert "bison" not in turn.last.text
+    assert "bison" not in turn.requests[-2].text + last_result(turn.last).partition("Other sessions")[0]

@@ -105,7 +105,7 @@ def test_other_threads_and_forks_see_only_their_own_history(tmp_path, api):
 
 def test_when_pageout_fails_codex_compacts_by_itself(tmp_path, api):
     codex = Codex(tmp_path, api).install().trust_hooks()
-    codex.store.write_text("not a folder")
+    codex.break_store()
     *_, after, refused = codex.say("Work.", CONTEXT_IS_FULL, SUMMARY, call("checkpoint_read"), "Done.")
     assert SUMMARY in json.dumps(after.body["input"][-1])
     assert "cannot be used" in last_result(refused)

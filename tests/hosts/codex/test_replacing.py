@@ -92,7 +92,7 @@ def test_a_subagents_new_window_holds_its_own_task_and_its_parents_holds_its_rep
 
 def test_a_window_holds_the_task_when_the_store_is_broken_and_codex_does_not_start_without_the_server(tmp_path, api):
     codex = Codex(tmp_path, api).install(FLAG)
-    codex.store.write_text("not a folder")
+    codex.break_store()
     _, after = codex.say(f"{TASK} {RULE}", context_is_full(), "Done.")
     assert all(words in after.text for words in (TASK, RULE, "pageout doctor"))
 

@@ -63,7 +63,7 @@ def test_a_subagent_is_never_stopped_and_is_told_that_it_cannot_compact(gemini):
 
 def test_the_history_stays_when_the_store_is_broken(gemini):
     gemini.install(FLAG)
-    gemini.store.write_text("not a folder")
+    gemini.break_store()
     [name] = write_logs(gemini.project, 1)
     *_, after = gemini.say(TASK, calls(gemini.read(name)), calls(gemini.read(name), input_tokens=PAST_TRIGGER), "Done.")
     assert all(words in after.text for words in (TASK, FACT))

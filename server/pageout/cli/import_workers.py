@@ -12,6 +12,7 @@ from typing import Any
 from pageout.archive.catch_up import CaughtUp
 from pageout.conversation.text_cache import TextCache
 from pageout.logs.log import Log
+from pageout.search.terms import limit_cached_words
 from pageout.session import Session
 
 # More would pass 300 MB together, and mostly wait for each other's writes to the index.
@@ -22,6 +23,7 @@ _LEAST_BYTES = 8 * 2**20
 _OBJECTS_PER_COLLECTION = 100_000
 # An entry is hashed and then packed, and never seen again.
 _TEXTS_CACHED = 200
+_WORDS_CACHED = 40_000
 
 
 def import_log(log: Log, name: str) -> CaughtUp:
@@ -51,6 +53,7 @@ class _ThisProcess(Executor):
 def _start_worker() -> None:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     TextCache.most_texts = _TEXTS_CACHED
+    limit_cached_words(_WORDS_CACHED)
     # To end at once with the command is safe: the next import goes on from what was stored.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()

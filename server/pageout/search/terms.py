@@ -23,23 +23,29 @@ _SEPARATORS = bytes(range(128)).translate(None, _WORD_BYTES)
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _MOST_WORD_CHARS = 80
 _MOST_NUMBERS_IN_A_NAME = 2
-_WORDS_CACHED = 200_000
 _STEMS_CACHED = 20_000
 
 
 class _Cache(dict[bytes, str]):
     """Indexing looks up every word, and this takes half the time of `lru_cache`."""
 
+    most_words = 200_000
+
     def __init__(self, compute: Callable[[bytes], str]) -> None:
         self._compute = compute
 
     def __missing__(self, word: bytes) -> str:
-        if len(self) >= _WORDS_CACHED:
+        if len(self) >= self.most_words:
             self.clear()
         terms = self._compute(word)
         if len(word) <= _MOST_WORD_CHARS:
             self[word] = terms
         return terms
+
+
+def limit_cached_words(most_words: int) -> None:
+    """For a process that must stay small."""
+    _Cache.most_words = most_words
 
 
 def index_terms(text: str) -> str:

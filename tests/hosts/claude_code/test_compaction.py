@@ -300,7 +300,9 @@ def test_prune_mode_leaves_receipts_and_archives_nothing_twice(claude):
     assert CHECKPOINT not in turn.last.text
     assert line_of("alpha", 2) not in turn.last.text
     claude.say("Go on.", pageout("prune_preview"), "Done.", flags=["--continue"])
-    exported = claude.pageout("export", turn.session).stdout
+    # The preview's reply, which comes later, quotes the rule.
+    exported = claude.pageout("export", turn.session).stdout.partition("mcp__pageout__prune_preview")[0]
+    assert "Go on." in exported
     assert [exported.count(text) for text in (RULE, line_of("alpha"), line_of("alpha", 3))] == [1, 1, 1]
 
 

@@ -35,17 +35,25 @@ def in_main_worktree(project: str | None, store: "Store") -> str | None:
 
     The store remembers each worktree that is seen, for the time when it has been deleted.
     """
-    if not project or not Path(project).is_absolute():
+    if not project:
         return project
-    path = Path(project)
-    for folder in (path, *path.parents):
+    for folder, git in _folders_upwards(project):
         # Unlike `Path`, `os.path` does not raise where a folder may not be read.
-        if os.path.isdir(folder / ".git"):  # noqa: PTH112
+        if os.path.isdir(git):  # noqa: PTH112
             break
-        main = _main_worktree_of(folder, store)
+        main = _main_worktree_of(folder, git, store)
         if main:
-            return str(main / path.relative_to(folder))
+            return str(main / Path(project).relative_to(folder))
     return project
+
+
+@lru_cache(maxsize=_PROJECTS_CACHED)
+def _folders_upwards(project: str) -> tuple[tuple[Path, Path], ...]:
+    """Each with the place of its `.git`. None, for a path that is not a full one."""
+    path = Path(project)
+    if not path.is_absolute():
+        return ()
+    return tuple((folder, folder / ".git") for folder in (path, *path.parents))
 
 
 def in_their_projects(sessions: list["SessionInfo"], store: "Store", here: str | None) -> list["SessionInfo"]:
@@ -77,9 +85,9 @@ def _resolved(folder: str, user_home: str) -> str | None:
     return str(path)
 
 
-def _main_worktree_of(folder: Path, store: "Store") -> Path | None:
+def _main_worktree_of(folder: Path, git: Path, store: "Store") -> Path | None:
     """None unless the folder is, or was, the top of a linked worktree."""
-    main = _linked_to(folder)
+    main = _linked_to(git)
     if main:
         _remember(folder, main, store)
         return main
@@ -95,12 +103,12 @@ def _main_worktree_of(folder: Path, store: "Store") -> Path | None:
     return None
 
 
-def _linked_to(folder: Path) -> Path | None:
+def _linked_to(git: Path) -> Path | None:
     """A linked worktree's `.git` is a file that names a folder with a `commondir`. A submodule's has none."""
-    link = _text_of(folder / ".git")
+    link = _text_of(git)
     if not link.startswith(_GIT_LINK):
         return None
-    own = folder / link.removeprefix(_GIT_LINK)
+    own = git.parent / link.removeprefix(_GIT_LINK)
     common = _text_of(own / "commondir")
     if not common:
         return None

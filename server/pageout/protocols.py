@@ -276,6 +276,9 @@ class Wire(Protocol):
     def claims(self, message: "Message") -> bool:
         """Whether a message can be in this format. A format claims a history if it claims every message."""
 
+    def reads_messages_alone(self) -> bool:
+        """Whether a message splits the same with and without those before it."""
+
     def splitter(self) -> "Callable[[Message], list[Entry]]":
         """A function that splits one history, a message at a time."""
 

@@ -1,6 +1,5 @@
 """The processes that import several conversations at once."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -10,6 +9,7 @@ from threading import Thread
 from typing import Any
 
 from pageout.archive.catch_up import CaughtUp
+from pageout.cli.collector import collect_rarely
 from pageout.conversation.text_cache import TextCache
 from pageout.logs.log import Log
 from pageout.search.terms import limit_cached_words
@@ -19,8 +19,6 @@ from pageout.session import Session
 MOST_WORKERS = 4
 # Less than this is imported in the time that it takes to start a process.
 _LEAST_BYTES = 8 * 2**20
-# A batch is many small objects with no cycles, which the default would search through again and again.
-_OBJECTS_PER_COLLECTION = 100_000
 # An entry is hashed and then packed, and never seen again.
 _TEXTS_CACHED = 200
 _WORDS_CACHED = 40_000
@@ -51,7 +49,7 @@ class _ThisProcess(Executor):
 
 
 def _start_worker() -> None:
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    collect_rarely()
     TextCache.most_texts = _TEXTS_CACHED
     limit_cached_words(_WORDS_CACHED)
     # To end at once with the command is safe: the next import goes on from what was stored.

@@ -4,6 +4,7 @@ import gc
 
 import click
 
+from pageout.cli.collector import collect_rarely
 from pageout.scopes import SCOPES
 
 
@@ -28,6 +29,7 @@ def serve(host: str | None, scope: str | None) -> None:
     from pageout.mcp.sweeping import sweeping
 
     gc.freeze()
+    collect_rarely()
     gc.enable()
     with sweeping():
         serve_stdio(host, scope)

@@ -203,6 +203,9 @@ def _run_later(job: str, work: Callable[[], None], seconds: float) -> None:
 
 def _warm_up() -> None:
     """Load the modules and the tokenizer that the first call needs."""
+    import pageout.operations.compact_without_store
+    import pageout.operations.find_session
+    import pageout.operations.heal
     import pageout.operations.search
     import pageout.tools.calls  # noqa: F401
 

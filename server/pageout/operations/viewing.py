@@ -64,6 +64,8 @@ class Viewed:
 
     def save(self, traced: Traced, plan: Plan, checkpoint: str | None, size: int) -> None:
         """Keep a compaction for a caller that sends the full history again. Call it inside `writing`."""
+        if self.view is None:
+            self.views.outline.reuse(self.history.entries)
         kept = list(map(Kept, *traced))
         about = {"options": _shape_of(self._options), "checkpoint": checkpoint, "tokens_before": size}
         self.views.save(kept, self.view, about, self._passing(kept, plan))

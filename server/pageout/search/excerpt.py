@@ -1,7 +1,6 @@
 """The part of a hit that is shown: centred on the match, on one line."""
 
 import re
-from collections import Counter
 from enum import IntEnum
 
 from pageout.archive.chunks import Chunk, Source
@@ -99,7 +98,7 @@ class Excerpter:
             for at in _places_of(term, lowered):
                 places.append((at, term))
         places.sort()
-        inside: Counter[str] = Counter()
+        inside = dict.fromkeys(self._weights, 0)
         best_score = score = 0.0
         centre = left = 0
         for at, term in places:

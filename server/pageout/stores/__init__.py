@@ -13,4 +13,5 @@ def default_store(home: Path) -> Store:
 
 def load_default_store() -> None:
     """Import now what the store would import at its first use. Hooks cannot afford that, and a server can."""
-    import pageout.stores.local.connection  # noqa: F401
+    import pageout.stores.local.connection
+    import pageout.stores.local.pins  # noqa: F401

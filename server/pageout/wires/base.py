@@ -75,6 +75,9 @@ class BaseWire(Wire):
         """A new reader, in a format whose blocks cannot all be understood alone."""
         return None
 
+    def reads_messages_alone(self) -> bool:
+        return self.block_reader() is None
+
     def _split_message(self, read: BlockReader | None, message: Message) -> list[Entry]:
         role, head, blocks = self.blocks(message)
         if role not in ROLES:

@@ -69,6 +69,19 @@ class Outline:
         self._batches: list[_Batch] = []
         self._starts = [_Start(0, 0)]
         self._split: dict[int, list[Entry]] = {}
+        self._already_split: list[list[Entry]] = []
+
+    def reuse(self, entries: Sequence[Entry]) -> None:
+        """Take the entries of the whole history, to spare splitting each message again."""
+        if not self.wire.reads_messages_alone():
+            return
+        by_message: list[list[Entry]] = []
+        for entry in entries:
+            if entry.opens or not by_message:
+                by_message.append([])
+            by_message[-1].append(entry)
+        if len(by_message) == len(self.messages):
+            self._already_split = by_message
 
     def has(self, count: int) -> bool:
         """Whether the history has this many counted entries."""
@@ -76,7 +89,7 @@ class Outline:
             first = len(self._batches) * _MESSAGES_PER_BATCH
             if first >= len(self.messages):
                 return False
-            batch = _batch_of(self.messages[first : first + _MESSAGES_PER_BATCH], self.wire)
+            batch = self._batch_from(first)
             start = self._starts[-1]
             self._batches.append(batch)
             self._starts.append(_Start(start.entries + batch.size, start.counted + len(batch.counted)))
@@ -133,24 +146,28 @@ class Outline:
         message, place = self.place_of(index)
         return self.entries_of(message)[place]
 
-
-def _batch_of(messages: Sequence[Message], wire: Wire) -> _Batch:
-    exact = bytes_of(messages)
-    batch = _batches.get(exact, wire.name)
-    if batch is not None:
+    def _batch_from(self, first: int) -> _Batch:
+        span = slice(first, first + _MESSAGES_PER_BATCH)
+        exact = bytes_of(self.messages[span])
+        batch = _batches.get(exact, self.wire.name)
+        if batch is None:
+            split = self._already_split[span] or [self.wire.split([message]) for message in self.messages[span]]
+            batch = _batch_of(split)
+            _batches.put(exact, batch, self.wire.name)
         return batch
+
+
+def _batch_of(messages: Sequence[list[Entry]]) -> _Batch:
     digests, counted, openers = [], [], []
     size = 0
     for message in messages:
         openers.append(size)
-        for entry in wire.split([message]):
+        for entry in message:
             if is_counted(entry):
                 digests.append(_digest(entry))
                 counted.append(size)
             size += 1
-    batch = _Batch(b"".join(digests), counted, openers, size)
-    _batches.put(exact, batch, wire.name)
-    return batch
+    return _Batch(b"".join(digests), counted, openers, size)
 
 
 def _digest(entry: Entry) -> bytes:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pageout import files, limits
@@ -14,8 +15,13 @@ _READABLE_CHARS = 48
 _HASH_CHARS = 12
 _STEM = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
 _NAME_LOST = "name-lost-"
+_PATHS_CACHED = 256
+
+# Every call needs these paths, and making one costs more than the system call that uses it.
+_remembered = lru_cache(maxsize=_PATHS_CACHED)
 
 
+@_remembered
 def file_stem(name: str) -> str:
     """A session's file name: readable, inside the store whatever the name, and distinct where case is ignored."""
     if not name.strip() or len(name) > limits.SESSION_NAME_CHARS or not name.isprintable():
@@ -51,6 +57,7 @@ def archives_folder(home: Path) -> Path:
     return home / "transcripts"
 
 
+@_remembered
 def archive_path(home: Path, stem: str) -> Path:
     return home.joinpath("transcripts", f"{stem}.jsonl")
 
@@ -67,6 +74,7 @@ def blob_path(home: Path, name: str) -> Path:
     return home / "blobs" / name
 
 
+@_remembered
 def lock_path(home: Path, name: str) -> Path:
     return home.joinpath("locks", name)
 
@@ -81,9 +89,19 @@ def bytes_under(path: Path) -> int:
     return total
 
 
+@_remembered
+def top_level(home: Path, name: str) -> Path:
+    return home / name
+
+
+@_remembered
+def read_marker_path(home: Path, stem: str) -> Path:
+    return home.joinpath("read", stem)
+
+
 def prepare(home: Path) -> None:
     """Make a new store's folders, and refuse a store of a newer format."""
-    marker = home / "format"
+    marker = top_level(home, "format")
     try:
         version = marker.read_bytes().strip()
     except FileNotFoundError:
@@ -93,7 +111,7 @@ def prepare(home: Path) -> None:
         if version.isdigit():
             check_version(int(version), home)
     for name in ("transcripts", "locks"):
-        files.make_folder(home / name)
+        files.make_folder(top_level(home, name))
 
 
 def check_version(version: int, where: Path) -> None:

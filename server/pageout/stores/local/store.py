@@ -113,7 +113,7 @@ class LocalStore:
         return 0.0
 
     def _read_marker(self, session: str) -> Path:
-        return self.home.joinpath("read", file_stem(session))
+        return folder.read_marker_path(self.home, file_stem(session))
 
     def erase_values_if(self, is_unwanted: Callable[[bytes], bool]) -> None:
         with explaining_faults(self.home):

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,6 +16,22 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Most of these start several processes in each test.
+SLOW = (
+    "cli",
+    "hosts",
+    "install",
+    "archive/test_damage.py",
+    "wires/test_sdk_types.py",
+    "test_error_log.py",
+    "test_examples.py",
+)
+
+
+def pytest_itemcollected(item):
+    if any(item.path.is_relative_to(Path(__file__).parent / slow) for slow in SLOW):
+        item.add_marker(pytest.mark.slow)
 
 
 def pytest_addoption(parser):

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pageout import Session
-from pageout.cli.preview_chart import print_bars
+from pageout.cli.picture import print_bars
 
 SAMPLE = Path(__file__).parents[1] / "transcripts" / "sqlalchemy-migration.json"
 

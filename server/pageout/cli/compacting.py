@@ -19,7 +19,7 @@ from pageout.cli.inputs import (
     stored_session,
 )
 from pageout.cli.output import json_option, print_json, say
-from pageout.cli.preview_chart import print_preview
+from pageout.cli.picture import print_preview
 from pageout.logs.log import Log
 from pageout.protocols import Store
 from pageout.session import Session

@@ -1,6 +1,7 @@
 """What the model receives from the real Claude Code after `pageout install claude-code`."""
 
 import re
+import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -157,6 +158,8 @@ def test_a_pause_compacts_nothing_later_if_the_hosts_compaction_is_off(claude):
         window.say(RULE, *work("alpha"), "Done.")
         pause(claude, minutes=6)
         window.say("Go on.", "Going.")
+        # The host runs a mod's /compact only when it is idle.
+        time.sleep(2)
         assert CHECKPOINT not in window.say("And on.", "Gone.").last.text
 
 

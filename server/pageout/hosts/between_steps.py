@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pageout.compaction.sizes import NOW, half_of
 from pageout.conversation.entry import Message
 from pageout.hosts import requests
-from pageout.hosts.sizing import LEAST_FREED
+from pageout.hosts.sizing import CHECK_EVERY_TOKENS, LEAST_FREED
 from pageout.session import Session
 
 if TYPE_CHECKING:
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 _FIXED_TOKENS = "fixed tokens"
 # The first request that Pageout hears of may hold a long history, in a session from before it was installed.
 _MOST_FIXED_TOKENS = 30_000
-# So that a changed setting reaches a running session.
-_CHECK_EVERY_TOKENS = 20_000
 
 
 def leave_request(session: Session, options: Mapping[str, Any]) -> str:
@@ -38,7 +36,7 @@ def check(session: Session, payload: Mapping[str, Any]) -> dict[str, Any]:
     In the payload, `reported` is the provider's count of the last request, and `tokens` the size of the next.
     """
     limit = session.settings.trigger_tokens + _fixed_tokens(session, payload)
-    later = payload["tokens"] + _CHECK_EVERY_TOKENS
+    later = payload["tokens"] + CHECK_EVERY_TOKENS
     if requests.is_waiting(session):
         return {"due": "request", "checkAt": later}
     if not session.settings.auto_compact:

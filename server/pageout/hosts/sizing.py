@@ -9,6 +9,9 @@ OTHER_FACTOR = 1.08
 LEAST_FREED = 1 / 3
 """Pageout does not compact by itself to free a smaller share than this."""
 
+CHECK_EVERY_TOKENS = 20_000
+"""How often a shim asks again, so that a changed setting reaches a running session."""
+
 _BYTES_PER_TOKEN = 4
 
 

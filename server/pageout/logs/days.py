@@ -6,7 +6,7 @@ from typing import Any
 
 from pageout.conversation.entry import Entry
 
-_MILLISECONDS_PER_SECOND = 1_000
+MILLISECONDS_PER_SECOND = 1_000
 
 
 def set_day(entries: Iterable[Entry], timestamp: Any) -> None:
@@ -18,7 +18,7 @@ def set_day(entries: Iterable[Entry], timestamp: Any) -> None:
 
 def in_milliseconds(seconds: Any) -> float | None:
     if isinstance(seconds, int | float):
-        return seconds * _MILLISECONDS_PER_SECOND
+        return seconds * MILLISECONDS_PER_SECOND
     return None
 
 
@@ -27,7 +27,7 @@ def _local_day(timestamp: Any) -> str:
         if isinstance(timestamp, str):
             moment = datetime.fromisoformat(timestamp)
         else:
-            moment = datetime.fromtimestamp(timestamp / _MILLISECONDS_PER_SECOND)
+            moment = datetime.fromtimestamp(timestamp / MILLISECONDS_PER_SECOND)
         return moment.astimezone().date().isoformat()
     except (TypeError, ValueError, OverflowError, OSError):
         return ""

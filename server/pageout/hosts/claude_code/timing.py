@@ -11,7 +11,7 @@ from pageout.hosts.claude_code import prompt_cache
 from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
-from pageout.hosts.sizing import CLAUDE_FACTOR, estimate, is_worth_compacting
+from pageout.hosts.sizing import CHECK_EVERY_TOKENS, CLAUDE_FACTOR, estimate, is_worth_compacting
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor
 from pageout.settings import Settings, load_settings
@@ -24,8 +24,6 @@ _MOD_SEEN = "mod seen at"
 _MOD_SEEN_SECONDS = 600
 _PLANNING_OPTIONS = ("budget_tokens", "keep_steps", "mode", "keep", "focus")
 _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-# So that a changed setting reaches a running session.
-_CHECK_EVERY_TOKENS = 20_000
 
 
 def mark_mod_running(log: ClaudeCodeLog) -> dict[str, Any]:
@@ -61,7 +59,7 @@ def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     """Whether a compaction is due, and else at what size of request the mod should ask again."""
     settings = load_settings()
     tokens = request_tokens(payload)
-    later = tokens + _CHECK_EVERY_TOKENS
+    later = tokens + CHECK_EVERY_TOKENS
     if log.path.exists() and requests.is_waiting(session_of(log)):
         return {"due": "request", "checkAt": later}
     if not settings.auto_compact:

@@ -6,11 +6,10 @@ from datetime import datetime
 from pageout.conversation.entry import Message
 from pageout.hosts.claude_code.log.entries import entries_of
 from pageout.hosts.claude_code.prompt_cache import expiry_after, time_of
+from pageout.logs.days import MILLISECONDS_PER_SECOND
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log
 from pageout.logs.usage import Event, HostCompaction, ModelCall, Pause, events_in, model_call
-
-_MILLISECONDS_PER_SECOND = 1_000
 
 
 def events(log: Log) -> Iterator[Event]:
@@ -48,7 +47,7 @@ class _Reader:
         metadata = row.get("compactMetadata") or {}
         is_manual = metadata.get("trigger") == "manual"
         if "durationMs" in metadata:
-            return HostCompaction(is_manual, metadata["durationMs"] / _MILLISECONDS_PER_SECOND)
+            return HostCompaction(is_manual, metadata["durationMs"] / MILLISECONDS_PER_SECOND)
         # Before a manual one, the time since the last row is mostly the user's own.
         if is_manual or not self._last_time:
             return HostCompaction(is_manual)

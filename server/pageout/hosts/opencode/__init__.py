@@ -39,13 +39,9 @@ class OpenCode(Host):
         return None
 
     def request_compaction(self, session: "Session", options: Mapping[str, Any]) -> str | None:
-        from pageout.hosts import requests
+        from pageout.hosts.between_steps import leave_request
 
-        requests.leave(session, options)
-        return (
-            "The conversation is archived. A checkpoint replaces the older history before your next step. "
-            "There is no need to call compact again."
-        )
+        return leave_request(session, options)
 
     def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
         if event == "check":

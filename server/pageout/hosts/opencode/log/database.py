@@ -16,6 +16,7 @@ from pageout.hosts.opencode.log import version2
 from pageout.hosts.opencode.log.messages import first_undone, rows_of
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
+from pageout.logs.days import MILLISECONDS_PER_SECOND
 from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import SQLITE_OPENING, Sample
 
@@ -31,7 +32,6 @@ _CHANGED_AT = """
     SELECT max(time_updated, ifnull((SELECT max(time_updated) FROM {parts} WHERE message_id = newest.id), 0))
     FROM {messages} AS newest WHERE session_id = ? ORDER BY {order} DESC, id DESC LIMIT 1
 """
-_MILLISECONDS_PER_SECOND = 1_000
 _SAVED_SHELL_OUTPUT = re.compile(r"; full output saved to [^\n]*[/\\]shell[/\\](\w+)[/\\](sh_\w+\.out)\]")
 
 
@@ -54,7 +54,7 @@ class OpenCodeDatabase(Log):
             newest = database.execute(self.changed_at_query, [self.session]).fetchone()
         if newest is None:
             return 0.0
-        return float(newest[0]) / _MILLISECONDS_PER_SECOND
+        return float(newest[0]) / MILLISECONDS_PER_SECOND
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         with _connect(self.path) as database:

@@ -9,6 +9,7 @@ from pageout import Session
 from pageout.stores.local import index
 from support.histories import busywork, step
 from support.histories import user as user_message
+from support.postgres import Postgres
 from support.real_hosts import Sandbox
 from support.stdio import Server
 
@@ -32,6 +33,8 @@ SLOW = (
 def pytest_itemcollected(item):
     if any(item.path.is_relative_to(Path(__file__).parent / slow) for slow in SLOW):
         item.add_marker(pytest.mark.slow)
+    if "postgres" in item.fixturenames:
+        item.add_marker(pytest.mark.host)
 
 
 def pytest_addoption(parser):
@@ -57,6 +60,23 @@ def own_store(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PAGEOUT_HOME", str(store))
     yield store
     index.close_idle()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for a process's tests. A test that asks for it with `getfixturevalue` needs the mark `host`."""
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty database. The test may stop or restart the server."""
+    url = postgres.new_database()
+    yield url
+    if not postgres.is_running:
+        postgres.start()
+    postgres.drop_database(url)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from statistics import median
 
 PAGEOUT = [sys.executable, "-m", "pageout"]
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor_server.py"))]
+HEADING = "| Operation | Measured | Target |\n|---|---|---|"
 
 
 def environment(store: Path) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 python benchmarks/run.py            everything
 python benchmarks/run.py per_turn   some parts
+python benchmarks/run.py LOG...     real logs: any file that `pageout import` reads, also as .xz
 """
 
 import compileall
@@ -11,7 +12,9 @@ from tempfile import TemporaryDirectory
 
 import doors
 import model_call_hooks
+import real_logs
 import targets
+from measuring import HEADING
 
 import pageout
 
@@ -30,10 +33,19 @@ PARTS = (
 )
 
 by_name = {part.__name__: part for part in PARTS}
-if unknown := set(sys.argv[1:]) - by_name.keys():
-    sys.exit(f"There is no part {min(unknown)}. The parts are {', '.join(by_name)}.")
+names = [argument for argument in sys.argv[1:] if argument in by_name]
+logs = [Path(argument) for argument in sys.argv[1:] if argument not in by_name]
+for log in logs:
+    if not log.is_file():
+        sys.exit(f"{log} is neither a file nor a part. The parts are {', '.join(by_name)}.")
+if not sys.argv[1:]:
+    names = list(by_name)
 compileall.compile_dir(Path(pageout.__file__).parent, quiet=1)
-print("| Operation | Measured | Target |\n|---|---|---|")
-for name in sys.argv[1:] or by_name:
+if names:
+    print(HEADING)
+for name in names:
     with TemporaryDirectory() as folder:
         by_name[name](Path(folder))
+if logs:
+    with TemporaryDirectory() as folder:
+        real_logs.real_logs(Path(folder), logs)

@@ -5,8 +5,10 @@ import random
 import re
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import quantiles
+from tempfile import mkdtemp
 
 import importing
 import inputs
@@ -28,20 +30,24 @@ def start(folder: Path) -> None:
     row("Idle memory", f"{idle:.0f} MB", "under 150 MB", idle < 150)
 
 
-def _first_compact(folder: Path, size: int, runs: int) -> tuple[float, float, float, float]:
-    """Each run has new servers, which have loaded their tokenizer, and a history of its own."""
+def time_first_compact(folder: Path, histories: Iterable[inputs.Messages]) -> tuple[float, float, float, float]:
+    """Each history gets new servers, which have loaded their tokenizer."""
     ours, floors, searchable, peak = [], [], [], 0.0
-    for seed in range(size, size + runs):
-        messages = inputs.history(size, seed)
-        with Client(folder / f"floor{seed}", FLOOR) as floor:
+    for messages in histories:
+        stores = Path(mkdtemp(dir=folder))
+        with Client(stores / "floor", FLOOR) as floor:
             floor.call("count_and_index", messages=inputs.opening())
             floors.append(floor.call("count_and_index", messages=messages))
-        with Client(folder / f"ours{seed}") as client:
+        with Client(stores / "ours") as client:
             client.settle()
             ours.append(client.call("compact", messages=messages, session="s", budget_tokens=16_000))
             searchable.append(ours[-1] + client.call("transcript_search", query="public signature", session="s"))
             peak = max(peak, peak_megabytes(client.process.pid))
     return typical(ours), typical(floors), typical(searchable), peak
+
+
+def _first_compact(folder: Path, size: int, runs: int) -> tuple[float, float, float, float]:
+    return time_first_compact(folder, (inputs.history(size, seed) for seed in range(size, size + runs)))
 
 
 def first_compact(folder: Path) -> None:
@@ -107,9 +113,13 @@ def later_compact(folder: Path) -> None:
 
 
 def queries(seed: int) -> list[str]:
+    return queries_about(inputs.history(50_000, seed), seed)
+
+
+def queries_about(messages: inputs.Messages, seed: int) -> list[str]:
     """Names, names as words, questions and very common words."""
-    text = inputs.text_of(inputs.history(50_000, seed))
-    names = random.Random(seed).sample(sorted(set(re.findall(r"\b[a-z]{3,}_[a-z_]{5,}", text))), 30)
+    all_names = sorted(set(re.findall(r"\b[a-z]{3,}_[a-z_]{5,}", inputs.text_of(messages))))
+    names = random.Random(seed).sample(all_names, min(30, len(all_names)))
     asked = [f"why does {name.replace('_', ' ')} raise an error" for name in names[20:]]
     common = ["self", "return value", "the", "import os", "def self none if return", "error", "test passed", "class"]
     return [*names[:10], *(name.replace("_", " ") for name in names[10:20]), *asked, *common]

@@ -266,6 +266,87 @@ class StoredSession(Protocol):
         """What it takes in the store, without its part of any index."""
 
 
+@dataclass(frozen=True)
+class Token:
+    """What is stored of a bearer token. The token itself is not."""
+
+    hash: str
+    tenant: str
+    confined: bool
+    """Whether each call reaches only the session that it names."""
+    label: str
+    created: int
+    """Seconds since 1970."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A tenant's own limits. None leaves one to the settings, and 0 means no limit."""
+
+    requests_per_minute: int | None = None
+    quota_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Admission:
+    """All that the service must know to let one request in, or to refuse it."""
+
+    tenant: str
+    confined: bool
+    limits: Limits
+    used_bytes: int
+    """`Tenants.used_bytes`, which here may lag by seconds."""
+    requests: int
+    """The tenant's requests in this minute, this one included."""
+
+
+class Tenants(Protocol):
+    """The named tenants of a service. Threads may share it. `tests/stores/test_tenants.py` is its contract.
+
+    A name is compared exactly, and `stores.tenant_names` says which are valid. A tenant needs no creating. The user's
+    own data belongs to a tenant without a name, which cannot be reached from here. Faults raise `StoreError`.
+    """
+
+    def store(self, tenant: str) -> Store:
+        """A tenant's data. Nothing is opened or made yet."""
+
+    def admit_token(self, hash: str, minute: int) -> Admission | None:
+        """`admit` for the tenant of a token, or None if there is no such token now. It runs for every request."""
+
+    def admit(self, tenant: str, minute: int) -> Admission:
+        """Count a request, which is not confined. The count starts again when `minute` is the highest so far.
+
+        The count need not be durable. A store that several machines share counts for them all.
+        """
+
+    def add_token(self, token: Token) -> None:
+        """Store a new token, durably."""
+
+    def tokens(self) -> list[Token]:
+        """Every tenant's tokens, oldest first."""
+
+    def revoke_token(self, hash: str) -> bool:
+        """Remove a token, at once for every process. False if there was none."""
+
+    def limits(self, tenant: str) -> Limits:
+        """What `set_limits` stored, or else `Limits()`."""
+
+    def set_limits(self, tenant: str, limits: Limits) -> None:
+        """Replace both limits, at once for every process."""
+
+    def used_bytes(self, tenant: str) -> int:
+        """What counts towards the quota now: at least records, checkpoints and blobs, and no index."""
+
+    def names(self) -> list[str]:
+        """Sorted: at least every tenant that has a token or limits, or has been admitted."""
+
+    def check(self) -> None:
+        """Raise `StoreError`, within seconds, if requests cannot be served."""
+
+    def close(self) -> None:
+        """Let go of idle connections. It can still be used."""
+
+
 class Wire(Protocol):
     """A message format of a model API. `wires.base.BaseWire` has what the formats share."""
 

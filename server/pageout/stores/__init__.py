@@ -2,13 +2,21 @@
 
 from pathlib import Path
 
-from pageout.protocols import Store
+from pageout.protocols import Store, Tenants
+from pageout.settings import Settings
 from pageout.stores.local.store import LocalStore
 
 
 def default_store(home: Path) -> Store:
     """The store that is used unless a caller brings its own. Nothing is opened or made yet."""
     return LocalStore(home)
+
+
+def open_tenants(settings: Settings) -> Tenants:
+    """The tenants of the store that the settings name. Nothing is opened or made yet."""
+    from pageout.stores.local.tenants import LocalTenants
+
+    return LocalTenants(settings.home)
 
 
 def load_default_store() -> None:

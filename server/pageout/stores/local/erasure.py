@@ -91,7 +91,7 @@ def _archives(home: Path) -> list[Path]:
 
 def remove_half_written_files(home: Path) -> None:
     """Those of writers that were killed. A live writer's is gone once it has been waited for."""
-    leftovers = list(home.rglob("*.partial"))
+    leftovers = [path for path in folder.files_under(home) if path.suffix == ".partial"]
     if not leftovers:
         return
     wait_for_writers(home)

@@ -1,6 +1,7 @@
 """Where each thing is in the store's folder, and whether the folder can be used."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -79,10 +80,23 @@ def lock_path(home: Path, name: str) -> Path:
     return home.joinpath("locks", name)
 
 
+def tenants_folder(home: Path) -> Path:
+    return home / "tenants"
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """Every file in a store's folder or a part of it. The named tenants' files belong to stores of their own."""
+    for parent, folders, names in os.walk(path):
+        if Path(parent) == path and tenants_folder(path).name in folders:
+            folders.remove(tenants_folder(path).name)
+        for name in names:
+            yield Path(parent, name)
+
+
 def bytes_under(path: Path) -> int:
     """The size of all files in a folder, which other processes may be changing."""
     total = 0
-    for file in path.rglob("*"):
+    for file in files_under(path):
         with suppress(FileNotFoundError):
             if file.is_file():
                 total += file.stat().st_size

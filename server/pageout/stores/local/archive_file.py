@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pageout import files
 from pageout.archive.records import Record
+from pageout.stores.lines import Parsed, is_intact, line_of, parse, split_joined
 from pageout.stores.local.folder import check_version
-from pageout.stores.local.lines import Parsed, is_intact, line_of, parse, split_joined
 
 _BLOB_NAME = re.compile(rb'\],"([0-9a-f]{40})"\]')
 _VERSION = re.compile(rb'\{"type":"session","version":(\d{1,9})\b')

@@ -15,10 +15,7 @@ from pageout.archive.chunks import (
 )
 from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
-from pageout.stores.local.indexing import storable
-
-IS_OF_TOOL = "('_' || lower(:tool)) = substr('_' || lower(tool), -1 - length(:tool))"
-"""SQL that matches a tool's name with or without its server's prefix."""
+from pageout.stores.deriving import tool_key
 
 
 class LocalChunkIndex:
@@ -38,10 +35,11 @@ class LocalChunkIndex:
             codes = ", ".join(str(KINDS.index(kind)) for kind in kinds)
             conditions.append(f"rowid & {KIND_MASK} in ({codes})")
         if tool:
-            self._values["tool"] = storable(tool)
+            self._values["tool"] = tool_key(tool)
             conditions.append(
                 f"exists (select 1 from entries where session = words.rowid >> {SESSION_SHIFT}"
-                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK} and {IS_OF_TOOL})"
+                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK}"
+                " and substr('_' || lower(tool), -length(:tool)) = :tool)"
             )
         self._where = " and ".join(conditions)
 

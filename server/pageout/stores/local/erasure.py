@@ -7,37 +7,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from pageout import files
-from pageout.errors import StoreError
+from pageout.stores import names
+from pageout.stores.lines import parse, split_joined
 from pageout.stores.local import folder
 from pageout.stores.local.archive_file import ArchiveFile
-from pageout.stores.local.lines import parse, split_joined
+from pageout.stores.local.locks import locked
 
 _ERASER = "erasing"
-_LOCK_SECONDS = 120
 _POLL_SECONDS = 0.005
 # Small values are written without a lock, in far less time than this.
 _SMALL_WRITE_SECONDS = 1
 _CHECKPOINT_NUMBER = re.compile(rb'"number": ?(\d+)')
 _CONDEMNED = 315_705_600
 """The time that marks a blob as unused. It is in 1980, since some file systems know no earlier year."""
-
-
-@contextmanager
-def locked(home: Path, name: str, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
-    path = folder.lock_path(home, name)
-    files.make_folder(path.parent)
-    lock = FileLock(path, timeout=seconds, mode=0o600, poll_interval=_POLL_SECONDS)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise StoreError(f"Another process has been writing {name} for minutes. Try again.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager
@@ -137,7 +120,7 @@ def _blank_lines(path: Path, needles: list[bytes]) -> None:
     with path.open("rb") as file:
         for joined in file:
             if _holds_any(joined, needles):
-                spans += _spans_to_blank(joined, offset, needles, is_stray=not folder.is_stem(path.stem))
+                spans += _spans_to_blank(joined, offset, needles, is_stray=not names.is_stem(path.stem))
             offset += len(joined)
     if not spans:
         return

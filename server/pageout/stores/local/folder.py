@@ -1,57 +1,19 @@
 """Where each thing is in the store's folder, and whether the folder can be used."""
 
-import hashlib
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from pageout import files, limits
-from pageout.errors import BadInput, NewerFormat, StoreError
+from pageout import files
+from pageout.errors import NewerFormat, StoreError
 
 _NEWEST_FORMAT = 1
-_READABLE_CHARS = 48
-_HASH_CHARS = 12
-_STEM = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
-_NAME_LOST = "name-lost-"
 _PATHS_CACHED = 256
 
 # Every call needs these paths, and making one costs more than the system call that uses it.
 _remembered = lru_cache(maxsize=_PATHS_CACHED)
-
-
-@_remembered
-def file_stem(name: str) -> str:
-    """A session's file name: readable, inside the store whatever the name, and distinct where case is ignored."""
-    if not name.strip() or len(name) > limits.SESSION_NAME_CHARS or not name.isprintable():
-        raise BadInput(f"A session name is 1 to {limits.SESSION_NAME_CHARS} printable characters on one line.")
-    if name.startswith(_NAME_LOST) and is_stem(name.removeprefix(_NAME_LOST)):
-        return name.removeprefix(_NAME_LOST)
-    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:_READABLE_CHARS].strip("-")
-    if not readable:
-        readable = "session"
-    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:_HASH_CHARS]}"
-
-
-def is_stem(text: str) -> bool:
-    return bool(_STEM.fullmatch(text))
-
-
-def is_name_of(name: str, stem: str) -> bool:
-    try:
-        return file_stem(name) == stem
-    except BadInput:
-        return False
-
-
-def name_for_stem(stem: str) -> str:
-    """A name that leads to an archive whose first line is lost: its own, if the stem spells that out."""
-    readable = stem.rpartition("-")[0]
-    if file_stem(readable) == stem:
-        return readable
-    return _NAME_LOST + stem
 
 
 def archives_folder(home: Path) -> Path:

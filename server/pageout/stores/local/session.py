@@ -10,8 +10,6 @@ from itertools import accumulate, count, islice
 from pathlib import Path
 from typing import Any, cast
 
-from filelock import FileLock, Timeout
-
 from pageout import files
 from pageout.archive.records import (
     CheckpointRecord,
@@ -26,17 +24,16 @@ from pageout.archive.records import (
     SessionInfo,
 )
 from pageout.conversation.entry import Kind
-from pageout.errors import StoreError
 from pageout.protocols import Footprint
+from pageout.stores import names
+from pageout.stores.deriving import HEALED_RECORD, UNREADABLE_ENTRY, is_of_tool, storable
+from pageout.stores.lines import Parsed, line_of
 from pageout.stores.local import folder, indexing, scan
 from pageout.stores.local.archive_file import ArchiveFile
-from pageout.stores.local.chunk_index import IS_OF_TOOL
 from pageout.stores.local.index import transaction
-from pageout.stores.local.indexing import SessionRow, drop_session, hash_range, index_lines, session_row, storable
-from pageout.stores.local.lines import Parsed, line_of
+from pageout.stores.local.indexing import SessionRow, drop_session, hash_range, index_lines, session_row
+from pageout.stores.local.locks import locked
 
-_LOCK_SECONDS = 120
-_LOCK_POLL_SECONDS = 0.005
 _LINES_PER_TRANSACTION = 500
 # Most callers want only the newest.
 _CHECKPOINTS_PER_QUERY = 20
@@ -50,7 +47,7 @@ class LocalSession:
         self._home = home
         self._db = db
         self._name = name
-        self._stem = folder.file_stem(name)
+        self._stem = names.file_stem(name)
         self._archive = ArchiveFile(folder.archive_path(home, self._stem))
         self._row = session_row(db, self._stem)
         # A reader waits for a writer only when the index is behind the archive.
@@ -62,21 +59,17 @@ class LocalSession:
     def info(self) -> SessionInfo:
         return self._row.info
 
+    @property
+    def _indexer(self) -> indexing.Indexer:
+        return indexing.Indexer(self._db, self.info)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
-        path = folder.lock_path(self._home, self._stem)
-        lock = FileLock(path, timeout=_LOCK_SECONDS, mode=0o600, poll_interval=_LOCK_POLL_SECONDS)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise StoreError(f"Another process has been writing session {self._name} for minutes. Try again.") from None
-        try:
+        with locked(self._home, self._stem, f"session {self._name}"):
             self._row = session_row(self._db, self._stem)
             if not self._is_indexed():
                 self._index_archive()
             yield
-        finally:
-            lock.release()
 
     def _is_indexed(self) -> bool:
         return (self._row.file, self.info.size) == self._archive.identity()
@@ -96,7 +89,7 @@ class LocalSession:
         if not self.info.size:
             with transaction(self._db):
                 index_lines(self._db, self._row, [])
-                indexing.mark_checked(self._db, self.info, self._archive.changed_at())
+                self._indexer.mark_checked(self._archive.changed_at())
         lines = self._archive.lines(self.info.size)
         for batch in iter(lambda: list(islice(lines, _LINES_PER_TRANSACTION)), []):
             with transaction(self._db):
@@ -133,7 +126,7 @@ class LocalSession:
         with transaction(self._db):
             index_lines(self._db, self._row, zip(offsets, offsets[1:], records, strict=False))
             if was_checked:
-                indexing.mark_checked(self._db, self.info, self._archive.changed_at())
+                self._indexer.mark_checked(self._archive.changed_at())
 
     def _is_checked(self) -> bool:
         return not self.info.size or self.mark(indexing.CHECKED, "") == self._archive.changed_at()
@@ -166,20 +159,20 @@ class LocalSession:
                 self.note_unreadable(row[0])
 
     def note_unreadable(self, number: int) -> None:
-        if self.mark(indexing.UNREADABLE_ENTRY, str(number)) is None:
+        if self.mark(UNREADABLE_ENTRY, str(number)) is None:
             # Reading goes on where the index cannot be written.
             with suppress(sqlite3.OperationalError):
-                indexing.mark_unreadable(self._db, self.info, number)
+                self._indexer.mark_unreadable(number)
 
     def damage(self, reread: bool = False) -> RecordDamage:
         if self.info.size and (reread or not self._is_checked()):
             with suppress(sqlite3.OperationalError):
                 self._mark_damaged_lines()
-        entries = sorted(map(int, self._marked(indexing.UNREADABLE_ENTRY)))
+        entries = sorted(map(int, self._marked(UNREADABLE_ENTRY)))
         lines = self._marked(indexing.DAMAGED_LINE)
         if not lines:
             return RecordDamage(entries)
-        healed = self._marked(indexing.HEALED_RECORD)
+        healed = self._marked(HEALED_RECORD)
         others = max(len(lines) - len(entries) - len(healed), 0)
         return RecordDamage(entries, others, lacks_header="0" in lines and "session" not in healed)
 
@@ -193,10 +186,10 @@ class LocalSession:
         with transaction(self._db):
             self._rows("delete from marks where session = ? and type = ?", indexing.DAMAGED_LINE)
             for start, end in spans:
-                indexing.mark_damaged_line(self._db, self.info, start, end)
+                self._indexer.mark_damaged_line(start, end)
                 for (number,) in self._rows(sql, end, start):
-                    indexing.mark_unreadable(self._db, self.info, number)
-            indexing.mark_checked(self._db, self.info, changed_at)
+                    self._indexer.mark_unreadable(number)
+            self._indexer.mark_checked(changed_at)
 
     def _marked(self, kind: str) -> list[str]:
         return [key for (key,) in self._rows("select key from marks where session = ? and type = ?", kind)]
@@ -314,9 +307,7 @@ class LocalSession:
             yield from scan.entries_holding(self._archive.path, self.info.size, text)
 
     def is_of_tool(self, number: int, tool: str) -> bool:
-        sql = f"select 1 from entries where session = :session and n = :number and {IS_OF_TOOL}"
-        values = {"session": self.info.id, "number": number, "tool": storable(tool)}
-        return bool(self._db.execute(sql, values).fetchall())
+        return is_of_tool(self.outline(number), tool)
 
     def blob_names(self) -> set[str]:
         if not self.info.size:

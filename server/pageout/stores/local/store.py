@@ -1,18 +1,18 @@
 """The local `Store`. Hooks load it before every tool call, so SQLite and locks are imported where they are used."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from pageout import files
 from pageout.protocols import Connection, ValueKind
 from pageout.stores.local import folder
-from pageout.stores.local.folder import explaining_faults, file_stem
+from pageout.stores.local.folder import explaining_faults
 from pageout.stores.local.list_file import ListFile
+from pageout.stores.names import CALL_SECONDS, call_hash, file_stem
 
 if TYPE_CHECKING:
     from pageout.archive.records import ForgottenText, Pin
@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _VALUE_FOLDERS: dict[ValueKind, str] = {"request": "requests", "view": "views", "worktree": "worktrees"}
-# A call can wait long for the user's approval.
-_CALL_SECONDS = 24 * 3600
-_CALL_HASH_CHARS = 24
 
 
 class LocalStore:
@@ -76,17 +73,17 @@ class LocalStore:
 
     def put_call(self, call_id: str, session: str, value: bytes) -> None:
         # The name starts with the call, for `take_call`, and ends with the session, for `erase_values_of`.
-        path = self._calls / f"{_call_hash(call_id)}.{file_stem(session)}"
+        path = self._calls / f"{call_hash(call_id)}.{file_stem(session)}"
         with explaining_faults(self.home):
             files.write_whole(path, [value])
             for unread in self._calls.iterdir():
                 with suppress(OSError):
-                    if unread.stat().st_mtime < time.time() - _CALL_SECONDS:
+                    if unread.stat().st_mtime < time.time() - CALL_SECONDS:
                         unread.unlink()
 
     def take_call(self, call_id: str) -> bytes | None:
         with explaining_faults(self.home):
-            for path in self._calls.glob(f"{_call_hash(call_id)}*"):
+            for path in self._calls.glob(f"{call_hash(call_id)}*"):
                 return _take(path)
         return None
 
@@ -143,10 +140,8 @@ class LocalStore:
         return data.decode(errors="replace")
 
     def put_blob(self, name: str, data: str) -> None:
-        from pageout.stores.local.erasure import locked
-
         path = folder.blob_path(self.home, name)
-        with explaining_faults(self.home), locked(self.home, "blobs"):
+        with explaining_faults(self.home), self._locked("blobs"):
             if _read(path) == data.encode():
                 # Tells a concurrent `gc` that it is in use again.
                 path.touch()
@@ -164,9 +159,7 @@ class LocalStore:
         self._change_forgotten_texts(add=(), remove=texts)
 
     def _change_forgotten_texts(self, add: Sequence["ForgottenText"], remove: Sequence["ForgottenText"]) -> None:
-        from pageout.stores.local.erasure import locked
-
-        with explaining_faults(self.home), locked(self.home, "forgotten"):
+        with explaining_faults(self.home), self._locked("forgotten"):
             kept = [known for known in self.forgotten_texts() if known not in remove]
             self._forgotten.write([*kept, *add])
 
@@ -176,6 +169,12 @@ class LocalStore:
         loss = "forgotten text may be archived again: run `pageout forget --text` for it again"
         with explaining_faults(self.home):
             return [*damage_to_pins(self.home), *self._forgotten.damage(loss)]
+
+    def _locked(self, name: str) -> AbstractContextManager[None]:
+        from pageout.stores.local.locks import locked
+
+        files.make_folder(folder.lock_path(self.home, name).parent)
+        return locked(self.home, name)
 
     @property
     def _calls(self) -> Path:
@@ -199,10 +198,6 @@ def _is_forgotten_text(item: object) -> bool:
         case {"opening": str(), "length": int(), "salt": str(), "hash": str()}:
             return True
     return False
-
-
-def _call_hash(call_id: str) -> str:
-    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:_CALL_HASH_CHARS]
 
 
 def _read(path: Path) -> bytes | None:

@@ -8,10 +8,13 @@ from typing import Any
 
 from pageout import files
 from pageout.archive.records import Record
-from pageout.stores.local.shapes import is_record
+from pageout.stores.shapes import is_record
 
 Parsed = Mapping[str, Any]
 """A line as it was read: a record, or empty if the line is damaged."""
+
+BLOCK_OPENS = b'"block":'
+"""An entry's line has its block after this."""
 
 _ENDING = b',"crc":"%08x"}'
 _ENDING_OPENS = b',"crc":"'
@@ -46,6 +49,18 @@ def parse(line: bytes) -> Parsed:
 def split_joined(line: bytes) -> list[bytes]:
     """The lines that a damaged line break has joined."""
     return _AFTER_ENDING.split(line)
+
+
+def spellings_of(text: str) -> list[bytes]:
+    """The ways in which a line may spell a text."""
+    escaped = _escaped(text)
+    # In the OpenAI formats a call's arguments are JSON inside a string.
+    spellings = dict.fromkeys([escaped, _escaped(escaped), _escaped(json.dumps(text)[1:-1])])
+    return list(map(files.utf8, spellings))
+
+
+def _escaped(text: str) -> str:
+    return _encode(text)[1:-1]
 
 
 def _parts(line: bytes) -> tuple[bytes, bytes]:

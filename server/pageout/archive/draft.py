@@ -96,6 +96,8 @@ class Draft:
     def _newest_with_body(self, body: str) -> int:
         if body in self._bodies:
             return self._bodies[body]
+        if not self.transcript.exists:
+            return 0
         return self.transcript.stored.newest_with_body(body)
 
     def commit(self) -> None:

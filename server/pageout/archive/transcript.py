@@ -185,6 +185,8 @@ class Transcript:
 
     def original_of(self, stand_in: str) -> str:
         """The hash of the entry that a receipt or excerpt with this hash stands for. Empty if there is none."""
+        if not self.exists:
+            return ""
         original: str | None = self.stored.mark("stand-in", stand_in)
         if original is None:
             return ""

@@ -90,15 +90,20 @@ def common_start(before: list[Entry], after: list[Entry]) -> int:
     return tokens
 
 
+def count_ahead(entries: Iterable[Entry]) -> "Future[None] | None":
+    """Start counting the entries on another core, if that is worth it, so that `cost` finds their counts."""
+    uncounted = [entry.text for entry in entries if _counts.get(entry.text) is None]
+    if sum(map(len, uncounted)) < _CHARS_WORTH_A_THREAD:
+        return None
+    return _counting_thread(os.getpid()).submit(_count_in_batches, encoding(), uncounted)
+
+
 class Tally:
     """A history's size. A long one is counted on another core while the caller goes on."""
 
     def __init__(self, entries: list[Entry]) -> None:
         self._entries = entries
-        self._counting: Future[None] | None = None
-        uncounted = [entry.text for entry in entries if _counts.get(entry.text) is None]
-        if sum(map(len, uncounted)) >= _CHARS_WORTH_A_THREAD:
-            self._counting = _counting_thread(os.getpid()).submit(_count_in_batches, encoding(), uncounted)
+        self._counting = count_ahead(entries)
 
     @cached_property
     def size(self) -> int:

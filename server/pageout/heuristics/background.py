@@ -15,6 +15,8 @@ _STARTED = re.compile(
     rf"|\AAsync agent launched[^\n]*\nagentId: {_ID}",
     re.MULTILINE,
 )
+# Few results have one of these, and looking for them is much faster than the pattern.
+_SIGNS_OF_A_START = (" running with ", "background", "Async agent")
 _NAMED_ID = re.compile(
     rf"(?:\b(?:agent|task|job|run|process|session|shell|bash)_?id|\bP?ID|\bpid)[\"']?:? ?{_ID}", re.I
 )
@@ -56,7 +58,9 @@ def runs_in_background(call: Entry) -> bool:
 def running_id(result: Entry, was_asked_for: bool = False) -> str:
     """The id under which a call's work goes on, and by which later calls poll it. Empty if it has ended."""
     header = result.text[:_HEADER_CHARS].partition("\nOutput:")[0]
-    found = _STARTED.search(header)
+    found = None
+    if any(map(header.__contains__, _SIGNS_OF_A_START)):
+        found = _STARTED.search(header)
     if not found and was_asked_for:
         found = _AGENT_PATH.search(header) or _NAMED_ID.search(header)
     if not found and _UNFINISHED.search(header):

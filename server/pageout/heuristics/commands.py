@@ -1,6 +1,7 @@
 """What a command line does besides reading and writing named files."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Purpose = Literal["deed", "lookup", "run"]
@@ -10,6 +11,8 @@ ANY_FILE = "*"
 
 _SCANNED_CHARS = 20_000
 _DOCUMENT_START_CHARS = 110
+# One compaction asks about each command several times.
+_SCRIPTS_CACHED = 500
 _PREAMBLE = re.compile(r"\s*(?:cd +\S+ *(?:&&|;) *)?")
 _HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?(\w+)['"]?(?=[^\n]*\n).*?(?:\n\s*\1\b|\Z)""", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
@@ -99,16 +102,21 @@ def _operands(part: str, start: int) -> list[str]:
     return operands
 
 
-def _simple_commands(command: str) -> list[str]:
+def _simple_commands(command: str) -> tuple[str, ...]:
     """Each program of a command line with its arguments. Quoted text cannot pass for a command."""
-    script = _HERE_DOCUMENT.sub("", command[:_SCANNED_CHARS])
+    return _split_script(command[:_SCANNED_CHARS])
+
+
+@lru_cache(maxsize=_SCRIPTS_CACHED)
+def _split_script(script: str) -> tuple[str, ...]:
+    script = _HERE_DOCUMENT.sub("", script)
     script = _QUOTED.sub(_as_one_word, script).replace("\\\n", " ")
     parts = []
     for part in _SEPARATOR.split(script):
         part = _GIT_OPTIONS.sub("git", _LAUNCHER.sub("", part.strip(" \t()")))
         if part and not part.startswith("#"):
             parts.append(part)
-    return parts
+    return tuple(parts)
 
 
 def _as_one_word(quoted: re.Match[str]) -> str:

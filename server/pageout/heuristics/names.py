@@ -1,31 +1,29 @@
 """Names: the paths, identifiers and hashes that an agent has to repeat exactly."""
 
 import re
-from functools import lru_cache
-from itertools import chain
 from string import ascii_letters, digits
 
+from pageout.conversation.word_cache import WordCache
 from pageout.heuristics.actions import file_key
 
 _NAME_BYTES = (ascii_letters + digits + "_./@-").encode()
 _OTHER_BYTES = bytes(range(256)).translate(None, delete=_NAME_BYTES)
 # Translating bytes and splitting is an order of magnitude faster than a pattern over the whole text.
 _OTHERS_TO_SPACES = bytes.maketrans(_OTHER_BYTES, b" " * len(_OTHER_BYTES))
-_PATH = re.compile(r"[\w@.-]/[\w@.-]*[\w@-]\.[A-Za-z]\w{0,5}$")
+_PATH = re.compile(r"/(?<=[\w@.-]/)[\w@.-]*[\w@-]\.[A-Za-z]\w{0,5}$")
 _WORD = re.compile(r"\w{5,80}")
 _COMPOUND = re.compile(r"[a-z][A-Z]|[^_]_[^_]|[A-Za-z]\d|\d[A-Za-z]")
 _SHORTEST_RUN = 5
 _LONGEST_RUN = 299
-_CACHED_RUNS = 20_000
+_CACHED_RUNS = 50_000
 
 
 def names_in(text: str) -> set[str]:
     """The compound words of a text, such as `max_size` or `a1b2c3`, and the `file_key` of each path."""
-    runs = set(text.encode(errors="replace").replace(b"\\n", b" ").translate(_OTHERS_TO_SPACES).split())
-    return set(chain.from_iterable(map(_names_in_run, runs)))
+    runs = text.replace("\\n", " ").encode(errors="replace").translate(_OTHERS_TO_SPACES).split()
+    return set().union(*filter(None, map(_NAMES.__getitem__, runs)))
 
 
-@lru_cache(maxsize=_CACHED_RUNS)
 def _names_in_run(run: bytes) -> tuple[str, ...]:
     """The names in one unbroken run of the characters that names are made of."""
     if not _SHORTEST_RUN <= len(run) <= _LONGEST_RUN:
@@ -38,3 +36,6 @@ def _names_in_run(run: bytes) -> tuple[str, ...]:
     if "/" in text and _PATH.search(text):
         return (*words, file_key(text))
     return words
+
+
+_NAMES = WordCache(_names_in_run, _CACHED_RUNS)

@@ -27,22 +27,25 @@ _MOST_FAILURE_SPANS = 200
 _CHARS_AROUND_FAILURE = 200
 _INFORMATIVE_LINE_CHARS = 60
 
-_EXIT = re.compile(r"""(?:[Ee]xit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
+_EXIT = re.compile(r"""(?:Exit[ _][Cc]ode|exit[ _][Cc]ode|exited with code|returncode)["':> ]{1,3}(-?\d{1,3})\b""")
 _INTERRUPTION = re.compile(
     r"\s{0,9}(?:aborted by user|\[(?:Request interrupted|Operation Cancelled)|Tool execution aborted)"
 )
 _ABORTED_COMMAND = "User aborted the command\n</shell_metadata>"
-_FAILED_RUN = re.compile(
-    r"\b[1-9]\d{0,5} (?:failed|errors?\b)|^(?:FAIL|Traceback \(|panic: |fatal: |npm ERR!|error[\[:]|make: \*\*\*)"
-    r"|error TS\d|command not found|Permission denied|Segmentation fault|timed out after",
-    re.MULTILINE,
+# A pattern that opens with fixed text is found so much faster that several passes beat one with a choice.
+_FAILED_RUN = (
+    re.compile(r"[1-9](?<!\w.)\d{0,5} (?:failed|errors?\b)"),
+    re.compile(r"\n(?:FAIL|Traceback \(|panic: |fatal: |npm ERR!|error[\[:]|make: \*\*\*)"),
+    *map(re.compile, (r"error TS\d", "command not found", "Permission denied", "Segmentation fault", "timed out after")),
 )
 _ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s?["{])""")
+_HOST_HEADER = re.compile(
+    r"(?:(?:Chunk ID:|Wall time|Process exited|Exit code|Original token count|Total output lines|Script completed"
+    r"|OBSERVATION:|<returncode>)[^\n]*\n)*(?:Output:|<output>)?"
+)
 _HOST_LINES = re.compile(
-    r"\A(?:(?:Chunk ID:|Wall time|Process exited|Exit code|Original token count|Total output lines|Script completed"
-    r"|OBSERVATION:|<returncode>)[^\n]*\n)*(?:Output:|<output>)?|</output>\s*\Z|\x1b\[[\d;?]*[A-Za-z]"
-    r"|\((?:empty|no output|Bash completed with no output)\)\s*$"
-    r"|<system-reminder>.*?</system-reminder>|^(?:Shell cwd was reset|Process Group PGID).*?$",
+    r"</output>\s*\Z|\x1b\[[\d;?]*[A-Za-z]|\((?:empty|no output|Bash completed with no output)\)\s*$"
+    r"|<system-reminder>.*?</system-reminder>|S(?<![^\n]S)hell cwd was reset.*?$|P(?<![^\n]P)rocess Group PGID.*?$",
     re.DOTALL | re.MULTILINE,
 )
 _CAUSE = re.compile(r"(?:[a-z]Error|Exception|error(?: ?\w{0,8}\d+)?|panic|fatal): (?!script|command)")
@@ -71,11 +74,16 @@ def outcome_of(tool: str, effect: Effect, result: Entry) -> str:
         return f"failed (exit {exit_code[1]})"
     if failed:
         return "failed"
-    if effect == "run" and _FAILED_RUN.search(result.text[-_RUN_SUMMARY_CHARS:]):
+    if effect == "run" and _reports_failures(result.text):
         return "output reports failures"
     if exit_code and effect not in ("read", "search"):
         return EXIT_0
     return UNKNOWN
+
+
+def _reports_failures(output: str) -> bool:
+    summary = "\n" + output[-_RUN_SUMMARY_CHARS:]
+    return any(pattern.search(summary) for pattern in _FAILED_RUN)
 
 
 def is_failure(outcome: str) -> bool:
@@ -89,7 +97,7 @@ def went_wrong(outcome: str) -> bool:
 
 def printed_output(text: str) -> str:
     """A result without the lines that hosts put around what a command printed."""
-    return _HOST_LINES.sub("", text).strip()
+    return _HOST_LINES.sub("", _HOST_HEADER.sub("", text, count=1)).strip()
 
 
 def failure_spans(text: str) -> list[tuple[int, int]]:

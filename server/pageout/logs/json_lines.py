@@ -16,6 +16,7 @@ from pageout.logs.log import Cursor
 LAST_LINE_READ = "_read"
 """The key in a cursor's state that belongs to `read_lines`."""
 
+_BUFFER_BYTES = 2**17
 _SKIP_BYTES = 2**20
 _TAIL_BYTES = 4 * 2**20
 _KEY_CHARS = 24
@@ -34,15 +35,17 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
 
     A file that shrank or was replaced is read from its start, with the cursor's state cleared.
     """
-    with path.open("rb") as file:
+    with path.open("rb", buffering=_BUFFER_BYTES) as file:
         inode = str(os.fstat(file.fileno()).st_ino)
         key = _resume(file, inode, cursor)
         while True:
             raw = file.readline(limits.LOG_LINE_BYTES)
+            end = cursor.offset + len(raw)
             has_end = raw.endswith(b"\n")
             is_too_long = len(raw) == limits.LOG_LINE_BYTES and not has_end
             if is_too_long:
                 has_end = _skip_rest_of_line(file)
+                end = file.tell()
                 text = b""
             else:
                 text = raw.removeprefix(codecs.BOM_UTF8).strip()
@@ -50,14 +53,13 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
             value = _parse_object(text)
             if value is not None:
                 key = next_hash(key, text)
-                end = file.tell()
                 yield JsonLine(value, key, end)
                 cursor.state[LAST_LINE_READ] = [key, end - len(raw), len(raw), next_hash(inode, raw)]
             elif not has_end:
                 return
             elif text or is_too_long:
                 cursor.unreadable += 1
-            cursor.offset = file.tell()
+            cursor.offset = end
 
 
 def read_objects(path: Path, cursor: Cursor) -> Iterator[Message]:

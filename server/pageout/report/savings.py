@@ -14,6 +14,9 @@ from pageout.session import Session
 from pageout.settings import Settings
 from pageout.wires import detect
 
+# More counts than this would leave the cache before they are used.
+_ENTRIES_COUNTED_AHEAD = 8_000
+
 
 @dataclass
 class Usage:
@@ -98,7 +101,9 @@ def replay(
     the host's log that `messages` came from, if any.
     """
     wire = detect(messages)
-    first, *steps = steps_of(_as_logged(wire.split(messages), logged))
+    entries = _as_logged(wire.split(messages), logged)
+    tokens.count_ahead(entries[:_ENTRIES_COUNTED_AHEAD])
+    first, *steps = steps_of(entries)
     context: list[Entry] = list(first)
     first_size = reserve + tokens.total(context)
     never = _Meter(prices, first_size)

@@ -21,10 +21,12 @@ class Sources:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self._actions: dict[int, Action] = {}
+        self._calls: dict[str, Entry] = {}
 
     def of(self, entry: Entry) -> list[tuple[Kind, Source]]:
         """Each kind under which an entry is found, with its source. Pageout's own calls and replies have none."""
         if entry.kind == "call":
+            self._calls[entry.call_id] = entry
             effect = self.action_of(entry).effect
             if effect == "own tool":
                 return []
@@ -41,14 +43,22 @@ class Sources:
         return self._actions[call.number]
 
     def _of_result(self, result: Entry) -> list[tuple[Kind, Source]]:
+        tool, call = self._call_of(result)
+        if own_tool(tool):
+            return []
+        if holds_users_words(tool, result):
+            return [("result", _source(result, is_prose=False)), ("user", _source(result, is_prose=True))]
+        return [("result", _source(result, is_prose=self._is_delegation(call)))]
+
+    def _call_of(self, result: Entry) -> tuple[str, int]:
+        """Its tool and its number. The store is asked only about a call that was not read here."""
+        call = self._calls.pop(result.call_id, None)
+        if call:
+            return call.tool, call.number
         outline = self._transcript.stored.outline(result.number)
         if outline is None:
-            return []
-        if own_tool(outline.tool):
-            return []
-        if holds_users_words(outline.tool, result):
-            return [("result", _source(result, is_prose=False)), ("user", _source(result, is_prose=True))]
-        return [("result", _source(result, is_prose=self._is_delegation(outline.call)))]
+            return "", 0
+        return outline.tool, outline.call
 
     def _is_delegation(self, number: int) -> bool:
         if number not in self._actions:

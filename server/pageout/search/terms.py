@@ -1,9 +1,9 @@
 """Text to the terms that a store holds for it."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from string import ascii_letters, digits
 
+from pageout.conversation.word_cache import WordCache
 from pageout.search.languages import LATIN_LANGUAGES, latin_language, stem
 from pageout.search.words import indexed_pieces, is_unspaced, parts_of, words_of
 
@@ -24,28 +24,12 @@ _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _MOST_WORD_CHARS = 80
 _MOST_NUMBERS_IN_A_NAME = 2
 _STEMS_CACHED = 20_000
-
-
-class _Cache(dict[bytes, str]):
-    """Indexing looks up every word, and this takes half the time of `lru_cache`."""
-
-    most_words = 200_000
-
-    def __init__(self, compute: Callable[[bytes], str]) -> None:
-        self._compute = compute
-
-    def __missing__(self, word: bytes) -> str:
-        if len(self) >= self.most_words:
-            self.clear()
-        terms = self._compute(word)
-        if len(word) <= _MOST_WORD_CHARS:
-            self[word] = terms
-        return terms
+_WORDS_CACHED = 200_000
 
 
 def limit_cached_words(most_words: int) -> None:
     """For a process that must stay small."""
-    _Cache.most_words = most_words
+    _TERMS.most_words = _PROSE_TERMS.most_words = most_words
 
 
 def index_terms(text: str) -> str:
@@ -78,7 +62,7 @@ def folded(word: str) -> str:
     return word.replace("İ", "i").casefold()
 
 
-def _cached_terms(text: str, cache: _Cache) -> str:
+def _cached_terms(text: str, cache: WordCache[str]) -> str:
     # Claude Code puts an arrow between a line's number and its text, and such a pair is seldom seen twice.
     spaced = text.replace("→", " ").encode(errors="replace").translate(_TO_SPACES)
     return " ".join(map(cache.__getitem__, set(spaced.split())))
@@ -125,5 +109,5 @@ def _prose_terms_of_run(run: bytes) -> str:
     return " ".join(map(said, _TERMS[run].split()))
 
 
-_TERMS = _Cache(_terms_of_run)
-_PROSE_TERMS = _Cache(_prose_terms_of_run)
+_TERMS = WordCache(_terms_of_run, _WORDS_CACHED)
+_PROSE_TERMS = WordCache(_prose_terms_of_run, _WORDS_CACHED)

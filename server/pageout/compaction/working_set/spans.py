@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pageout.compaction.working_set.sources import SOURCE_CHARS
 
-# What tools put before a line of a file: its number, or a diff's sign.
-_MARGIN = re.compile(r"^(?:[ \t]*+\d++(?:→|\t|[:|-]))?[+-]?", re.MULTILINE)
+# A line break, and what tools put before a line of a file: its number, or a diff's sign.
+_MARGIN = re.compile(r"\n(?:[ \t]*+\d++[→\t:|-])?+[+-]?+")
 TELLING_CHARS = 16
 _PASSAGE_LINES = 12
 _PASSAGE_CHARS = 700
@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
 def bare_lines(text: str) -> list[str]:
     """The same line of a file reads the same here, whichever tool showed it."""
-    return list(map(str.strip, _MARGIN.sub("", text).split("\n")))
+    return list(map(str.strip, _MARGIN.split("\n" + text)[1:]))
 
 
 def telling_lines(text: str) -> set[str]:

@@ -82,8 +82,8 @@ _CHANGING_VERBS = _EDITING_VERBS | frozenset(
 _PATCH_OPENING = "*** Begin Patch"
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _FILE = r"[\w@~./-]{0,200}[\w@]\.[A-Za-z]\w{0,7}"
-_ARGUMENT_FILE = re.compile(rf"""(?<![^\s'"])({_FILE})(?![^\s'";|])""")
-_REDIRECT = re.compile(rf"""(?:(?<![\d>=-])>>?|\btee(?: -a)? ) ?['"]?({_FILE})(?![^\s'";])""")
+_ARGUMENT_FILE = re.compile(rf"""[\s'"]({_FILE})(?![^\s'";|])""")
+_REDIRECT = re.compile(rf"""(?:>(?<![\d>=-]>)>?|t(?<!\wt)ee(?: -a)? ) ?['"]?({_FILE})(?![^\s'";])""")
 _IN_PLACE = re.compile(r"\b(?:sed|perl) +-\w{0,4}i")
 _PRINTERS = ("cat ", "sed -n", "head ", "tail ", "nl ", "bat ", "Get-Content ")
 _FINDERS = ("rg ", "grep ", "git grep ", "find ", "fd ", "ls ", "tree ", "wc ")
@@ -247,7 +247,7 @@ def _shell_action(command: str) -> Action:
             return Action("write", command, tuple(written_files), body)
         return Action("edit", command, tuple(written_files), body)
 
-    files = tuple(dict.fromkeys(_ARGUMENT_FILE.findall(line)))
+    files = tuple(dict.fromkeys(_ARGUMENT_FILE.findall(f" {line}")))
     if files and _IN_PLACE.search(line):
         return Action("edit", command, files[-1:])
     purpose = purpose_of(command)

@@ -10,9 +10,10 @@ _NAME_BYTES = (ascii_letters + digits + "_./@-").encode()
 _OTHER_BYTES = bytes(range(256)).translate(None, delete=_NAME_BYTES)
 # Translating bytes and splitting is an order of magnitude faster than a pattern over the whole text.
 _OTHERS_TO_SPACES = bytes.maketrans(_OTHER_BYTES, b" " * len(_OTHER_BYTES))
-_PATH = re.compile(r"/(?<=[\w@.-]/)[\w@.-]*[\w@-]\.[A-Za-z]\w{0,5}$")
-_WORD = re.compile(r"\w{5,80}")
-_COMPOUND = re.compile(r"[a-z][A-Z]|[^_]_[^_]|[A-Za-z]\d|\d[A-Za-z]")
+_PATH = re.compile(r"/(?<=[\w@.-]/)[\w@.-]*[\w@-]\.[A-Za-z]\w{0,5}$", re.ASCII)
+_WORD = re.compile(r"\w{5,80}", re.ASCII)
+# A capital after a small letter, an underscore inside, or a digit beside a letter.
+_COMPOUND = re.compile(r"[A-Z_0-9](?:(?<=[a-z][A-Z])|(?<=[^_]_)[^_]|(?<=[A-Za-z][0-9])|(?<=[0-9])[A-Za-z])")
 _SHORTEST_RUN = 5
 _LONGEST_RUN = 299
 _CACHED_RUNS = 50_000

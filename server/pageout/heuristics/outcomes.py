@@ -36,7 +36,9 @@ _ABORTED_COMMAND = "User aborted the command\n</shell_metadata>"
 _FAILED_RUN = (
     re.compile(r"[1-9](?<!\w.)\d{0,5} (?:failed|errors?\b)"),
     re.compile(r"\n(?:FAIL|Traceback \(|panic: |fatal: |npm ERR!|error[\[:]|make: \*\*\*)"),
-    *map(re.compile, (r"error TS\d", "command not found", "Permission denied", "Segmentation fault", "timed out after")),
+    *map(
+        re.compile, (r"error TS\d", "command not found", "Permission denied", "Segmentation fault", "timed out after")
+    ),
 )
 _ERROR_REPLY = re.compile(r"""\s{0,9}(?:(?:Error|ERROR)\b|\{\s{0,9}"error"\s?:\s?["{])""")
 _HOST_HEADER = re.compile(

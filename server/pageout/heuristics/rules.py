@@ -39,7 +39,9 @@ _ASIDE = re.compile(r"(?<=\n\n)[^\W\d][^\n]{8,200}+(?=\n\n)")
 _OTHER_SCRIPT = re.compile(r"(?<=\n)[ -~]{0,40}+[^\W\x00-\u024f]{2}[^\n]{2,160}+(?=\n[ -~]{8})")
 _NOT_PROSE = re.compile(r"[^\w\s.,'’\"!?-]|[\d_]")
 # A sentence runs on over a wrapped line, and one that ends in a colon takes in the list below it.
-_SENTENCE_END = re.compile(r"[.!?](?=\s|$)|。|(?<![:*])\n(?![ \t]*[a-z`(])|\n\n(?![ \t]*[-*\d])")
+_SENTENCE_END = re.compile(
+    r"[.!?。\n](?:(?<=[.!?])(?=\s|$)|(?<=。)|(?<=\n)(?:(?<![:*]\n)(?![ \t]*[a-z`(])|\n(?![ \t]*[-*\d])))"
+)
 _LIST = re.compile(r":\**\n+(?:[ \t]*(?:[-*]|\d+\.) .*(?:\n|$))+")
 # Someone telling a story ("I never liked it") lays down no rule.
 _ABOUT_ONESELF = re.compile(r"\b(?:i|i['’](?:ve|m|d|ll)|he|she|they|it['’]s|that['’]s)\s(?:\w+\s)?$")

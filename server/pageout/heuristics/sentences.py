@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _LINE_OR_BLOCK = re.compile(r"^[ \t]*```[^\n]*\n.{0,1500}?\n[ \t]*```[ \t]*$|^[^\n]*\S", re.MULTILINE | re.DOTALL)
 # The number of a list's item, an initial and "e.g." end no sentence.
-_SENTENCE_END = re.compile(r"(?:(?<=[^\s.]{2})[.!?][*\"')]{0,2} +(?![a-z])|[。！？؟।]\s*)(?=\S)")
+_SENTENCE_END = re.compile(r"[.!?。！？؟।](?:(?<=[^\s.]{2}[.!?])[*\"')]{0,2} +(?![a-z])|(?<![.!?])\s*)(?=\S)")
 _ITEM = re.compile(r"[ \t]*(?:[-*•|]|\**(?:\d{1,2}|[A-Za-z])[.):] )")
 _HEADING = re.compile(r"[ \t]*(?:#{1,6} |\*\*[^*]+\*\*:?$)")
 _RULER = re.compile(r"[ \t]*[-|=][-|:= ]{2,}")

@@ -28,8 +28,12 @@ _TAKE_KEY_LATER = (
     "jwt.sign jwt.verify jwt.encode jwt.decode connect getconnection login bind_s wifi.begin pdo mysqli sequelize"
 )
 # A pattern that opens with the bracket and looks back is one pass over the text for all of them.
-_AFTER_NAME = "|".join(rf"(?<={re.escape(name)}\()" for name in f"{_TAKE_KEY_FIRST} {_TAKE_KEY_LATER}".split())
-_CALL = lazy_pattern(rf"\((?!\))(?:{_AFTER_NAME})")
+# One look at the last letters rules out most brackets.
+_NAMES = f"{_TAKE_KEY_FIRST} {_TAKE_KEY_LATER}".split()
+_SHORTEST_NAME_CHARS = min(map(len, _NAMES))
+_LAST_LETTERS = "|".join(name[-_SHORTEST_NAME_CHARS:] for name in _NAMES)
+_AFTER_NAME = "|".join(rf"(?<={re.escape(name)}\()" for name in _NAMES)
+_CALL = lazy_pattern(rf"\((?<=(?:{_LAST_LETTERS})\()(?!\))(?:{_AFTER_NAME})")
 _BEFORE_LATER_KEY = tuple(f"{name}(" for name in _TAKE_KEY_LATER.split())
 
 

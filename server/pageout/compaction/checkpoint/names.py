@@ -20,7 +20,9 @@ _USUAL_NAME_CHARS = 16
 _SEPARATOR_CHARS = 4
 _MISSES_BEFORE_GIVING_UP = 20
 # Hashes, random ids and timestamps: digits here and there among the letters, or hardly a letter.
-_MACHINE_MADE = re.compile(r"(?:.*\d[A-Za-z]+\d|.*\d{4}|\d|[0-9a-fA-F]+$|.*(?:[A-Z][a-z]?){2}[a-z][A-Z][a-z]?[A-Z])")
+_MACHINE_MADE = re.compile(
+    r"(?:.*\d[A-Za-z]+\d|.*\d{4}|\d|[0-9a-fA-F]+$|.*(?:[A-Z][a-z]?){2}[a-z][A-Z][a-z]?[A-Z])", re.ASCII
+)
 
 
 def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dict[str, Features]:

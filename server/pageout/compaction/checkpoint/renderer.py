@@ -11,7 +11,7 @@ from pageout.conversation.refs import CHECKPOINT_OPENING
 _TAG = CHECKPOINT_OPENING.removeprefix("<")
 _CLOSING_TAGS = re.compile(f"</{_TAG}(-*)")
 _FENCE = "```"
-_FENCES = re.compile(r"`{3,}")
+_FENCES = re.compile("```+")
 
 
 class Line(NamedTuple):

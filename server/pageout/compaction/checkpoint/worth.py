@@ -7,7 +7,8 @@ import re
 from collections import deque
 from math import sqrt
 
-from pageout.compaction.ledger.dialogue import FINDING, TextKind
+from pageout.compaction.ledger.dialogue import TextKind
+from pageout.heuristics.findings import has_finding
 from pageout.heuristics.sentences import Sentence
 from pageout.heuristics.subjects import subjects_of
 
@@ -30,7 +31,8 @@ _FADING_CHARS = {"report": 120, "plan": 700, "summary": 2_000}
 _USUAL_FADING_CHARS = 350
 _LABEL_CHARS = 25
 
-_IS_EMPHASISED = re.compile(r"\*\*[^*]{12}|\*\*(?:not|no)\*\*|^(?:\*\*)?\w[\w ]{3,30}(?:\*\*)?: ")
+_IS_EMPHASISED = re.compile(r"\*\*(?:[^*]{12}|not?\*\*)")
+_OPENS_WITH_A_LABEL = re.compile(r"(?:\*\*)?\w[\w ]{3,30}+(?:\*\*)?: ")
 _HAS_A_LITERAL = re.compile(r"[`\d]")
 _ANNOUNCES = re.compile(r"(?:\w+,? ){0,2}(?:let me|let['’]s|i['’](?:ll|m (?:going|\w+ing|now|also)))\b")
 
@@ -87,11 +89,11 @@ def _by_place(kind: TextKind, length: int, sentence: Sentence) -> float:
 def _by_wording(words: str) -> float:
     lowered = words.lower()
     factor = 1.0
-    if _IS_EMPHASISED.search(words):
+    if _IS_EMPHASISED.search(words) or _OPENS_WITH_A_LABEL.match(words):
         factor *= _EMPHASIS
     if _HAS_A_LITERAL.search(words):
         factor *= _LITERAL
-    if FINDING.search(lowered):
+    if has_finding(lowered):
         factor *= _FINDING
     if _ANNOUNCES.match(lowered):
         factor *= _ANNOUNCEMENT

@@ -10,6 +10,7 @@ from pageout.conversation.entry import Entry
 from pageout.heuristics.authorship import is_host_summary, is_standing_instruction, users_words
 from pageout.heuristics.background import notifications_in
 from pageout.heuristics.dates import stated_day
+from pageout.heuristics.findings import has_finding
 from pageout.heuristics.rules import firmness, rule_spans
 
 SHORT_TURN_CHARS = 800
@@ -26,11 +27,6 @@ _MOST_ATTACHMENTS = 12
 _REPORT_TRAILER = re.compile(r"^agentId: .*|<usage>[^<]*</usage>|^task_id: .*|</?task_result>", re.MULTILINE)
 _COMMAND_OUTPUT = "<local-command-"
 _INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
-FINDING = re.compile(
-    r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause|reason|fix)\b|turns? out|because|due to|instead|actually"
-    r"|(?:did|does|do|wo|ca|is|was)(?:n['’]t| not)|revert|dead end|wrong|decided"
-    r"|recommend|conclu|confirm|found|pre-?existing|not possible|fail|\bso\b"
-)
 
 TextKind = Literal[
     "remark",  # what the model said between calls
@@ -90,14 +86,13 @@ class Dialogue:
             self.turns = thin_out(self.turns, _TURNS_AFTER_THINNING)
 
     def add_text(self, number: int, kind: TextKind, words: str, step: int, about: str = "") -> None:
-        has_finding = FINDING.search(words[:_SCANNED_CHARS].lower()) is not None
         text = Text(
             number=number,
             kind=kind,
             chars=len(words),
             step=step,
             turn=self.turn_count,
-            has_finding=has_finding,
+            has_finding=has_finding(words[:_SCANNED_CHARS].lower()),
             about=about,
         )
         self.text_count += 1

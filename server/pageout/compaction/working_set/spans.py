@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pageout.compaction.working_set.sources import SOURCE_CHARS
 
 # A line break, and what tools put before a line of a file: its number, or a diff's sign.
-_MARGIN = re.compile(r"\n(?:[ \t]*+\d++[→\t:|-])?+[+-]?+")
+_MARGIN = re.compile(r"\n(?:[ \t]*+[0-9]++[→\t:|-])?+[+-]?+")
 TELLING_CHARS = 16
 _PASSAGE_LINES = 12
 _PASSAGE_CHARS = 700

@@ -43,3 +43,10 @@ def test_transcript_text_cannot_steer_the_terminal(shell):
         assert not set(shown) & set("\x1b\x07\x9b\u202e\r")
     assert "[bold red]x[/]" in shell.pageout("show", "po:1").stdout
     assert as_json(shell.pageout("show", "po:1", "--json"))["text"] == text
+
+
+def test_a_search_that_misses_says_how_to_reach_what_is_in_no_project(shell):
+    (shell.project / ".git").mkdir(exist_ok=True)
+    Session("chat").compact([user("the replica port")])
+    assert "--all" in shell.pageout("search", "replica", check=False).stderr
+    assert "--all" not in shell.pageout("search", "walrus", "--all", check=False).stderr

@@ -35,3 +35,9 @@ def test_a_failure_has_a_cause_and_an_exit_code(shell, arguments, stdin, code, c
     assert done.returncode == code
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_list_of_commands_cuts_no_summary_short(shell):
+    commands = shell.pageout("--help").stdout.partition("Commands:")[2]
+    assert "doctor" in commands
+    assert "..." not in commands

@@ -1,5 +1,6 @@
 """The command line. Each command is imported only when it is run, so that `serve` starts fast."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -44,6 +45,8 @@ class _Commands(click.Group):
             return None
         module, _, name = _COMMANDS[cmd_name].partition(".")
         command: click.Command = getattr(import_module(f"pageout.cli.{module}"), name)
+        # Click would cut a summary that is longer than one line.
+        command.short_help = command.get_short_help_str(limit=sys.maxsize)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -63,11 +66,15 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pageout")
 def cli() -> None:
-    """Context compaction and memory paging for agents.
+    """Keep an agent's context small, and archive what is dropped so that it can be searched.
+
+    A host is the program that runs your agent. Past a size called the trigger, Pageout compacts the history down to
+    the budget, and a checkpoint takes the place of the older part. A step is one turn of the model with its results.
+    A ref, such as po:12, is the address of an archived original.
 
     \b
     Examples:
       pageout install claude-code
-      pageout replay SESSION.jsonl
+      pageout replay
       pageout search "replica port"
     """

@@ -25,10 +25,10 @@ _all = click.option("--all", "everywhere", is_flag=True, help="Every project, no
 @click.argument("query", nargs=-1, required=True)
 @click.option("--session", metavar="NAME", help="One session, in which any exact text is found too.")
 @_all
-@click.option("--role", type=click.Choice(list(ROLES)))
+@click.option("--role", type=click.Choice(list(ROLES)), help="Only what this role said.")
 @click.option("--tool", metavar="NAME", help="Only this tool's calls and results.")
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True)
-@click.option("--offset", type=click.IntRange(0), default=0)
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="How many hits.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="Skip this many hits.")
 @json_option
 def search(
     query: tuple[str, ...],
@@ -67,6 +67,8 @@ def search(
         say(hint, err=True)
     else:
         say(results, err=True)
+        if scope == "project":
+            say("Try --all, which adds other projects and imported chats.", err=True)
     sys.exit(0 if results.hits else 1)
 
 

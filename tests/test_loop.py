@@ -138,7 +138,7 @@ def test_the_tools_are_defined_for_gemini_and_bedrock():
         ({"window_tokens": 9_000, "trigger_share": 80}, "trigger_share"),
         ({"window_tokens": 9_000, "trigger_share": 0.5, "trigger_tokens": 4_000}, "not both"),
         ({"window_tokens": 9_000, "trigger_tokens": 10_000}, "above window_tokens"),
-        ({"window_tokens": 9_000, "budget_tokens": 8_000}, "below budget_tokens"),
+        ({"window_tokens": 9_000, "budget_tokens": 10_000}, "above window_tokens"),
         ({"scope": "everyone"}, "scope must be"),
         ({"on_compact": "print"}, "on_compact"),
         ({"on_compact": asyncio.sleep}, "not an async one"),

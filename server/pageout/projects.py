@@ -5,6 +5,7 @@ Hooks come through here, so Git's files are read and Git is not run.
 
 import hashlib
 import os
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -37,11 +38,32 @@ def in_main_worktree(project: str | None, store: "Store") -> str | None:
     """
     if not project:
         return project
+    return _moved_to_main(project, lambda folder, git: _main_worktree_of(folder, git, store))
+
+
+def folders_holding(place: Path | str, folders: Iterable[str]) -> list[str]:
+    """Those of the folders that the place is in, or would be in if it were in the main worktree. Outermost first."""
+    own = _in_main_by_git(place)
+    depths = {}
+    for folder in folders:
+        path = _in_main_by_git(folder)
+        if own.is_relative_to(path):
+            depths[folder] = len(path.parts)
+    return sorted(depths, key=depths.__getitem__)
+
+
+def _in_main_by_git(place: Path | str) -> Path:
+    """It needs no store, and so does not know a worktree that has been deleted."""
+    resolved = os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
+    return Path(_moved_to_main(resolved, lambda _, git: _linked_to(git)))
+
+
+def _moved_to_main(project: str, main_worktree_of: Callable[[Path, Path], Path | None]) -> str:
     for folder, git in _folders_upwards(project):
         # Unlike `Path`, `os.path` does not raise where a folder may not be read.
         if os.path.isdir(git):  # noqa: PTH112
             break
-        main = _main_worktree_of(folder, git, store)
+        main = main_worktree_of(folder, git)
         if main:
             return str(main / Path(project).relative_to(folder))
     return project

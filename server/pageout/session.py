@@ -62,7 +62,7 @@ class Session:
         host: str = "",
         store: Store | None = None,
     ) -> None:
-        self.settings = load_settings(home)
+        self.settings = load_settings(home, project)
         self.store = default_store(self.settings.home) if store is None else store
         self.name = f"s-{secrets.token_hex(_NAME_BYTES)}" if name is None else name
         self.named = name is not None

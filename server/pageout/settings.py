@@ -1,21 +1,47 @@
-"""Settings: defaults, then `config.toml` in the store, then `PAGEOUT_*` variables."""
+"""Settings: defaults, then `config.toml` in the store, then its tables for the project, then `PAGEOUT_*` variables."""
 
 import os
 import re
 import sys
 import tomllib
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from pageout.compaction.sizes import Sizes, sizes_for_settings
+from pageout.compaction.sizes import ContextWindow, Size, Sizes, parse_count, parse_size, sizes_for_settings
 from pageout.errors import BadInput
 from pageout.redaction.custom import fault_of
 
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
-_SIZE = re.compile(r"(\d{1,9}(?:\.\d{1,3})?)\s*([km])", re.IGNORECASE)
-_SIZE_UNITS = {"k": 1_000, "m": 1_000_000}
 _EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
+
+
+PROJECTS = "projects"
+"""The table of the file that holds a table for each project, under its folder. No repository holds any setting."""
+FOR_PROJECTS = (
+    "trigger_tokens",
+    "budget_tokens",
+    "auto_compact",
+    "compact_after_pause",
+    "cache_seconds",
+    "cache_read_price",
+    "cache_write_price",
+    "summariser",
+    "summariser_model",
+    "summariser_base_url",
+    "summariser_input_tokens",
+    "summariser_timeout",
+)
+"""The others are about the store, which all projects share."""
+
+
+class Choice(NamedTuple):
+    """A value that the user has set."""
+
+    value: Any
+    source: str
+    """The file's name, `project` and a folder, or a variable."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +51,7 @@ class Settings:
     budget_tokens: int = 32_000
     auto_compact: bool = True
     compact_after_pause: bool = True
+    cache_seconds: int = 0
     auto_archive: bool = True
     auto_archive_except: tuple[str, ...] = ()
     summariser: bool = False
@@ -35,6 +62,8 @@ class Settings:
     cache_read_price: float = 0.1
     cache_write_price: float = 1.25
     secret_patterns: tuple[str, ...] = ()
+    choices: Mapping[str, Choice] = field(default_factory=dict, compare=False, repr=False)
+    """By name. `trigger_tokens` and `budget_tokens` above are always numbers, and here they may be shares."""
 
     @property
     def sizes(self) -> Sizes:
@@ -44,8 +73,19 @@ class Settings:
     def file(self) -> Path:
         return self.home / "config.toml"
 
+    def choice(self, name: str) -> Choice:
+        """A setting as the user gave it, or else its default."""
+        return self.choices.get(name, Choice(getattr(self, name), "default"))
 
-DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings) if field.name != "home"}
+    def in_window(self, window: ContextWindow | None) -> "Settings":
+        """The same settings, with the sizes that apply to a model with this context window."""
+        if window is None:
+            return self
+        sizes = _sizes_of(self.choices, window)
+        return replace(self, trigger_tokens=sizes.trigger, budget_tokens=sizes.budget)
+
+
+DEFAULTS: dict[str, Any] = {one.name: one.default for one in fields(Settings) if one.name not in ("home", "choices")}
 
 
 def default_home() -> Path:
@@ -63,19 +103,70 @@ def default_home() -> Path:
     return shared
 
 
-def load_settings(home: Path | str | None = None) -> Settings:
+def load_settings(home: Path | str | None = None, project: Path | str | None = None) -> Settings:
+    """With `project`, which is any folder in it or in one of its worktrees, that project's own settings apply."""
     folder = Path(home).expanduser().absolute() if home else default_home()
     file = Settings(folder).file
-    values = {name: parse_setting(name, value, str(file)) for name, value in read_file(file).items()}
+    choices = _choices_in(read_file(file), file, project)
     for name in DEFAULTS:
-        if value := os.environ.get(variable := f"PAGEOUT_{name.upper()}"):
-            values[name] = parse_setting(name, value, variable)
+        variable = f"PAGEOUT_{name.upper()}"
+        if os.environ.get(variable):
+            choices[name] = Choice(parse_setting(name, os.environ[variable], variable), variable)
     try:
-        sizes = sizes_for_settings(values.get("trigger_tokens"), values.get("budget_tokens"), Settings(folder).sizes)
+        sizes = _sizes_of(choices)
     except BadInput as error:
         raise BadInput(f"{error} Change one in {file} or its PAGEOUT_ variable.") from None
+    values = {name: choice.value for name, choice in choices.items()}
     values.update(trigger_tokens=sizes.trigger, budget_tokens=sizes.budget)
-    return Settings(folder, **values)
+    return Settings(folder, **values, choices=choices)
+
+
+def check_sizes_in(document: Mapping[str, Any], file: Path) -> None:
+    """Raise `BadInput` unless the file's trigger and budget go together, outside projects and in each."""
+    for project in (None, *project_tables(document, file)):
+        choices = _choices_in(document, file, project)
+        try:
+            _sizes_of(choices)
+        except BadInput as error:
+            where = f" in {project}" if project else ""
+            raise BadInput(f"{error} Change the other first{where}.") from None
+
+
+def project_tables(document: Mapping[str, Any], file: Path) -> dict[str, dict[str, Any]]:
+    tables = document.get(PROJECTS, {})
+    is_of_tables = isinstance(tables, dict) and all(isinstance(table, dict) for table in tables.values())
+    if not is_of_tables or not all(map(_is_full_path, tables)):
+        raise BadInput(f"{file}: a project's settings go under [{PROJECTS}.\"FOLDER\"], with the folder's full path.")
+    return dict(tables)
+
+
+def parse_project_setting(name: str, value: Any, origin: str) -> Any:
+    if name in DEFAULTS and name not in FOR_PROJECTS:
+        raise BadInput(f"{origin}: {name} cannot be set for one project. These can: {', '.join(FOR_PROJECTS)}.")
+    return parse_setting(name, value, origin)
+
+
+def _choices_in(document: Mapping[str, Any], file: Path, project: Path | str | None) -> dict[str, Choice]:
+    choices = {}
+    for name, value in document.items():
+        if name != PROJECTS:
+            choices[name] = Choice(parse_setting(name, value, str(file)), file.name)
+    tables = project_tables(document, file)
+    if not tables or not project:
+        return choices
+    from pageout.projects import folders_holding
+
+    for folder in folders_holding(project, tables):
+        for name, value in tables[folder].items():
+            parsed = parse_project_setting(name, value, f"{file}, for {folder}")
+            choices[name] = Choice(parsed, f"project {folder}")
+    return choices
+
+
+def _sizes_of(choices: Mapping[str, Choice], window: ContextWindow | None = None) -> Sizes:
+    chosen: dict[str, Size] = {name: choice.value for name, choice in choices.items()}
+    defaults = Sizes(DEFAULTS["trigger_tokens"], DEFAULTS["budget_tokens"])
+    return sizes_for_settings(chosen.get("trigger_tokens"), chosen.get("budget_tokens"), defaults, window)
 
 
 def read_file(file: Path) -> dict[str, Any]:
@@ -94,8 +185,10 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
         return _parse_patterns(value, origin)
     if name == "auto_archive_except":
         return _parse_folders(value, origin)
+    if name in ("trigger_tokens", "budget_tokens"):
+        return parse_size(value, f"{origin}: {name}")
     if name.endswith("_tokens"):
-        value = in_digits(str(value))
+        value = parse_count(value) or value
     kind = type(DEFAULTS[name])
     try:
         parsed = _SWITCHES[str(value).lower()] if kind is bool else kind(str(value))
@@ -104,14 +197,6 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
     except (KeyError, ValueError):
         pass
     raise BadInput(f"{origin}: {name} must be {_EXPECTED[kind]}, not {value!r}.")
-
-
-def in_digits(size: str) -> str:
-    """400k as 400000, and 1.5m as 1500000. Other text stays as it is."""
-    short = _SIZE.fullmatch(size.strip())
-    if not short:
-        return size
-    return str(round(float(short[1]) * _SIZE_UNITS[short[2].lower()]))
 
 
 def _parse_patterns(value: Any, origin: str) -> tuple[str, ...]:

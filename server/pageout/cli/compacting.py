@@ -33,6 +33,9 @@ CANNOT_FIT = 3
 Command = Callable[..., None]
 budget_option = click.option("--budget", "budget_tokens", type=Size(least=1), help="The most tokens afterwards.")
 trigger_option = click.option("--trigger", "trigger_tokens", type=Size(least=0), help="Change nothing below this size.")
+window_option = click.option(
+    "--window", "window_tokens", metavar="TOKENS", help="The model's context window, for a size such as 60%."
+)
 
 
 def _plan_options(command: Command) -> Command:
@@ -46,6 +49,7 @@ def _plan_options(command: Command) -> Command:
             "--mode", type=click.Choice(["auto", "prune"]), help="prune only turns old results into receipts."
         ),
         click.option("--keep-steps", type=click.IntRange(0), help="The newest steps to keep whole. Default: 4."),
+        window_option,
         trigger_option,
         budget_option,
     ):

@@ -13,6 +13,7 @@ import click
 
 from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
+from pageout.compaction import sizes
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.errors import BadInput
@@ -23,7 +24,7 @@ from pageout.logs.sample import Sample
 from pageout.projects import project_of
 from pageout.protocols import Connection
 from pageout.session import Session
-from pageout.settings import in_digits, load_settings
+from pageout.settings import load_settings
 from pageout.wires import WIRES, as_messages
 from pageout.wires.parts import with_base64
 
@@ -42,17 +43,22 @@ _BESIDE_MESSAGES = (
 format_option = click.option("--format", type=click.Choice(list(WIRES)), help="The messages' format, if in doubt.")
 
 
-class Size(click.IntRange):
-    """A number of tokens, also as 400k."""
+class Size(click.ParamType[sizes.Size]):
+    """A number of tokens, also as 400k, or a share of the window such as 60%."""
 
-    name = "tokens"
+    name = "size"
 
     def __init__(self, least: int) -> None:
-        super().__init__(min=least)
+        self._counts = click.IntRange(min=least)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        value = in_digits(str(value))
-        return super().convert(value, param, ctx)
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> sizes.Size:
+        try:
+            size = sizes.parse_size(value, "it")
+        except BadInput as error:
+            self.fail(str(error), param, ctx)
+        if isinstance(size, str):
+            return size
+        return self._counts.convert(size, param, ctx)
 
 
 @contextmanager
@@ -175,4 +181,6 @@ def stored_session(name: str | None) -> Session:
     session = Session().other(name)
     if not session.exists():
         raise BadInput(f"There is no session {name}. `pageout sessions --all` lists them.")
+    project = session.store.run(lambda connection: connection.session(session.name).info.project)
+    session.settings = load_settings(project=project)
     return session

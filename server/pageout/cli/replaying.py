@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from pageout.cli.compacting import budget_option, trigger_option
+from pageout.cli.compacting import budget_option, trigger_option, window_option
 from pageout.cli.inputs import current_project, opened_log, read_history, scratch_session
 from pageout.cli.output import json_option, print_json, print_table, say
+from pageout.compaction.options import Options
 from pageout.compaction.sizes import Sizes, sizes_for_replay
 from pageout.errors import BadInput
 from pageout.hosts import HOST_NAMES, host_named
@@ -37,13 +38,12 @@ _ASSUMED_OF_HOST = (
 @click.argument("log", required=False)
 @budget_option
 @trigger_option
+@window_option
 @click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write the replay as an HTML page."
 )
 @json_option
-def replay(
-    log: str | None, budget_tokens: int | None, trigger_tokens: int | None, report: Path | None, as_json: bool
-) -> None:
+def replay(log: str | None, report: Path | None, as_json: bool, **given_sizes: Any) -> None:
     """Work out what Pageout would have saved in a session. Stores no transcript.
 
     LOG is a host's log or messages as JSON; - is standard input. With no LOG, it takes this project's ten newest
@@ -55,8 +55,9 @@ def replay(
       pageout replay ~/.claude/projects/my-project/SESSION.jsonl
       pageout replay history.json --trigger 32k --budget 16k --report replay.html
     """
-    settings = load_settings()
-    sizes = sizes_for_replay(trigger_tokens, budget_tokens, settings.sizes)
+    given = Options.of(**given_sizes)
+    settings = load_settings(project=Path.cwd()).in_window(given.window)
+    sizes = sizes_for_replay(given.trigger_tokens, given.budget_tokens, settings.sizes)
     if log is not None:
         _replay_one(log, sizes, settings, report, as_json)
     elif report:

@@ -1,6 +1,8 @@
 """`pageout status`."""
 
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
@@ -8,10 +10,15 @@ from pageout.archive.records import SessionInfo
 from pageout.archive.transcript import Transcript
 from pageout.cli.inputs import sessions_here
 from pageout.cli.output import json_option, print_json, say
+from pageout.compaction.sizes import in_words
 from pageout.hosts import HOST_NAMES
+from pageout.hosts.switches import is_off_in_host
 from pageout.install.doctor import is_installed
 from pageout.protocols import Connection
 from pageout.session import Session
+from pageout.settings import Settings
+
+_TIMING = ("trigger_tokens", "budget_tokens", "auto_compact", "compact_after_pause")
 
 
 @click.command()
@@ -25,7 +32,7 @@ def status(everywhere: bool, as_json: bool) -> None:
       pageout status
       pageout status --all --json
     """
-    session = Session()
+    session = Session(project=Path.cwd())
     settings = session.settings
     hosts = [host for host in HOST_NAMES if is_installed(host)]
     project, infos = sessions_here(everywhere)
@@ -34,17 +41,33 @@ def status(everywhere: bool, as_json: bool) -> None:
     if infos:
         totals.update(session.store.run(lambda connection: _compactions(connection, infos)))
     if as_json:
-        in_force = {name: getattr(settings, name) for name in ("trigger_tokens", "budget_tokens", "auto_compact")}
-        print_json({"hosts": hosts, **in_force, "home": settings.home, "project": project, **totals})
+        in_force = {name: settings.choice(name).value for name in _TIMING}
+        sources = {name: settings.choice(name).source for name in _TIMING}
+        about = {"hosts": hosts, **in_force, "sources": sources, "home": settings.home, "project": project}
+        print_json({**about, **totals})
         return
     say(f"Installed in: {', '.join(hosts) or 'no host yet. Try `pageout install --help`'}.")
-    if settings.auto_compact:
-        say(f"It compacts by itself at {settings.trigger_tokens:,} tokens, down to {settings.budget_tokens:,}.")
-    else:
-        say(f"Automatic compaction is off. When asked, it compacts down to {settings.budget_tokens:,} tokens.")
+    for line in _timing_lines(settings, hosts):
+        say(line)
     say(f"The store is {settings.home}.\n\nIn {project or 'all projects'}:")
     for name, count in totals.items():
         say(f"{count:>13,}  {name.replace('_', ' ')}")
+
+
+def _timing_lines(settings: Settings, hosts: list[str]) -> Iterator[str]:
+    trigger, budget = (settings.choice(name).value for name in ("trigger_tokens", "budget_tokens"))
+    if settings.auto_compact:
+        yield f"It compacts by itself at {in_words(trigger)}, down to {in_words(budget)}, or sooner in a small window."
+    else:
+        yield f"Automatic compaction is off. When asked, it compacts down to {in_words(budget)}."
+    if isinstance(trigger, str) or isinstance(budget, str):
+        yield f"Where the window is not known: at {settings.trigger_tokens:,}, down to {settings.budget_tokens:,}."
+    for name in _TIMING:
+        if name in settings.choices:
+            yield f"  {name} is from {settings.choices[name].source}."
+    for host in hosts:
+        if settings.auto_compact and is_off_in_host(host, Path.cwd()):
+            yield f"In {host} it compacts only when asked, since that host's own automatic compaction is off."
 
 
 def _compactions(connection: Connection, infos: list[SessionInfo]) -> Counter[str]:

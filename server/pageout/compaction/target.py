@@ -1,12 +1,16 @@
 """Whether one history is due, and the size that its messages are to have."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pageout.compaction.options import Options
 from pageout.compaction.own_call import answered_own_call, options_for_own_call
 from pageout.compaction.sizes import NOW, Sizes, half_of, sizes_from
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
+
+if TYPE_CHECKING:
+    from pageout.settings import Settings
 
 # A checkpoint's own wording, a few lines of progress and the newest step.
 _LEAST_USEFUL = 600
@@ -19,6 +23,12 @@ def with_own_call(options: Options, entries: Sequence[Entry], session: str, defa
     if asked is None:
         return options
     return options_for_own_call(options, asked, session, options.reserve_tokens + _least_size(entries), defaults)
+
+
+def is_switched_off(options: Options, settings: "Settings") -> bool:
+    """Whether only the settings' trigger could make this call compact, and the user has turned that off."""
+    names_a_size = options.trigger_tokens is not None or options.budget_tokens is not None
+    return not settings.auto_compact and not names_a_size and options.mode == "auto"
 
 
 def is_due(options: Options, tally: tokens.Tally, defaults: Sizes) -> bool:

@@ -20,9 +20,10 @@ from pageout.compaction.calibration import calibrate
 from pageout.compaction.options import Options
 from pageout.compaction.outcome import Plan, Status
 from pageout.compaction.past import Past
+from pageout.compaction.pause import Pause, is_free_to_compact
 from pageout.compaction.plan import PlanInput, make_plan
 from pageout.compaction.prune import prune
-from pageout.compaction.sizes import Sizes
+from pageout.compaction.sizes import LEAST_FREED, Sizes
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry, Message
 from pageout.conversation.notes import Note
@@ -34,6 +35,7 @@ from pageout.protocols import Wire
 from pageout.settings import Settings
 from pageout.wires import WIRES, History
 from pageout.wires.anthropic import PLAIN_TEXT
+from pageout.wires.caching import lifetime_in_request
 from pageout.wires.parts import with_base64
 from pageout.wires.tool_output import mark_tool_output
 
@@ -87,14 +89,15 @@ class Compactor:
 
     def __init__(self, transcript: Transcript, history: History, options: Options, settings: Settings) -> None:
         self.transcript = transcript
-        self.settings = settings
+        self.settings = settings.in_window(options.window)
         self.name = transcript.name
         self.wire, self.entries = history.wire, list(history.entries)
         provenance.detach_checkpoint(transcript, self.entries)
         if options.tool_output is not None:
             mark_tool_output(self.entries, options.tool_output)
         self._callers_mode = options.mode
-        self._options = target.with_own_call(options, self.entries, transcript.name, settings.sizes)
+        self._options = target.with_own_call(options, self.entries, transcript.name, self.settings.sizes)
+        self._pause = _pause_before(history, options)
         self._keep = self._options.kept_numbers(transcript.name)
         self.tally = tokens.Tally(self.entries)
         self.found: Found | None = None
@@ -137,8 +140,15 @@ class Compactor:
     def plan(self, may_summarise: bool) -> Plan:
         options, sizes = self._in_own_tokens()
         budget = target.hard_budget(options, sizes)
-        if not self.entries or not target.is_due(options, self.tally, sizes):
+        if target.is_switched_off(options, self.settings):
+            return self._unchanged("automatic compaction is off")
+        if not self.entries:
             return self._unchanged("below the trigger")
+        least_freed = options.least_freed
+        if not target.is_due(options, self.tally, sizes):
+            if not self._is_free_to_compact(budget):
+                return self._unchanged("below the trigger")
+            least_freed = max(least_freed, LEAST_FREED)
         if options.mode == "prune":
             plan = self._prune(budget, may_summarise)
         elif self._was_just_compacted() and self.tally.size <= budget:
@@ -150,7 +160,7 @@ class Compactor:
             return self._unchanged("too small to gain")
         if plan.status == "cannot_fit":
             return Plan("cannot_fit", self.entries, plan.reason)
-        if plan.status == "compacted" and tokens.total(plan.entries) >= self.tally.size * (1 - options.least_freed):
+        if plan.status == "compacted" and tokens.total(plan.entries) >= self.tally.size * (1 - least_freed):
             return self._unchanged("too little would be freed")
         return plan
 
@@ -171,6 +181,9 @@ class Compactor:
         _, head = recognition.shared_part(owner, self.entries, found)
         inherit(self.transcript, owner, head, found.record if found else None)
         return provenance.find_checkpoint(self.transcript, self.entries)
+
+    def _is_free_to_compact(self, budget: int) -> bool:
+        return self._pause is not None and is_free_to_compact(self._pause, self.tally.size, budget, self.settings)
 
     def _unchanged(self, reason: str) -> Plan:
         return Plan("unchanged", self.entries, reason)
@@ -293,6 +306,12 @@ class Compactor:
         if not on_branch:
             return self._draft.head
         return self.transcript.parent_of(min(on_branch))
+
+
+def _pause_before(history: History, options: Options) -> Pause | None:
+    if options.idle_seconds is None:
+        return None
+    return Pause(options.idle_seconds, options.cache_seconds or lifetime_in_request(history.messages))
 
 
 def _sources(planned: list[Entry], live: list[Entry]) -> list[int | None]:

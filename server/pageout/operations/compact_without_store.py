@@ -21,6 +21,7 @@ def unchanged_despite(fault: StoreError, name: str, views: Views, options: Optio
     """The history as it is, with a warning. Raises `fault` if a compaction is due."""
     if isinstance(fault, NewerFormat):
         raise fault
+    settings = settings.in_window(options.window)
     view = None
     if options.keep_view:
         with suppress(StoreError):
@@ -40,6 +41,8 @@ def unchanged_despite(fault: StoreError, name: str, views: Views, options: Optio
 
 
 def _is_due(options: Options, entries: list[Entry], tally: tokens.Tally, settings: Settings) -> bool:
+    if target.is_switched_off(options, settings):
+        return False
     if not options.reported_tokens:
         return target.is_due(options, tally, settings.sizes)
     calibration = calibrate(options, entries, tally.size, compacted_at=0)

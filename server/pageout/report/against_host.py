@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pageout.compaction.sizes import Sizes, half_of
+from pageout.compaction.sizes import Sizes, half_of, is_worth_compacting
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.hosts.sizing import is_worth_compacting
 from pageout.logs.usage import Event, HostCompaction, ModelCall, Pause
 from pageout.report.savings import Usage
 from pageout.settings import Settings

@@ -1,0 +1,64 @@
+"""Whether the user has turned automatic compaction off, for those who cannot ask the running host."""
+
+import json
+from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pageout.errors import BadInput
+from pageout.hosts import HOST_NAMES, package_of
+from pageout.settings import load_settings
+
+
+def is_automatic(host: str, folder: Path) -> bool:
+    """Whether it is on in Pageout and in the host. Only then is the model urged to compact."""
+    try:
+        is_on = load_settings(project=folder).auto_compact
+    except BadInput:
+        # The tools must still be listed, so that a call can name the bad setting.
+        is_on = True
+    return is_on and not is_off_in_host(host, folder)
+
+
+def is_off_in_host(host: str, folder: Path) -> bool:
+    """By the host's variables, and by its settings files for a session in this folder."""
+    module = f"{package_of(host)}.switch"
+    if host not in HOST_NAMES or not find_spec(module):
+        return False
+    return bool(import_module(module).is_off(folder))
+
+
+def first_value(files: Iterable[Path], *keys: str) -> Any:
+    """A setting, from the first of a host's JSON files that has it. None if none has."""
+    for file in files:
+        value = _content_of(file, keys[-1])
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            return value
+    return None
+
+
+def _content_of(file: Path, key: str) -> Any:
+    """None if the file lacks the key or cannot be read. Hooks come here, so only comments load the slower parser."""
+    try:
+        text = file.read_text("utf-8-sig")
+    except (OSError, ValueError):
+        return None
+    if key not in text:
+        return None
+    try:
+        return json.loads(text)
+    except ValueError:
+        return _with_comments(file)
+
+
+def _with_comments(file: Path) -> Any:
+    from pageout.install.documents import read_settings
+
+    try:
+        return read_settings(file)
+    except BadInput:
+        return None

@@ -76,7 +76,7 @@ def per_turn(folder: Path) -> None:
 
 
 def full_history(folder: Path) -> None:
-    """A check below the trigger, in this process and by CPU time. Each has one step more than the last."""
+    """A call below the trigger, in this process and by CPU time. Each has one step more than the last."""
     source = inputs.steps(1)
     messages = inputs.opening() + inputs.take(source, 1_000_000)
     session = Session("s", home=folder)
@@ -203,7 +203,7 @@ def soak(folder: Path) -> None:
             compactions += len(times["compacted"])
             check, compaction, bare = map(typical, times.values())
             marks.append((check / bare, compaction / bare, peak_megabytes(client.process.pid, "VmRSS")))
-    names = "a check, in floors", "a compaction, in floors", "memory, in MB"
+    names = "a call below the trigger, against the floor", "a compaction, against the floor", "memory, in MB"
     for name, series in zip(names, zip(*marks, strict=True), strict=True):
         figure = ", ".join(f"{value:.{1 if value < 10 else 0}f}" for value in series)
         operation = f"Soak of 10,000 steps and {compactions} compactions, by the thousand: {name}"

@@ -41,13 +41,13 @@ window_option = click.option(
 def _plan_options(command: Command) -> Command:
     for option in (
         json_option,
-        click.option("--tool-output", metavar="TEXT", multiple=True, help="User text that opens so is tool output."),
+        click.option(
+            "--tool-output", metavar="TEXT", multiple=True, help="Marks user text that starts with it as tool output."
+        ),
         format_option,
         click.option("--focus", help="What matters next."),
         click.option("--keep", metavar="REF", multiple=True, help="Keep this entry whole. May be repeated."),
-        click.option(
-            "--mode", type=click.Choice(["auto", "prune"]), help="prune only turns old results into receipts."
-        ),
+        click.option("--mode", type=click.Choice(["auto", "prune"]), help="prune only cuts old results to one line."),
         click.option("--keep-steps", type=click.IntRange(0), help="The newest steps to keep whole. Default: 4."),
         window_option,
         trigger_option,
@@ -135,7 +135,7 @@ def compact(file: str, session: str | None, as_json: bool, **options: Any) -> No
     """Archive a history and print it compacted, in the shape it came in.
 
     FILE is messages as JSON, a request body or a host's log; the default is standard input. With no size given, the
-    history is halved, to at most 32,000 tokens. Exits with 3, and prints it unchanged, if it cannot fit.
+    history is halved, to at most budget_tokens. Exits with 3, and prints it unchanged, if it cannot fit.
 
     \b
     Examples:

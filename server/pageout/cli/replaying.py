@@ -90,7 +90,10 @@ def _replay_recent(sizes: Sizes, settings: Settings, as_json: bool) -> None:
     project = current_project(Session().sessions())
     comparisons = dict(islice(_recent_comparisons(project, sizes, settings), _RECENT_SESSIONS))
     if not comparisons:
-        raise BadInput(f"No host has logged usage for {project or 'any project'}. Give a LOG.")
+        raise BadInput(
+            f"No host's log has token usage for {project or 'any project'}. "
+            "Run this in a folder where you have used your agent. Give a LOG to replay one file."
+        )
     total = total_of(list(comparisons.values()))
     if as_json:
         sessions = [{"session": name, **_described(comparison)} for name, comparison in comparisons.items()]

@@ -99,7 +99,7 @@ def test_a_crashed_mcp_call_is_logged_and_the_server_carries_on(own_store):
 
 
 def test_failed_background_work_is_logged(own_store):
-    with Server(own_store, [*pageout_with_crash("pageout.mcp.server._warm_up"), "serve"]):
+    with Server(own_store, [*pageout_with_crash("pageout.mcp.server.warm_up"), "serve"]):
         give_up = time.monotonic() + 60
         while not read_errors(own_store) and time.monotonic() < give_up:
             time.sleep(0.05)

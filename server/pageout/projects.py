@@ -22,11 +22,21 @@ _PROJECTS_CACHED = 64
 _GIT_LINK = "gitdir: "
 _CLAUDE_WORKTREES = (".claude", "worktrees")
 
+_are_labels = False
+
+
+def treat_projects_as_labels() -> None:
+    """From now on this process looks at no folder for a project. A service's projects are on other machines."""
+    global _are_labels
+    _are_labels = True
+
 
 def project_of(folder: Path | str | None, store: "Store") -> str | None:
     """A project is a full path. Hosts with no project start the server in `/` or the home folder."""
     if not folder:
         return None
+    if _are_labels:
+        return str(folder)
     resolved = _resolved(os.path.abspath(folder), os.path.expanduser("~"))  # noqa: PTH100, PTH111
     return in_main_worktree(resolved, store)
 
@@ -36,7 +46,7 @@ def in_main_worktree(project: str | None, store: "Store") -> str | None:
 
     The store remembers each worktree that is seen, for the time when it has been deleted.
     """
-    if not project:
+    if not project or _are_labels:
         return project
     return _moved_to_main(project, lambda folder, git: _main_worktree_of(folder, git, store))
 
@@ -146,7 +156,7 @@ def _linked_to(git: Path) -> Path | None:
 
 def _remember_worktrees_of(project: str | None, store: "Store") -> None:
     """Git lists a worktree whose folder was deleted until it is pruned."""
-    if not project:
+    if not project or _are_labels:
         return
     for listed in Path(project).glob(".git/worktrees/*/gitdir"):
         link = _text_of(listed)

@@ -417,6 +417,9 @@ class Host:
     has_project = True
     """Whether the folder in which the host starts the server is the user's project."""
 
+    shares_machine = True
+    """Whether it runs as this machine's user, so that hosts' logs may be read for it."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 

@@ -27,7 +27,7 @@ from pageout.protocols import Connection, Store
 from pageout.redaction.custom import using_patterns
 from pageout.redaction.placeholders import redact
 from pageout.scopes import scopes_within
-from pageout.settings import load_settings
+from pageout.settings import Settings, load_settings
 from pageout.stores import default_store
 from pageout.wires import as_messages, detect
 
@@ -50,7 +50,7 @@ class Session:
     """One conversation in the store. It holds no open file, and threads may share it.
 
     Without a name, it takes that of the session that its first `messages` go on from, or a new one.
-    Settings come from `home`. So does the data, unless `store` is given.
+    Settings and data come from `home`, unless `settings` or `store` is given.
     """
 
     def __init__(
@@ -61,8 +61,9 @@ class Session:
         project: Path | str | None = None,
         host: str = "",
         store: Store | None = None,
+        settings: Settings | None = None,
     ) -> None:
-        self.settings = load_settings(home, project)
+        self.settings = load_settings(home, project) if settings is None else settings
         self.store = default_store(self.settings.home) if store is None else store
         self.name = f"s-{secrets.token_hex(_NAME_BYTES)}" if name is None else name
         self.named = name is not None

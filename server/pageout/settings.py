@@ -62,12 +62,22 @@ class Settings:
     cache_read_price: float = 0.1
     cache_write_price: float = 1.25
     secret_patterns: tuple[str, ...] = ()
+    requests_per_minute: int = 12_000
+    quota_mb: float = 10_000.0
+    jwt_issuer: str = ""
+    jwt_audience: str = ""
+    jwt_keys: str = ""
+    jwt_tenant_claim: str = "tenant"
     choices: Mapping[str, Choice] = field(default_factory=dict, compare=False, repr=False)
     """By name. `trigger_tokens` and `budget_tokens` above are always numbers, and here they may be shares."""
 
     @property
     def sizes(self) -> Sizes:
         return Sizes(self.trigger_tokens, self.budget_tokens)
+
+    @property
+    def uses_jwts(self) -> bool:
+        return bool(self.jwt_issuer or self.jwt_audience or self.jwt_keys)
 
     @property
     def file(self) -> Path:

@@ -15,6 +15,8 @@ _COMMANDS = {
     "doctor": "setup.doctor",
     "status": "status.status",
     "serve": "serving.serve",
+    "token": "tenants.token",
+    "tenant": "tenants.tenant",
     "preview": "compacting.preview",
     "compact": "compacting.compact",
     "replay": "replaying.replay",

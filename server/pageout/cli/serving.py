@@ -15,14 +15,28 @@ from pageout.scopes import SCOPES
     type=click.Choice(SCOPES),
     help="Keep each conversation's tools within this scope. The host must say which conversation calls.",
 )
-def serve(host: str | None, scope: str | None) -> None:
-    """Speak MCP on standard input and output.
+@click.option("--http", "address", metavar="HOST:PORT", help="Serve tenants at /mcp. Each request needs a token.")
+def serve(host: str | None, scope: str | None, address: str | None) -> None:
+    """Speak MCP on standard input and output, or over HTTP.
 
     \b
     Examples:
       pageout serve
       pageout serve --host codex
+      pageout serve --http 127.0.0.1:8750
     """
+    if address is None:
+        _serve_stdio(host, scope)
+        return
+    if host or scope:
+        raise click.UsageError("--http takes neither --host nor --scope. `pageout token create --confined` confines.")
+    from pageout.mcp.service.listening import serve_http
+
+    collect_rarely()
+    serve_http(address)
+
+
+def _serve_stdio(host: str | None, scope: str | None) -> None:
     # Importing makes many objects and no garbage, so collecting meanwhile only delays the host.
     gc.disable()
     from pageout.mcp.server import serve as serve_stdio

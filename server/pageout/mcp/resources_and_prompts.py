@@ -1,21 +1,16 @@
 """MCP resources and prompts: checkpoints to attach, and `resume` and `compact` to pick from a menu."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, unquote
 
 import anyio
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
 
 from mcp import MCPError
 from pageout.errors import PageoutError
-from pageout.mcp.transport import well_formed
-
-if TYPE_CHECKING:
-    from pageout.session import Session
-
-Context = ServerRequestContext[Any]
+from pageout.mcp.callers import Callers, Context
+from pageout.mcp.repair import well_formed
 
 _PREFIX = "pageout://checkpoints/"
 _SESSIONS_LISTED, _CHECKPOINTS_LISTED = 20, 5
@@ -34,16 +29,16 @@ _PROMPTS = [
 
 
 class Extras:
-    def __init__(self, open_session: Callable[[Context, str | None], "Session"]) -> None:
-        self.open_session = open_session
+    def __init__(self, callers: Callers) -> None:
+        self.callers = callers
 
     async def list_resources(self, context: Context, _: Any) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=await _threaded(lambda: self._recent_checkpoints(context)))
 
     def _recent_checkpoints(self, context: Context) -> list[types.Resource]:
         resources = []
-        for info in self.open_session(context, None).neighbours()[:_SESSIONS_LISTED]:
-            for checkpoint in self.open_session(context, info.name).checkpoints(_CHECKPOINTS_LISTED):
+        for info in self.callers.open_session(context, None).neighbours()[:_SESSIONS_LISTED]:
+            for checkpoint in self.callers.open_session(context, info.name).checkpoints(_CHECKPOINTS_LISTED):
                 resource = types.Resource(
                     uri=f"{_PREFIX}{quote(info.name, safe='')}/{checkpoint.id}",
                     name=f"{info.name} {checkpoint.id}",
@@ -64,7 +59,7 @@ class Extras:
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         name, _, checkpoint_id = uri.removeprefix(_PREFIX).rpartition("/")
-        session = await _threaded(lambda: self.open_session(context, None).other(unquote(name)))
+        session = await _threaded(lambda: self.callers.open_session(context, None).other(unquote(name)))
         known = await _threaded(session.checkpoints)
         text = None
         if any(checkpoint.id == checkpoint_id for checkpoint in known):
@@ -99,13 +94,14 @@ class Extras:
         from pageout.hosts.archiving import catch_up_with_host
 
         if not name:
-            sessions = self.open_session(context, None).neighbours()
+            sessions = self.callers.open_session(context, None).neighbours()
             if len(sessions) == 1:
                 name = sessions[0].name
-        session = self.open_session(context, None)
+        session = self.callers.open_session(context, None)
         if name:
             session = session.other(name)
-            catch_up_with_host(session)
+            if self.callers.host(context).shares_machine:
+                catch_up_with_host(session)
         # A prompt arrives in the user's role, and what a model once noted must not pass as the user's words.
         stored = fenced(session.checkpoint_read())
         return (

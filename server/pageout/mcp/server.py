@@ -1,14 +1,12 @@
-"""The MCP server, on standard input and output."""
+"""The MCP server for any transport, and how it is run on standard input and output."""
 
 import gc
-import os
 import signal
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import anyio
 import mcp_types as types
@@ -18,19 +16,16 @@ from mcp.server.stdio import stdio_server
 from pageout.conversation import tokens
 from pageout.error_log import log_error
 from pageout.errors import BadInput, PageoutError
-from pageout.hosts import HOST_NAMES, host_named
-from pageout.mcp.resources_and_prompts import Context, Extras
-from pageout.mcp.transport import REFUSAL, Lines, Replies, as_sent, for_the_client, well_formed
+from pageout.hosts import HOST_NAMES
+from pageout.mcp.callers import Callers, Context, LocalCallers
+from pageout.mcp.repair import as_sent, for_the_client, well_formed
+from pageout.mcp.resources_and_prompts import Extras
+from pageout.mcp.transport import REFUSAL, Lines, Replies
 from pageout.mcp.worker import in_thread
 from pageout.protocols import Host
 from pageout.redaction.lazy_pattern import compile_patterns
-from pageout.settings import load_settings
 from pageout.stores import load_default_store
 from pageout.tools import definitions, manual
-
-# A host waits for the list of tools, which needs none of the store.
-if TYPE_CHECKING:
-    from pageout.session import Session
 
 Params = TypeVar("Params")
 Result = TypeVar("Result")
@@ -49,30 +44,13 @@ _stopped = threading.Event()
 class Tools:
     """Lists the tools, and runs each call on the session that it is about."""
 
-    def __init__(self, host: str | None, scope: str | None) -> None:
-        self.host_name = host
-        self.scope = scope
-        self.folder = _project_folder(host)
+    def __init__(self, callers: Callers) -> None:
+        self.callers = callers
 
-    def host(self, context: Context) -> Host:
-        """The host that `--host` names, or else the one that the client says it is."""
-        if self.host_name:
-            return host_named(self.host_name)
-        client = context.session.client_params
-        if client is None:
-            return host_named("")
-        return host_named(client.client_info.name)
-
-    def open_session(self, context: Context, name: str | None, project: str | None = None) -> "Session":
-        from pageout.session import Session
-
-        host = self.host(context)
-        if not project and host.has_project:
-            project = self.folder
-        return Session(name, project=project, host=host.name)
-
-    async def list_tools(self, *_: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_tool, definitions.definitions(self.scope))))
+    async def list_tools(self, context: Context, _: Any) -> types.ListToolsResult:
+        offered = definitions.definitions(self.callers.scope(context))
+        summariser_is_on = self.callers.summariser_is_on()
+        return types.ListToolsResult(tools=[_tool(definition, summariser_is_on) for definition in offered])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -101,49 +79,21 @@ class Tools:
         host = ""
         # The host's adapter may be the very thing that failed.
         with suppress(Exception):
-            host = _known_name(self.host(context))
+            host = _known_name(self.callers.host(context))
         await anyio.to_thread.run_sync(log_error, error, "mcp", event, host)
 
     def _call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        from pageout.tools import calls
-
-        given = as_sent(params.arguments or {})
-        if given.get(REFUSAL):
-            raise BadInput(given[REFUSAL])
-        host = self.host(context)
-        if self.scope:
-            session = self._session(context, host, None)
-            if not session.named:
-                raise BadInput("The server was started with --scope, and cannot tell which conversation is calling.")
-            reply = calls.run_confined(session, self.scope, host, params.name, given)
-        else:
-            arguments = calls.checked(params.name, given)
-            session = self._session(context, host, arguments.session)
-            reply = calls.run(session, host, arguments)
+        arguments = params.arguments or {}
+        if arguments.get(REFUSAL):
+            raise BadInput(arguments[REFUSAL])
+        session, reply = self.callers.run(context, params.name, as_sent(arguments))
         if reply.structured and reply.structured["status"] == "compacted":
             _run_later("indexing", session.index_words, _INDEXING_DELAY_SECONDS)
         images = [types.ImageContent(type="image", mime_type=kind, data=data) for kind, data in reply.images]
         result = types.CallToolResult(content=[_text(reply.text), *images])
         if reply.structured:
-            result.structured_content = for_the_client(reply.structured)
+            result.structured_content = for_the_client(reply.structured, arguments)
         return result
-
-    def _session(self, context: Context, host: Host, name: str | None) -> "Session":
-        caller = host.caller(context.meta or {}, name)
-        if not caller:
-            return self.open_session(context, name)
-        if not caller.log:
-            return self.open_session(context, caller.session)
-        session = self.open_session(context, caller.session, caller.log.project)
-        session.catch_up(caller.log)
-        return session
-
-
-def _project_folder(host: str | None) -> str:
-    claude_project = os.environ.get("CLAUDE_PROJECT_DIR")
-    if host == "claude-code" and claude_project:
-        return claude_project
-    return str(Path.cwd())
 
 
 def _known_name(host: Host) -> str:
@@ -153,10 +103,10 @@ def _known_name(host: Host) -> str:
     return ""
 
 
-def _tool(definition: definitions.Definition) -> types.Tool:
+def _tool(definition: definitions.Definition, summariser_is_on: bool) -> types.Tool:
     name = definition.name
     is_read_only = name in _READ_ONLY
-    calls_an_api = name == "compact" and _summariser_is_on()
+    calls_an_api = name == "compact" and summariser_is_on
     hints = types.ToolAnnotations(read_only_hint=is_read_only, open_world_hint=calls_an_api)
     if not is_read_only:
         hints.destructive_hint = False
@@ -167,14 +117,6 @@ def _tool(definition: definitions.Definition) -> types.Tool:
         annotations=hints,
         _meta=_CLAUDE_CODE_META,
     )
-
-
-def _summariser_is_on() -> bool:
-    try:
-        return load_settings().summariser
-    except BadInput:
-        # The tools must still be listed, so that a call can name the bad setting.
-        return False
 
 
 def _text(text: str) -> types.TextContent:
@@ -201,7 +143,7 @@ def _run_later(job: str, work: Callable[[], None], seconds: float) -> None:
     timer.start()
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     """Load the modules and the tokenizer that the first call needs."""
     import pageout.operations.compact_without_store
     import pageout.operations.find_session
@@ -217,10 +159,7 @@ def _warm_up() -> None:
 
 
 def _resources_and_prompts(tools: Tools) -> dict[str, Any]:
-    """Their handlers. They list other conversations, so a server that confines its callers has none."""
-    if tools.scope:
-        return {}
-    extras = Extras(tools.open_session)
+    extras = Extras(tools.callers)
     return {
         "on_list_resources": tools.logged(extras.list_resources),
         "on_list_resource_templates": tools.logged(extras.list_resource_templates),
@@ -230,17 +169,29 @@ def _resources_and_prompts(tools: Tools) -> dict[str, Any]:
     }
 
 
-async def _run(host: str | None, scope: str | None) -> None:
-    tools = Tools(host, scope)
+def build_server(callers: Callers, offers_extras: bool = True) -> Server[Any]:
+    """The tools and, with `offers_extras`, the resources and prompts."""
+    tools = Tools(callers)
+    extras = {}
+    if offers_extras:
+        extras = _resources_and_prompts(tools)
     server = Server(
         "pageout",
         version=version("pageout"),
         instructions=manual.INSTRUCTIONS,
         on_list_tools=tools.logged(tools.list_tools),
         on_call_tool=tools.call_tool,
-        **_resources_and_prompts(tools),
+        **extras,
     )
-    _run_later("warm-up", _warm_up, _WARM_UP_DELAY_SECONDS)
+    # No argument travels in a header. To learn that, the SDK would list the tools before every call over HTTP.
+    server.get_tool_input_schema = lambda _: None
+    return server
+
+
+async def _run(host: str | None, scope: str | None) -> None:
+    # Resources and prompts list other conversations, so a server that confines its callers has none.
+    server = build_server(LocalCallers(host, scope), offers_extras=not scope)
+    _run_later("warm-up", warm_up, _WARM_UP_DELAY_SECONDS)
     stdin, stdout = cast("anyio.AsyncFile[str]", Lines()), cast("anyio.AsyncFile[str]", Replies())
     async with stdio_server(stdin, stdout) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,11 +1,10 @@
 """Carry lone surrogates past the MCP SDK, which can neither read nor write one.
 
-JavaScript makes them when it cuts a text inside an emoji. Between standard input and output each travels as a marker.
+JavaScript makes them when it cuts a text inside an emoji. Between request and reply each travels as a marker.
 """
 
 import re
 import secrets
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -14,19 +13,12 @@ _MARKER = f"surrogate-{secrets.token_hex(16)}-"
 _MARKED = re.compile(f"{_MARKER}(d[0-9a-f]{{3}})")
 _LONE = re.compile("[\ud800-\udfff]")
 
-_seen = threading.Event()
+SENT = f"pageout/{secrets.token_hex(16)}"
+"""The argument that is added to a call which held one. Only such a call gets any back: other clients may fail on it."""
 
 
 def hide(text: str) -> str:
-    hidden, count = _LONE.subn(lambda lone: f"{_MARKER}{ord(lone[0]):x}", text)
-    if count:
-        _seen.set()
-    return hidden
-
-
-def client_sends_them() -> bool:
-    """Only such a client gets any back: others may fail on a reply that has one."""
-    return _seen.is_set()
+    return _LONE.sub(lambda lone: f"{_MARKER}{ord(lone[0]):x}", text)
 
 
 def restore(text: str) -> str:
@@ -34,6 +26,8 @@ def restore(text: str) -> str:
 
 
 def restore_in_json(line: str) -> str:
+    if _MARKER not in line:
+        return line
     return _MARKED.sub(r"\\u\1", line)
 
 

@@ -92,7 +92,7 @@ def _pass_it_on(host: Host) -> str:
 
 
 def _read(session: Session, host: Host, given: dict[str, Any]) -> str:
-    if session.named and not given:
+    if session.named and not given and host.shares_machine:
         catch_up_with_host(session)
     text = session.checkpoint_read(**given)
     if not session.named:

@@ -1,0 +1,65 @@
+"""The SDK's `TokenVerifier`s. Each asks the store once for all that a request needs."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+from mcp.server.auth.provider import AccessToken
+from pydantic import SkipValidation
+
+from pageout.errors import StoreError
+from pageout.mcp.service import tokens
+from pageout.mcp.service.refusals import Outage
+from pageout.protocols import Admission, Tenants
+
+T = TypeVar("T")
+
+MINUTE_SECONDS = 60
+_THREADS = 8
+
+
+class Grant(AccessToken):
+    """What a valid token allows."""
+
+    admission: SkipValidation[Admission]
+    session: str | None = None
+    """The only session that it may name."""
+
+
+def grant_for(admission: Admission, session: str | None = None) -> Grant:
+    # Nothing needs the token again, and what is not kept cannot be logged.
+    return Grant(token="", client_id=admission.tenant, scopes=[], admission=admission, session=session)
+
+
+def this_minute() -> int:
+    return int(time.time() // MINUTE_SECONDS)
+
+
+class StoreThreads:
+    """Threads for admissions alone, so that slow calls keep no other tenant waiting at the door."""
+
+    def __init__(self) -> None:
+        self._limiter = anyio.CapacityLimiter(_THREADS)
+
+    async def run(self, ask: Callable[[], T]) -> T:
+        try:
+            return await anyio.to_thread.run_sync(ask, limiter=self._limiter)
+        except StoreError as error:
+            raise Outage from error
+
+
+class StoredTokens:
+    """Verifies the tokens that `pageout token create` made. Nothing is cached, so a revoked one stops at once."""
+
+    def __init__(self, tenants: Tenants) -> None:
+        self._tenants = tenants
+        self._threads = StoreThreads()
+
+    async def verify_token(self, token: str) -> Grant | None:
+        if not token.startswith(tokens.PREFIX):
+            return None
+        admission = await self._threads.run(lambda: self._tenants.admit_token(tokens.hash_of(token), this_minute()))
+        if admission is None:
+            return None
+        return grant_for(admission)

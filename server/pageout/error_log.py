@@ -37,7 +37,7 @@ class Cause:
     type: str
     errno: int | None
     detail: str
-    """The system's own words for `errno`, or SQLite's name for its error."""
+    """The system's own words for `errno`, SQLite's name for its error, or PostgreSQL's code."""
     frames: list[str]
     """Pageout's own frames as `module:function:line`, the innermost last."""
 
@@ -62,7 +62,7 @@ def log_error(error: BaseException, door: Door, event: str, host: str = "") -> N
     """
     with suppress(Exception):
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        logged = LoggedError(now, door, _name_only(host), _name_only(event), _causes_of(error))
+        logged = LoggedError(now, door, _name_only(host), _name_only(event), causes_of(error))
         _append(default_home(), json.dumps(asdict(logged)))
 
 
@@ -87,7 +87,8 @@ def _name_only(text: str) -> str:
     return "unknown"
 
 
-def _causes_of(error: BaseException | None) -> list[Cause]:
+def causes_of(error: BaseException | None) -> list[Cause]:
+    """An exception and those that led to it, without their messages."""
     causes: list[Cause] = []
     while error is not None and len(causes) < _CAUSES_KEPT:
         causes.append(_describe(error))
@@ -105,6 +106,9 @@ def _cause_of(error: BaseException) -> BaseException | None:
 def _describe(error: BaseException) -> Cause:
     errno = None
     detail = getattr(error, "sqlite_errorname", "")
+    sqlstate = getattr(error, "sqlstate", None)
+    if sqlstate:
+        detail = sqlstate
     if isinstance(error, OSError) and isinstance(error.errno, int):
         errno = error.errno
         detail = os.strerror(errno)

@@ -35,8 +35,8 @@ class Deriver(ABC):
         """The number and tool of the newest call whose hash starts so, or 0 and no name."""
 
     @abstractmethod
-    def put_entry(self, number: int, outline: Outline, body: str | None) -> None:
-        """Add or replace an entry. One that is lost has no hash."""
+    def put_entry(self, number: int, outline: Outline, record: Parsed) -> None:
+        """Add or replace an entry. One that is lost has an empty record."""
 
     @abstractmethod
     def put_checkpoint(self, record: Parsed) -> None:
@@ -94,7 +94,7 @@ class Deriver(ABC):
         call, tool = 0, storable(entry.get("tool", ""))
         if kind == "result":
             call, tool = self.newest_call(entry["hash"][:LINK_CHARS])
-        self.put_entry(number, Outline(entry["parent"], is_aside, entry["hash"], kind, tool, call), entry.get("body"))
+        self.put_entry(number, Outline(entry["parent"], is_aside, entry["hash"], kind, tool, call), entry)
         info.last = max(info.last, number)
         if "healed" in entry:
             self.mark_unreadable(number)
@@ -116,7 +116,7 @@ class Deriver(ABC):
         is_newest = number > info.last
         parent = info.head if is_newest else number - 1
         for lost in range(min(info.last + 1, number), number + 1):
-            self.put_entry(lost, Outline(parent, aside=False, hash="", kind="other", tool="", call=0), None)
+            self.put_entry(lost, Outline(parent, aside=False, hash="", kind="other", tool="", call=0), {})
             self.mark_unreadable(lost)
             parent = lost
         if is_newest:

@@ -97,9 +97,9 @@ class Indexer(Deriver):
             return 0, ""
         return number, tool
 
-    def put_entry(self, number: int, outline: Outline, body: str | None) -> None:
-        span = self.span if outline.hash else _NO_LINE
-        row = [self.info.id, number, *outline, body, *span]
+    def put_entry(self, number: int, outline: Outline, record: Parsed) -> None:
+        span = self.span if record else _NO_LINE
+        row = [self.info.id, number, *outline, record.get("body"), *span]
         self._db.execute("insert or replace into entries values (?,?,?,?,?,?,?,?,?,?,?)", row)
 
     def put_checkpoint(self, record: Parsed) -> None:

@@ -9,6 +9,7 @@ from pageout.archive.catch_up import FOLLOWS_LOG
 from pageout.archive.records import SessionInfo
 from pageout.errors import BadInput
 from pageout.hosts import host_named
+from pageout.hosts.log_session import session_of
 from pageout.hosts.readers import NoConversation, logs_in
 from pageout.logs.log import Log
 from pageout.projects import project_of
@@ -38,10 +39,6 @@ def catch_up_with_host(session: Session) -> None:
         caller = host_named(_info_of(session).host).caller({}, session.name)
         if caller and caller.log:
             archive_to_end(caller.log)
-
-
-def session_of(log: Log) -> Session:
-    return Session(log.session, project=log.project, host=log.host)
 
 
 def is_archived(session: Session, log: Log | None = None) -> bool:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from pageout.hosts import requests
-from pageout.hosts.archiving import session_of
+from pageout.hosts.log_session import session_of
 from pageout.logs.log import START, Cursor, Log
 from pageout.session import Session
 

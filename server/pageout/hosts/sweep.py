@@ -11,7 +11,8 @@ from pageout import files
 from pageout.error_log import log_error
 from pageout.errors import StoreError
 from pageout.hosts import host_named
-from pageout.hosts.archiving import is_archived, is_within, session_of, was_removed
+from pageout.hosts.archiving import is_archived, is_within, was_removed
+from pageout.hosts.log_session import session_of
 from pageout.hosts.readers import NoConversation, each_log
 from pageout.hosts.sweep_process import start_sweep
 from pageout.hosts.sweep_state import EVERYWHERE, SweepState, changing_state, key_of, note_settings, read_state
@@ -118,8 +119,7 @@ class _Sweep:
             return
         session = session_of(log)
         if self._is_wanted(session, log, changed_at):
-            self.added += session.catch_up(log).added
-            session.index_words()
+            self.added += session.import_log(log).added
         self.state.seen[key] = changed_at
 
     def _is_wanted(self, session: Session, log: Log, changed_at: float) -> bool:

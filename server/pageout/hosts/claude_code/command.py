@@ -6,8 +6,8 @@ from typing import Any
 from pageout.archive.records import Pin
 from pageout.errors import BadInput
 from pageout.hosts.claude_code import timing
-from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
+from pageout.hosts.log_session import session_of
 from pageout.operations.pins import checked_rule, pins_named, place_of
 from pageout.session import Session
 

@@ -10,12 +10,12 @@ from pageout.compaction.sizes import NOW, half_of
 from pageout.conversation import tokens
 from pageout.hosts import requests
 from pageout.hosts.claude_code import fallback, host_state, timing
-from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.history import ModHistory, Output, user_row
 from pageout.hosts.claude_code.live_log import CommandedLog, LiveRow, live_rows
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import is_pageout_command
 from pageout.hosts.claude_code.standing import LISTING, LoadedInstruction, carried, carried_of, standing_in
+from pageout.hosts.log_session import session_of
 from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
 from pageout.operations.compact import Compaction
 from pageout.operations.load_past import BRIEFINGS_FOLLOW

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
+from pageout.hosts.log_session import session_of
 
 if TYPE_CHECKING:
     from pageout.session import Session

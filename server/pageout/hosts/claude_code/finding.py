@@ -4,16 +4,13 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pageout.errors import BadInput
 from pageout.hosts.claude_code.log import UUID, ClaudeCodeLog, log_at, logs
 from pageout.hosts.claude_code.log.files import session_folder
 from pageout.logs.log import Log
 from pageout.logs.sample import Sample
-
-if TYPE_CHECKING:
-    from pageout.session import Session
 
 # The host writes its log in batches, a moment after it has acted.
 _PATIENCE_SECONDS = 5.0
@@ -71,12 +68,6 @@ def polls(brief: bool = False) -> Iterator[int]:
             return
         if not brief and time.monotonic() >= deadline:
             return
-
-
-def session_of(log: ClaudeCodeLog) -> "Session":
-    from pageout.session import Session
-
-    return Session(log.session, project=log.project, host=log.host)
 
 
 def log_of_hook(payload: Mapping[str, Any]) -> ClaudeCodeLog:

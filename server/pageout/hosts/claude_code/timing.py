@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from pageout.conversation.entry import Message, strings
 from pageout.hosts import requests
 from pageout.hosts.claude_code import prompt_cache
-from pageout.hosts.claude_code.finding import session_of
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
+from pageout.hosts.log_session import session_of
 from pageout.hosts.sizing import CHECK_EVERY_TOKENS, CLAUDE_FACTOR, estimate, is_worth_compacting
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor

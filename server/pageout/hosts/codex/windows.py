@@ -7,8 +7,8 @@ from typing import Any
 
 from pageout.error_log import log_error
 from pageout.hosts import new_window, requests
-from pageout.hosts.archiving import session_of
 from pageout.hosts.codex import finding
+from pageout.hosts.log_session import session_of
 from pageout.logs.json_lines import last_objects
 from pageout.logs.log import Cursor, Log
 from pageout.session import Session

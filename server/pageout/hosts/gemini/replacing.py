@@ -11,10 +11,10 @@ from typing import Any
 
 from pageout.error_log import log_error
 from pageout.hosts import new_window, requests
-from pageout.hosts.archiving import session_of
 from pageout.hosts.gemini import finding
 from pageout.hosts.gemini.log import continuation
 from pageout.hosts.gemini.timing import Window
+from pageout.hosts.log_session import session_of
 from pageout.hosts.readers import logs_in
 from pageout.logs.log import Log
 from pageout.session import Session

@@ -7,7 +7,7 @@ from typing import Any
 from pageout.archive.catch_up import FOLLOWS_LOG
 from pageout.errors import BadInput
 from pageout.hosts import between_steps
-from pageout.hosts.archiving import session_of
+from pageout.hosts.log_session import session_of
 from pageout.hosts.pi import finding
 from pageout.protocols import Caller, Host
 from pageout.session import Session

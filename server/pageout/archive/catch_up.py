@@ -42,7 +42,7 @@ def catch_up(transcript: Transcript, log: Log, on_commit: OnCommit | None = None
         cursor = Cursor(**saved) if saved else Cursor()
         cursor_before = asdict(cursor)
         last_before = transcript.info.last
-        reads_from_start = not saved or not log.is_truth
+        reads_from_start = not saved or not log.is_truth or log.is_rewritten
         if reads_from_start and was_forgotten(transcript) and transcript.forgotten.version:
             _mark_forgotten_rows_under_new_keys(transcript, log)
         intake = _Intake(transcript, log, on_commit)
@@ -139,8 +139,9 @@ class _Intake:
         self._heads[key] = number
 
     def _archived_under_lost_key(self, entry: Entry, key: str) -> int:
-        """`forget --text` removes and changes keys that are hashes, so their rows are known by their entries."""
-        if not self.transcript.forgotten.version or not row_keys.is_hash(key):
+        """`forget --text` and some hosts change keys that are hashes, so their rows are known by their entries."""
+        keys_change = self.transcript.forgotten.version or (self.log.is_rewritten and not self._knows_every_row)
+        if not keys_change or not row_keys.is_hash(key):
             return 0
         for number, _ in self.transcript.stored.entries_hashed(fingerprint(entry)):
             if self.transcript.is_in_a_history(number) and self.transcript.parent_of(number) == self.draft.head:
@@ -198,14 +199,15 @@ class _Intake:
 
     def _go_on_from(self, found: Found) -> None:
         is_own = found.owner is self.transcript
-        if not is_own and not self.draft.head:
+        is_fork = not is_own and not self.draft.head
+        if is_fork:
             self._flush()
             self._knows_every_row = False
             inherit(self.transcript, found.owner, found.record["at"], found.record)
             self.draft = Draft(self.transcript)
-        if self.log.is_truth:
+        has_kept_steps_without_ids = not self.log.is_truth or (is_fork and self.log.is_rewritten)
+        if not has_kept_steps_without_ids:
             return
         if is_own:
             self.draft.head = found.record["at"]
-        # Unlike a host's log, a file of messages has no ids by which the steps that were kept are known.
         self._expected = [hash_ for hash_, *_ in reversed(found.record.get("layout", []))]

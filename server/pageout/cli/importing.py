@@ -145,10 +145,10 @@ class _Jobs:
 def import_logs(sources: tuple[str, ...], session: str | None, format: str | None, as_json: bool) -> None:
     """Archive hosts' logs, so that they can be searched.
 
-    FILE is a log of Claude Code, Codex, OpenCode, Gemini CLI, pi, Copilot CLI or Cline, a data export of claude.ai or
-    ChatGPT, or messages in any format that --format lists. The format is told from the content. Give - for standard
-    input, or claude-code, codex, opencode, kilo, gemini, pi, copilot or cline for all of that host's logs. Importing
-    again adds only what is new.
+    FILE is a log of Claude Code, Codex, OpenCode, Gemini CLI, pi, Hermes, Copilot CLI or Cline, a data export of
+    claude.ai or ChatGPT, or messages in any format that --format lists. The format is told from the content. Give - for
+    standard input, or claude-code, codex, opencode, kilo, gemini, pi, hermes, copilot or cline for all of that host's
+    logs. Importing again adds only what is new.
 
     Exits with 1 if a file could not be imported. The other files are still imported.
 

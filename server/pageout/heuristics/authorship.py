@@ -44,7 +44,8 @@ _NOTICES = (
 )
 _NOTICE = re.compile("|".join(_NOTICES), re.DOTALL)
 _HOST_SUMMARY = re.compile(
-    r"\s*(?:This session is being continued from|Another language model started|<state_snapshot>)"
+    r"\s*(?:This session is being continued from|Another language model started|<state_snapshot>"
+    r"|\[CONTEXT COMPACTION — REFERENCE ONLY\])"
 )
 _STANDING = re.compile(rf"\s*(?:<(?:{_STANDING_TAGS})>|# AGENTS\.md instructions|Base directory for this skill)")
 _REST_OF_LINE = re.compile(r"[ \t]*[^\s<]")

@@ -31,12 +31,12 @@ HOSTS = (
     KnownHost("claude-code", reader="log"),
     KnownHost("claude-desktop", client_names=("claude-ai",)),
     KnownHost("codex", client_names=("codex-mcp-client",), reader="log"),
-    # Before OpenCode, whose reader would take its database too.
+    # These two come before OpenCode, whose reader would take their databases too.
+    KnownHost("hermes", reader="log"),
     KnownHost("kilo", reader="log"),
     KnownHost("opencode", reader="log.database", document_reader="log.export"),
     KnownHost("gemini", client_names=("gemini-cli", "gemini-cli-mcp-client"), document_reader="log"),
     KnownHost("pi", reader="log"),
-    KnownHost("hermes"),
     KnownHost("cursor", client_names=("cursor-vscode",)),
 )
 

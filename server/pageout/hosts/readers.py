@@ -29,9 +29,9 @@ def each_log(path: Path) -> Iterator[Log]:
             yield from logs
             return
     raise NoConversation(
-        f"{_cause(sample)}. Give it a log of Claude Code, Codex, OpenCode, Gemini CLI, pi, Copilot CLI or Cline, "
-        "a data export of claude.ai or ChatGPT, or JSON messages in the Anthropic, OpenAI, Gemini, Bedrock Converse "
-        "or Vercel format."
+        f"{_cause(sample)}. Give it a log of Claude Code, Codex, OpenCode, Gemini CLI, pi, Hermes, Copilot CLI or "
+        "Cline, a data export of claude.ai or ChatGPT, or JSON messages in the Anthropic, OpenAI, Gemini, Bedrock "
+        "Converse or Vercel format."
     )
 
 

@@ -47,6 +47,8 @@ class Log(ABC):
     host: ClassVar[str]
     is_truth: ClassVar[bool] = True
     """Whether the host keeps writing this log, so that histories sent later are matched to it and not archived anew."""
+    is_rewritten: ClassVar[bool] = False
+    """Whether the host writes its rows anew, so that an entry that is archived may come again under another key."""
     path: Path
     session: str
     project: str | None = None

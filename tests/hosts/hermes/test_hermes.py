@@ -1,14 +1,20 @@
 """The real Hermes Agent against a scripted model. The tests assert on what the model receives."""
 
 import json
+import os
+import signal
+import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
+from pageout import Session
 from support.chat_route import CHAT_ROUTES
 from support.hermes import Hermes
-from support.real_hosts import TIMEOUT
+from support.histories import stored_bytes
+from support.real_hosts import TIMEOUT, as_json, wait_for
 from support.scenario import FACT, RULE, write_logs
 from support.scripted_api import Call, Reply, ScriptedApi
 
@@ -157,3 +163,99 @@ def test_a_subagent_has_no_tools_to_follow_a_checkpoint_so_it_is_only_archived(t
     assert "<pageout-checkpoint" not in subagents[-1].text
     assert "pageout_compact" not in subagents[-1].text
     assert [FACT in result["content"] for result in results(parents)[-2:]] == [False, True]
+
+
+def kill_after(hermes, prompt, *steps, resume=False):
+    """Kill Hermes while it waits for the reply that would follow these steps."""
+    is_waiting, is_killed = threading.Event(), threading.Event()
+
+    def never_answer(_):
+        is_waiting.set()
+        return f"Too late: {is_killed.wait(TIMEOUT)}"
+
+    hermes.api.queue(*steps, never_answer)
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    command = [*hermes.command, "chat", "-Q", "-q", prompt, *["-c"] * resume]
+    with hermes.start(command, start_new_session=True, **quiet) as process:
+        try:
+            wait_for(is_waiting.is_set)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            is_killed.set()
+
+
+def only_session(hermes):
+    """Read without a command, since commands sweep."""
+    store = Session(home=hermes.store)
+    [info] = store.sessions()
+    return store.other(info.name)
+
+
+def assert_each_once(session, prompts, reads):
+    """On no other branch either."""
+    timeline = session.timeline()
+    entries = timeline["entries"].values()
+    assert [entry["text"] for entry in entries if entry["kind"] == "user"] == prompts
+    for kind in ("call", "result"):
+        of_kind = [entry["what"] for entry in entries if entry["kind"] == kind and "read_file" in entry["what"]]
+        assert of_kind == [f"read_file {name}" for name in reads]
+    for number in set(range(1, max(timeline["entries"]))) - timeline["entries"].keys():
+        assert "A title" in session.read(f"po:{number}").text
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_turn_that_is_killed_after_a_compaction_is_swept_and_nothing_is_there_twice(tmp_path, api, in_place):
+    hermes = Hermes(tmp_path, api, compression={"in_place": in_place}).install()
+    names = write_logs(hermes.project, 8)
+    hermes.say("Go on.", *reads(names[:3]), "Paused.")
+    kill_after(hermes, TASK, *reads(names[3:6]), tool("compact", budget_tokens=3_000), *reads(names[6:]), resume=True)
+    assert "<pageout-checkpoint" in api.turns[-1].text
+    assert as_json(hermes.pageout("archive", "--json"))["added"] == 4
+    assert_each_once(only_session(hermes), ["Go on.", TASK], names)
+
+    hermes.say("Go on.", "Done.", resume=True)
+    assert hermes.pageout("import", "hermes").stdout.endswith(": 0 new entries.\n")
+    assert_each_once(only_session(hermes), ["Go on.", TASK, "Go on."], names)
+
+
+def test_a_prompt_that_hermes_saves_only_after_compacting_is_in_the_checkpoints_branch_once(tmp_path, api):
+    hermes = Hermes(tmp_path, api).install()
+    names = write_logs(hermes.project, 6)
+    hermes.say(TASK, *reads(names), "Paused.")
+    hermes.write(hermes.folder / "config.yaml", (hermes.folder / "config.yaml").read_text().replace("200000", "64000"))
+    pasted = "Here is the trace.\n" + "frame in importer.py\n" * 5_000
+    hermes.pageout("config", "budget_tokens", "6000")
+    hermes.pageout("config", "trigger_tokens", "12000")
+    [request] = hermes.say(pasted, "Done.", resume=True)
+    assert "<pageout-checkpoint" in request.text
+    session = only_session(hermes)
+    [compaction] = session.timeline()["events"]
+    assert "Here is the trace." in session.read(f"po:{compaction['at']}").text
+    assert json.dumps(session.export()).count("Here is the trace.") == 1
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_the_past_is_imported_with_hermess_own_compaction_marked(tmp_path, api, in_place):
+    hermes = Hermes(tmp_path, api, compression={"protect_last_n": 2, "target_ratio": 0.1, "in_place": in_place})
+    after_full_window(hermes)
+    assert "pageout import hermes" in hermes.pageout("install", "hermes").stdout
+    assert as_json(hermes.pageout("archive", "--json"))["added"] == 0
+    hermes.pageout("import", "hermes")
+    session = only_session(hermes)
+    assert_each_once(session, [f"{RULE} {TASK}"], [f"part{number}.log" for number in (*range(9), 0)])
+    assert [event["by"] for event in session.timeline()["events"]] == ["host"]
+    assert FACT in hermes.pageout("search", "heron").stdout
+
+
+def test_what_was_forgotten_stays_so_while_hermes_goes_on_and_compacts(tmp_path, api):
+    hermes = Hermes(tmp_path, api).install()
+    names = write_logs(hermes.project, 6)
+    kill_after(hermes, TASK, *reads(names[:1]))
+    hermes.pageout("archive")
+    assert FACT.encode() in stored_bytes(hermes.store)
+    hermes.pageout("forget", only_session(hermes).name, "--yes")
+    *_, last = hermes.say("Go on.", *reads(names[1:]), tool("compact", budget_tokens=3_000), "Done.", resume=True)
+    assert "<pageout-checkpoint" in last.text
+    hermes.pageout("import", "hermes")
+    stored = stored_bytes(hermes.store)
+    assert [text.encode() in stored for text in (TASK, FACT, "Done.")] == [False, False, True]

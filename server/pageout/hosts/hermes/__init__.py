@@ -1,37 +1,51 @@
 """Hermes Agent. A context engine hands Pageout its messages, and offers the five tools itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from pageout.errors import BadInput
 from pageout.hosts import between_steps
-from pageout.hosts.archiving import is_archived, was_removed
-from pageout.protocols import Host
+from pageout.hosts.hermes import finding
+from pageout.hosts.hermes.log import log_named
+from pageout.protocols import Caller, Host
 from pageout.session import Session
 
 
 class Hermes(Host):
     names_callers = True
 
+    def caller(self, meta: Mapping[str, Any], session: str | None) -> Caller | None:
+        log = log_named(session)
+        if log is None:
+            return None
+        return Caller(log.session, log)
+
     def request_compaction(self, session: Session, options: Mapping[str, Any]) -> str | None:
         return between_steps.leave_request(session, options)
 
     def on_hook(self, event: str, payload: Mapping[str, Any]) -> Mapping[str, Any] | None:
-        session = Session(payload["session_id"], project=payload.get("cwd"), host=self.name)
+        name = payload["session_id"]
+        log = log_named(name)
+        if log:
+            name = log.session
+        session = Session(name, project=payload.get("cwd"), host=self.name)
         if event == "check":
             return between_steps.check(session, payload)
         from pageout.hosts.hermes import history, tool_calls
 
         match event:
             case "compact":
-                return history.compact(session, payload)
+                return history.compact(session, log, payload)
             case "tool":
-                return tool_calls.answer(session, self, payload)
+                return tool_calls.answer(session, log, self, payload)
             case "end":
-                if is_archived(session) and not was_removed(session):
-                    history.archive(session, payload["messages"])
+                history.archive_turn(session, log, payload["messages"])
                 return None
         raise BadInput(f"Hermes has no hook {event!r}; run `pageout install hermes` again")
+
+    def log_files(self) -> Iterable[Path]:
+        return finding.databases()
 
 
 HOST = Hermes("hermes")

@@ -20,7 +20,6 @@ _BUILT_IN_ENGINE = "compressor"
 _ENGINE_BEFORE = "engine before"
 _MANIFEST = f"name: {SERVER_NAME}\nversion: 1.0.0\ndescription: Hands every compaction to Pageout\n"
 _TIMEOUT_SECONDS = 60
-_ARCHIVING = "Each turn is archived when it ends, with secrets redacted, unless `pageout archive off` says otherwise."
 _RESTART = "Restart Hermes and its gateway. Update it if it is older than 0.19.0."
 
 
@@ -52,7 +51,7 @@ def plan(launcher: Launcher) -> Plan:
     conflict = _other_engine(config)
     if conflict:
         return Plan(changes, steps=conflict, problems=problems, withdrawn=choice)
-    return Plan([*changes, *choice], [auto_compaction_note(), _ARCHIVING], [_RESTART], problems)
+    return Plan([*changes, *choice], [auto_compaction_note()], [_RESTART], problems)
 
 
 def _engine_in(config: Path) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any
 from pageout.conversation.entry import Message
 from pageout.errors import PageoutError
 from pageout.hosts.hermes.history import archive
+from pageout.hosts.hermes.log import HermesLog
 from pageout.protocols import Host
 from pageout.session import Session
 from pageout.tools import calls, definitions
@@ -30,12 +31,12 @@ def schemas() -> list[dict[str, Any]]:
     return offered
 
 
-def answer(session: Session, host: Host, payload: Mapping[str, Any]) -> dict[str, Any]:
+def answer(session: Session, log: HermesLog | None, host: Host, payload: Mapping[str, Any]) -> dict[str, Any]:
     """The `result` of a call, or the `error` that the model is to see."""
     if not payload["may_compact"]:
         host = _WithoutCompression(host.name)
     try:
-        archive(session, _before_newest_reply(payload["messages"]))
+        archive(session, log, _before_newest_reply(payload["messages"]))
         reply = calls.run_confined(session, _SCOPE, host, payload["tool"].removeprefix(_PREFIX), payload["arguments"])
     except PageoutError as error:
         return {"error": str(error)}

@@ -43,6 +43,7 @@ class Pageout:
         session: str | None = None,
         *,
         home: Path | str | None = None,
+        tenant: str | None = None,
         scope: Literal["session", "project", "all"] = "session",
         on_compact: Callable[[Compaction], object] | None = None,
         **options: Any,
@@ -50,7 +51,7 @@ class Pageout:
         Options.of(**options)
         scopes_within(scope)
         _check_callback(on_compact)
-        self.session = Session(session, home=home, project=Path.cwd(), host=_HOST.name)
+        self.session = Session(session, home=home, tenant=tenant, project=Path.cwd(), host=_HOST.name)
         self.scope = scope
         self.on_compact = on_compact
         self.options = options

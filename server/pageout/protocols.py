@@ -144,7 +144,8 @@ class Connection(Protocol):
     def purge(self) -> None:
         """Inside `erasing`, wipe every trace of replaced records, or raise. Checkpoint texts with no record go too.
 
-        Afterwards no entry is searchable until it is added again.
+        Afterwards entries may not be searchable until they are added again. A database that serves other tenants
+        deletes, and docs/postgresql.md says what it keeps.
         """
 
     def size(self) -> int:
@@ -175,7 +176,7 @@ class StoredSession(Protocol):
         """Keep other writers of this session out, and bring `info` up to date. It cannot be nested."""
 
     def append(self, records: Sequence["Record"]) -> None:
-        """Add records, inside `writing`. A session's first record is its `SessionRecord`.
+        """Add records, inside `writing`, by whose end they are durable. The first is the session's `SessionRecord`.
 
         One that is `healed` replaces the entry or checkpoint of its number and leaves the head where it is. The cached
         ledgers are then dropped, and the session must be added to the search again.

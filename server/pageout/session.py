@@ -4,6 +4,7 @@ import copy
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -29,6 +30,7 @@ from pageout.redaction.placeholders import redact
 from pageout.scopes import scopes_within
 from pageout.settings import Settings, load_settings
 from pageout.stores import default_store
+from pageout.stores.tenant_names import checked_tenant
 from pageout.wires import as_messages, detect
 
 # Hooks run before every tool call and need few of the operations, so each is imported where it is used.
@@ -50,7 +52,7 @@ class Session:
     """One conversation in the store. It holds no open file, and threads may share it.
 
     Without a name, it takes that of the session that its first `messages` go on from, or a new one.
-    Settings and data come from `home`, unless `settings` or `store` is given.
+    Settings and data come from `home`, unless `settings` or `store` is given. `tenant` overrides that setting.
     """
 
     def __init__(
@@ -60,11 +62,16 @@ class Session:
         home: Path | str | None = None,
         project: Path | str | None = None,
         host: str = "",
+        tenant: str | None = None,
         store: Store | None = None,
         settings: Settings | None = None,
     ) -> None:
         self.settings = load_settings(home, project) if settings is None else settings
-        self.store = default_store(self.settings.home) if store is None else store
+        if tenant is not None:
+            if store is not None:
+                raise BadInput("Give tenant or store, not both: a store is one tenant's data.")
+            self.settings = replace(self.settings, tenant=checked_tenant(tenant))
+        self.store = default_store(self.settings) if store is None else store
         self.name = f"s-{secrets.token_hex(_NAME_BYTES)}" if name is None else name
         self.named = name is not None
         self.project = project_of(project, self.store)

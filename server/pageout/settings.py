@@ -14,9 +14,12 @@ from pageout.errors import BadInput
 from pageout.redaction.custom import fault_of
 
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+_STORE_SCHEMES = ("postgresql://", "postgres://")
 _EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
 
 
+LOCAL_STORE = "local"
+"""The value of `store` by which a variable overrides a URL in the file."""
 PROJECTS = "projects"
 """The table of the file that holds a table for each project, under its folder. No repository holds any setting."""
 FOR_PROJECTS = (
@@ -62,6 +65,10 @@ class Settings:
     cache_read_price: float = 0.1
     cache_write_price: float = 1.25
     secret_patterns: tuple[str, ...] = ()
+    store: str = field(default="", repr=False)
+    """The URL of a PostgreSQL database, which may hold a password. Without one, the store is in `home`."""
+    store_connections: int = 10
+    tenant: str = ""
     requests_per_minute: int = 12_000
     quota_mb: float = 10_000.0
     jwt_issuer: str = ""
@@ -83,9 +90,20 @@ class Settings:
     def file(self) -> Path:
         return self.home / "config.toml"
 
+    @property
+    def store_place(self) -> str:
+        """Where the data is, in words that can be shown."""
+        place = shown_url(self.store) if self.store else str(self.home)
+        if self.tenant:
+            return f"{place} (tenant {self.tenant})"
+        return place
+
     def choice(self, name: str) -> Choice:
-        """A setting as the user gave it, or else its default."""
-        return self.choices.get(name, Choice(getattr(self, name), "default"))
+        """A setting as the user gave it, but without a password, or else its default."""
+        choice = self.choices.get(name, Choice(getattr(self, name), "default"))
+        if name == "store":
+            return choice._replace(value=shown_url(self.store))
+        return choice
 
     def in_window(self, window: ContextWindow | None) -> "Settings":
         """The same settings, with the sizes that apply to a model with this context window."""
@@ -193,6 +211,10 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
         raise BadInput(f"{origin}: there is no setting {name!r}. The settings are {', '.join(DEFAULTS)}.")
     if name == "secret_patterns":
         return _parse_patterns(value, origin)
+    if name == "store":
+        return _parse_store(value, origin)
+    if name == "store_connections" and str(value).strip("0 ") == "":
+        raise BadInput(f"{origin}: store_connections must be a whole number, 1 or more.")
     if name == "auto_archive_except":
         return _parse_folders(value, origin)
     if name in ("trigger_tokens", "budget_tokens"):
@@ -207,6 +229,29 @@ def parse_setting(name: str, value: Any, origin: str) -> Any:
     except (KeyError, ValueError):
         pass
     raise BadInput(f"{origin}: {name} must be {_EXPECTED[kind]}, not {value!r}.")
+
+
+def _parse_store(value: Any, origin: str) -> str:
+    """No error quotes the value, which may hold a password."""
+    if value in ("", LOCAL_STORE):
+        return ""
+    if not isinstance(value, str) or not value.startswith(_STORE_SCHEMES):
+        raise BadInput(
+            f"{origin}: store must be {LOCAL_STORE}, or a URL such as postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+            "To move the local store to another folder, set PAGEOUT_HOME."
+        )
+    # libpq would take a part of the password for the host or the database, and name it in its errors.
+    login, _, _ = value.partition("://")[2].rpartition("@")
+    if "@" in login or "/" in login or "password=" in login:
+        raise BadInput(f"{origin}: in the user, password and parameters of store, write @ as %40 and / as %2F.")
+    return value
+
+
+def shown_url(url: str) -> str:
+    """A store's URL without its password, and without its parameters, which may hold another."""
+    scheme, separator, rest = url.partition("://")
+    login, at, place = rest.rpartition("@")
+    return "".join([scheme, separator, login.partition(":")[0], at, place.partition("?")[0]])
 
 
 def _parse_patterns(value: Any, origin: str) -> tuple[str, ...]:

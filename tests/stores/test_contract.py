@@ -1,4 +1,4 @@
-"""What every `Store` must do. These tests use only the protocol: add an implementation to the `store` fixture."""
+"""What every `Store` must do. These tests use only the protocol: add an implementation to `support.postgres.STORES`."""
 
 import asyncio
 import threading
@@ -10,17 +10,18 @@ import pytest
 from pageout import BadInput, Session
 from pageout.archive.chunks import KINDS, Chunk
 from pageout.archive.records import FileChange, Outline, Pin
-from pageout.stores.local.store import LocalStore
+from pageout.settings import Settings
+from pageout.stores import default_store
 from support.histories import busywork, user
+from support.postgres import STORES, url_of
 
-IMPLEMENTATIONS = {"local": LocalStore}
 BLOB, OTHER_BLOB = "a" * 40, "b" * 40
 
 
-@pytest.fixture(params=IMPLEMENTATIONS)
+@pytest.fixture(params=STORES)
 def store(request, tmp_path):
     """An empty store."""
-    made = IMPLEMENTATIONS[request.param](tmp_path / "contract")
+    made = default_store(Settings(tmp_path / "contract", store=url_of(request)))
     yield made
     made.close()
 

@@ -11,13 +11,15 @@ from pageout.protocols import Limits, Token
 from pageout.settings import load_settings
 from pageout.stores import open_tenants
 from support.histories import busywork, user
+from support.postgres import STORES, url_of
 
 ALIKE = ["acme", "Acme", "acme/", "../acme", "..", "a'cme\"; --", "café", "cafe\u0301", "%", "会社", "a" * 200]
 
 
-@pytest.fixture
-def open_again():
+@pytest.fixture(params=STORES)
+def open_again(request, monkeypatch):
     """Opens the same tenants, as another process would."""
+    monkeypatch.setenv("PAGEOUT_STORE", url_of(request))
     opened = []
 
     def open_():

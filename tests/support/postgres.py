@@ -13,10 +13,20 @@ import pytest
 PASSWORD = "heron-9271-kept-secret"
 """Of the role `pageout`, which owns each test's database and is no superuser."""
 
+STORES = ["local", pytest.param("postgres", marks=pytest.mark.host)]
+"""The parameters of a fixture that gives each store in turn."""
+
 _TIMEOUT = 120
 # PostgreSQL refuses to run as root. Debian's package makes this account.
 _ACCOUNT = "postgres"
 _HBA = "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+
+
+def url_of(request):
+    """The setting `store` for a fixture whose parameters are `STORES`."""
+    if request.param == "local":
+        return ""
+    return request.getfixturevalue("postgres_url")
 
 
 def _programs():

@@ -64,7 +64,7 @@ def config(name: str | None, value: str | None, for_project: bool, unset: bool, 
         for key, choice in choices.items():
             rows.append([key, _as_toml(choice.value), _as_toml(DEFAULTS[key]), choice.source])
         print_table(["setting", "value", "default", "from"], rows)
-        say(f"\nThe store is {settings.home}, and the settings are in its {settings.file.name}.")
+        say(f"\nThe store is {settings.store_place}, and the settings are in {settings.file}.")
 
 
 def _this_project() -> str:
@@ -79,6 +79,16 @@ def _as_toml(value: object) -> str:
 
 
 def change_setting(name: str, value: object, project: str | None = None) -> None:
+    """Save a setting, and say what follows from it."""
+    save_setting(name, value, project)
+    _tell_what_follows(name, project)
+    if name == "summariser" and value is not None and parse_setting(name, value, "config"):
+        say(
+            "From now on, each span that is dropped is sent to the summariser's model, with secrets redacted.", err=True
+        )
+
+
+def save_setting(name: str, value: object, project: str | None = None) -> None:
     """Save a setting in the file, for one project or for all. None removes it."""
     file = Settings(default_home()).file
     tables = project_tables(read_file(file), file)
@@ -92,11 +102,6 @@ def change_setting(name: str, value: object, project: str | None = None) -> None
     if name in ("trigger_tokens", "budget_tokens"):
         check_sizes_in(document.unwrap(), file)
     files.write_whole(file, [tomlkit.dumps(document).encode()])
-    _tell_what_follows(name, project)
-    if name == "summariser" and value is not None and parse_setting(name, value, "config"):
-        say(
-            "From now on, each span that is dropped is sent to the summariser's model, with secrets redacted.", err=True
-        )
 
 
 def _key_of(project: str, keys: list[str]) -> str:

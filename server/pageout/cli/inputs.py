@@ -24,7 +24,8 @@ from pageout.logs.sample import Sample
 from pageout.projects import project_of
 from pageout.protocols import Connection
 from pageout.session import Session
-from pageout.settings import load_settings
+from pageout.settings import Settings, load_settings
+from pageout.stores import default_store
 from pageout.wires import WIRES, as_messages
 from pageout.wires.parts import with_base64
 
@@ -85,7 +86,7 @@ def only_log(path: Path, fix: str) -> Log:
 def scratch_session(name: str) -> Iterator[Session]:
     """For commands that must store nothing."""
     with TemporaryDirectory(prefix="pageout-") as home:
-        session = Session(name, home=home)
+        session = Session(name, home=home, store=default_store(Settings(Path(home))))
         session.settings = replace(session.settings, secret_patterns=load_settings().secret_patterns)
         with closing(session.store):
             yield session

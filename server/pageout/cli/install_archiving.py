@@ -25,7 +25,7 @@ def archiving_notes(host: str) -> list[str]:
         return []
     settings = load_settings()
     notes = [
-        f"From now on every session is archived to its end, in {settings.home}, with secrets redacted. "
+        f"From now on every session is archived to its end, in {settings.store_place}, with secrets redacted. "
         "Turn that off for one project with `pageout archive off` in its folder, or with `pageout archive off --all`."
     ]
     if not settings.auto_archive:

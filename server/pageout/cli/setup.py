@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import click
 
 from pageout.cli.install_archiving import archiving_notes, offer_import, start_archiving
+from pageout.cli.install_store import save_store_choices, store_notes
 from pageout.cli.output import json_option, print_json, say
 from pageout.error_log import LoggedError
+from pageout.errors import BadInput
 from pageout.hosts import HOST_NAMES
 from pageout.hosts.sweep_state import note_uninstalled
 from pageout.install import plan_for
@@ -15,7 +17,7 @@ from pageout.install.bytecode import compile_bytecode
 from pageout.install.doctor import Diagnosis, diagnose, last_errors, store_problems
 from pageout.install.edits import Edit, edits_for
 from pageout.install.launcher import Launcher
-from pageout.settings import default_home
+from pageout.settings import default_home, load_settings
 
 _HOST = click.Choice(HOST_NAMES)
 _HOSTS = f"\b\nHOST is one of: {', '.join(HOST_NAMES)}."
@@ -44,8 +46,10 @@ def install(host: str, replace_history: bool, dry_run: bool, as_json: bool) -> N
       pageout install codex --replace-history --dry-run
     """
     plan = plan_for(host, replace_history)
-    notes = [*plan.notes, *archiving_notes(host)]
+    notes = [*plan.notes, *store_notes(), *archiving_notes(host)]
     outcome = _Outcome(host, dry_run, edits_for(plan, installed=True), notes, plan.steps)
+    if not dry_run:
+        save_store_choices()
     outcome.save()
     if not dry_run:
         start_archiving(host)
@@ -74,7 +78,7 @@ def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
         edits,
     )
     if edits:
-        outcome.notes = [f"The archive in {default_home()} is kept."]
+        outcome.notes = [f"The archive in {_store_place()} is kept."]
     outcome.save()
     if not dry_run:
         note_uninstalled(host)
@@ -113,6 +117,14 @@ def doctor(host: str | None, as_json: bool) -> None:
         _show_errors(errors)
     if damage or "broken" in statuses or "ok" not in statuses:
         raise click.exceptions.Exit(1)
+
+
+def _store_place() -> str:
+    try:
+        return load_settings().store_place
+    except BadInput:
+        # Broken settings must not keep anyone from uninstalling.
+        return str(default_home())
 
 
 @dataclass

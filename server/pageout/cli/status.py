@@ -44,12 +44,12 @@ def status(everywhere: bool, as_json: bool) -> None:
         in_force = {name: settings.choice(name).value for name in _TIMING}
         sources = {name: settings.choice(name).source for name in _TIMING}
         about = {"hosts": hosts, **in_force, "sources": sources, "home": settings.home, "project": project}
-        print_json({**about, **totals})
+        print_json({**about, "store": settings.choice("store").value, "tenant": settings.tenant, **totals})
         return
     say(f"Installed in: {', '.join(hosts) or 'no host yet. Try `pageout install --help`'}.")
     for line in _timing_lines(settings, hosts):
         say(line)
-    say(f"The store is {settings.home}.\n\nIn {project or 'all projects'}:")
+    say(f"The store is {settings.store_place}.\n\nIn {project or 'all projects'}:")
     for name, count in totals.items():
         say(f"{count:>13,}  {name.replace('_', ' ')}")
 

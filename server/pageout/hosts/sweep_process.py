@@ -24,7 +24,7 @@ def start_sweep() -> subprocess.Popen[bytes] | None:
         return None
     # A worktree may be deleted before its session's log is read.
     with suppress(FileNotFoundError):
-        project_of(Path.cwd(), default_store(settings.home))
+        project_of(Path.cwd(), default_store(settings))
     return subprocess.Popen(
         # The flags keep the current folder and PYTHONPATH from shadowing an import.
         [sys.executable, "-E", "-P", "-m", "pageout", "archive"],

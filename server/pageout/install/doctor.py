@@ -68,10 +68,10 @@ def store_problems(hosts: Sequence[str]) -> list[str]:
     problems = _stores_in_app_data()
     for home in _stores_of(hosts):
         try:
-            store = Session(home=home).store
+            session = Session(home=home)
             # Checking must not make a store that is not there yet.
-            if home.is_dir():
-                problems += store.run(check_store)
+            if session.settings.store or home.is_dir():
+                problems += session.store.run(check_store)
         except PageoutError as error:
             problems.append(str(error))
     return problems

@@ -18,6 +18,7 @@ from pageout.hosts.claude_code import setup
 from pageout.install.launcher import SERVER_NAME, Launcher
 from pageout.scopes import scopes_within
 from pageout.settings import load_settings
+from pageout.stores.tenant_names import checked_tenant
 
 _SIZES = ("trigger_tokens", "budget_tokens", "window_tokens", "trigger_share")
 
@@ -26,6 +27,7 @@ def with_pageout(
     options: ClaudeAgentOptions | None = None,
     *,
     home: Path | str | None = None,
+    tenant: str | None = None,
     scope: Literal["session", "project", "all"] = "session",
     **sizes: Any,
 ) -> ClaudeAgentOptions:
@@ -40,10 +42,13 @@ def with_pageout(
     settings = load_settings(home or options.env.get("PAGEOUT_HOME"))
     unknown = sizes.keys() - _SIZES
     if unknown:
-        raise BadInput(f"with_pageout has no option {min(unknown)!r}. It takes home, scope, {', '.join(_SIZES)}.")
+        known = ", ".join(["home", "tenant", "scope", *_SIZES])
+        raise BadInput(f"with_pageout has no option {min(unknown)!r}. It takes {known}.")
     checked = Options.of(**sizes)
     trigger, budget = sizes_for_replay(checked.trigger_tokens, checked.budget_tokens, settings.sizes)
     variables = {"PAGEOUT_TRIGGER_TOKENS": str(trigger), "PAGEOUT_BUDGET_TOKENS": str(budget)}
+    if tenant is not None:
+        variables["PAGEOUT_TENANT"] = checked_tenant(tenant)
 
     launcher = Launcher(sys.executable, str(settings.home))
     server: Any = setup.server_entry(launcher)

@@ -14,7 +14,7 @@ from pageout.errors import StoreError
 from pageout.hosts.claude_code.finding import BRIEF_POLLS, config_folder, logs_under, polls, project_folders
 from pageout.hosts.claude_code.log import ClaudeCodeLog, log_at
 from pageout.logs.json_lines import last_objects
-from pageout.settings import default_home
+from pageout.settings import load_settings
 from pageout.stores import default_store
 
 # A call can wait long for the user's approval.
@@ -26,8 +26,8 @@ def announce(call: Mapping[str, Any], log: ClaudeCodeLog) -> dict[str, Any]:
     # An agent can compact no conversation but its own, whichever session it names.
     compacts_itself = is_own_compaction(call.get("tool_name", ""), call.get("tool_input", {}))
     announcement = json.dumps([str(log.path), log.project, compacts_itself])
-    # Not through a `Session`, whose imports and settings every tool call would wait for.
-    default_store(default_home()).put_call(call["tool_use_id"], log.session, announcement.encode())
+    # Not through a `Session`, whose imports every tool call would wait for.
+    default_store(load_settings()).put_call(call["tool_use_id"], log.session, announcement.encode())
     return {}
 
 
@@ -50,7 +50,7 @@ def log_of_call(call_id: str, named: str | None) -> ClaudeCodeLog | None:
 def _take_announcement(call_id: str) -> tuple[str, str | None, bool] | None:
     """What `announce` left for this call. None if there is nothing that can be read."""
     with suppress(StoreError, ValueError):
-        saved = default_store(default_home()).take_call(call_id)
+        saved = default_store(load_settings()).take_call(call_id)
         if saved is not None:
             path, project, compacts_itself = json.loads(saved)
             return path, project, compacts_itself

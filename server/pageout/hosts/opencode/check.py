@@ -17,7 +17,7 @@ from pageout.stores import default_store
 def view_still_holds(payload: Mapping[str, Any]) -> bool:
     """Whether nothing is due. `replaced` counts the first of `messages`, which are the view's."""
     settings = load_settings()
-    store = default_store(settings.home)
+    store = default_store(settings)
     name = payload["session_id"]
     agent_has_asked = store.value("request", name) is not None
     if agent_has_asked or payload["stamp"] != stamp_of(store, name):

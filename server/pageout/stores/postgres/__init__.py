@@ -1,0 +1,1 @@
+"""The store on PostgreSQL, which several machines can share. docs/postgresql.md describes it."""

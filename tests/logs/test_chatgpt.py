@@ -95,3 +95,22 @@ def test_damaged_nodes_and_chats_are_counted(tmp_path):
     path = save(tmp_path / "export", [chat("a", **nodes), {"id": "broken"}])
     assert [Session(log.session).catch_up(log).unreadable for log in logs_in(path)] == [2, 1]
     assert history(path) == ["user: Hello"]
+
+
+def test_results_that_come_with_the_reply_answer_the_search(tmp_path):
+    groups = [{"entries": [{"title": "Jam", "snippet": "Boil it"}]}]
+    nodes = {
+        "a": node("root", "assistant", {"content_type": "code", "text": "search('jam')"}, recipient="web"),
+        "b": node("a", "assistant", {"content_type": "thoughts", "thoughts": [{"content": ""}]}),
+        "c": node("b", "assistant", {"content_type": "reasoning_recap", "content": "Worked for 4s"}),
+        "d": node("c", "assistant", "An hour.", metadata={"search_result_groups": groups}),
+    }
+    path = save(tmp_path / "export", [chat("d", **nodes)])
+    assert history(path)[1:] == ["result a: Jam Boil it", "assistant: An hour."]
+
+
+def test_an_older_citation_names_its_source(tmp_path):
+    citations = [{"start_ix": 7, "metadata": {"url": "https://example.com"}}, {"start_ix": 21, "invalid_reason": "No"}]
+    reply = node("root", "assistant", "Boil it【3†source】 now【0†source】.", metadata={"citations": citations})
+    path = save(tmp_path / "export", [chat("a", a=reply)])
+    assert texts(path, "assistant") == ["Boil it (https://example.com) now【0†source】."]

@@ -122,3 +122,43 @@ def test_the_hosts_name_finds_sessions_and_tasks(shell, tmp_path):
 def test_a_task_can_be_compacted(shell, tmp_path):
     done = shell.pageout("compact", str(save(tmp_path / "log", task(says("assistant", "Done.")))))
     assert "Tidy it" in done.stdout
+
+
+def test_a_tasks_thinking_reminders_and_automatic_answers_are_nobodys_words(tmp_path):
+    question = "<ask_followup_question>\n<question>Rate?</question>\n</ask_followup_question>"
+    nobody = "[ask_followup_question for 'Rate?'] Result:\n[YOLO MODE: User input is not available here.]"
+    messages = task(
+        says(
+            "assistant", f"<thinking>I could <read_file><path>a</path></read_file></thinking>\nOne thing.\n{question}"
+        ),
+        says("user", nobody, "\n# task_progress RECOMMENDED\n\nKeep a list."),
+    )
+    path = save(tmp_path / "log", messages)
+    assert texts(path, "assistant") == ["One thing."]
+    assert len(texts(path, "call")) == 1
+    story = Session("s").checkpoint_read()
+    assert "User answered" not in story
+    assert "task_progress" not in story
+
+
+def test_an_answer_that_was_only_shown_is_archived_in_its_place_once(tmp_path):
+    def shown(*answers):
+        items = [{"ts": time, "type": "say", "say": "completion_result", "text": text} for time, text in answers]
+        save(tmp_path / "ui_messages.json", items)
+
+    reading = says("assistant", "<read_file>\n<path>a.py</path>\n</read_file>", ts=1)
+    result = "[read_file for 'a.py'] Result:\npass"
+    shown((3, "All tidy."))
+    path = save(tmp_path / "log", task(reading, says("user", result, ts=2)))
+    assert history(path)[-1] == "assistant: All tidy."
+
+    resumed = says("user", result, "[TASK RESUMPTION] Go on.", "<user_message>\nNow b.py\n</user_message>", ts=4)
+    shown((3, "All tidy."), (5, "Both are."))
+    save(path, task(reading, resumed, says("assistant", call("end", "attempt_completion", result="Both are."), ts=6)))
+    assert catch_up(path).added == 3
+    assert history(path)[-4:] == [
+        "assistant: All tidy.",
+        "user: [TASK RESUMPTION] Go on.",
+        "user: Now b.py",
+        "assistant: Both are.",
+    ]

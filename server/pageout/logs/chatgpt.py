@@ -1,5 +1,6 @@
 """Read a chat of ChatGPT's data export: a tree of messages, in which each edit and retry starts a branch."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ _TO_THE_USER = (None, "all")
 # Each type of content has its text in fields of its own.
 _TEXT_FIELDS = ("title", "url", "text", "result", "summary", "user_profile", "user_instructions", "model_set_context")
 _CITATION_OPENING = "\ue200"
+_OLDER_CITATION = re.compile(r"【[^【】]*†[^【】]*】")
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,23 @@ def _rows_of(key: str, chat: Message) -> Iterator[Row]:
     message = nodes[key].get("message")
     entries = []
     if message:
-        answered = ""
-        if parent != START and _is_call(nodes[parent].get("message")):
-            answered = parent
-        entries = blocks.as_turns(_entries(key, message, answered))
+        entries = blocks.as_turns(_entries(key, message, _unanswered_call(parent, nodes)))
         set_day(entries, in_milliseconds(message.get("create_time") or chat.get("create_time")))
     yield Row(key, entries, after=parent)
+
+
+def _unanswered_call(key: str, nodes: dict[str, Any]) -> str:
+    """The key of the call at this node, or before it with only the model's thoughts between. Else nothing."""
+    while key != START:
+        message = nodes[key].get("message")
+        if _is_call(message):
+            return key
+        match message:
+            case {"content": {"content_type": "thoughts" | "reasoning_recap"}}:
+                key = _parent_of(nodes[key], nodes)
+            case _:
+                break
+    return ""
 
 
 def _is_call(message: Any) -> bool:
@@ -113,6 +126,10 @@ def _entries(key: str, message: Message, answered: str) -> Iterator[Entry]:
         case "assistant", "reasoning_recap":
             return
         case "assistant", "text" | "multimodal_text" | "code":
+            # A search may have no message of its own for its results.
+            found = "\n".join(_search_results(metadata))
+            if found and answered:
+                yield blocks.result(answered, found)
             yield blocks.text("assistant", _with_citations(text, metadata))
         case "tool", content_type:
             output = "\n".join([text, *_search_results(metadata), *["(image)"] * _count_images(content)]).strip("\n")
@@ -163,8 +180,19 @@ def _uploads(content: Message, metadata: Message) -> Iterator[Entry]:
 
 def _with_citations(text: str, metadata: Message) -> str:
     """Put what the app shows, such as a link or a name, in place of each mark that stands for it."""
+    text = _with_older_citations(text, metadata)
     for reference in metadata.get("content_references") or ():
         match reference:
             case {"matched_text": str(mark)} if mark.startswith(_CITATION_OPENING):
                 text = text.replace(mark, reference.get("alt") or "")
     return text
+
+
+def _with_older_citations(text: str, metadata: Message) -> str:
+    """A mark such as 【3†source】 is known by where it starts."""
+    sources = {}
+    for citation in metadata.get("citations") or ():
+        match citation:
+            case {"start_ix": int(start), "metadata": {"url": str(source)} | {"name": str(source)}}:
+                sources[start] = f" ({source})"
+    return _OLDER_CITATION.sub(lambda mark: sources.get(mark.start(), mark[0]), text)

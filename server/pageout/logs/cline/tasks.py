@@ -4,20 +4,26 @@ It looks like Anthropic messages, but a call may be XML in the model's text, and
 The user's own words are in elements such as `<task>`, which count only where Cline writes them.
 """
 
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from pageout.conversation.entry import Entry, Message
+from pageout.conversation.entry import Entry, Message, strings
+from pageout.errors import BadInput
 from pageout.logs import blocks
 from pageout.logs.chain import Chain
 from pageout.logs.days import set_day
+from pageout.logs.documents import read_document
 from pageout.logs.log import Cursor, Log, Row, rows_or_skip
 from pageout.logs.sample import Sample
 from pageout.wires.content import read_content
 
 FILE_NAME = "api_conversation_history.json"
+_SHOWN_FILE_NAME = "ui_messages.json"
 
 # The tools by which the model speaks to the user, each with the argument that holds its words.
 _SPEAKING_TOOLS = {"attempt_completion": "result", "plan_mode_respond": "response", "plan_mode_response": "response"}
@@ -31,9 +37,14 @@ _TOOLS = "|".join([*_SPEAKING_TOOLS, _QUESTION_TOOL, *_TOOLS_OF_OTHERS_TEXT, _OT
 _XML_CALL = re.compile(rf"<({_TOOLS})>\s*(?=<)(.*?)(?:</\1>|\Z)", re.DOTALL)
 _XML_ARGUMENT = re.compile(r"<(\w{1,40})>(.*?)(?:</\1>|\Z)", re.DOTALL)
 
+_THINKING = re.compile(r"\s*<thinking>(.*?)</thinking>", re.DOTALL)
+
 _RESULT_HEADING = re.compile(r"\[(?P<tool>\w+)(?:[ :].*?)?\] Result:\n?", re.DOTALL)
 _DENIAL = "The user denied this operation"
-_FAILURES = (_DENIAL, "The tool execution failed")
+_FAILURES = (_DENIAL, "The tool execution failed", "[YOLO MODE: User input is not available")
+# Cline repeats these with almost every message.
+_REMINDERS = ("# task_progress ", "# TODO LIST UPDATE REQUIRED")
+_RESUMPTION = "[TASK RESUMPTION]"
 _USERS_ELEMENT = re.compile(r"<(task|feedback|answer|user_message)>\n?(?P<words>.*?)(?:\n?</\1>|\Z)", re.DOTALL)
 # How the blocks open that Cline writes around the user's words.
 _AROUND_USERS_WORDS = (
@@ -41,7 +52,7 @@ _AROUND_USERS_WORDS = (
     "<feedback>",
     "<user_message>",
     "<explicit_instructions",
-    "[TASK RESUMPTION]",
+    _RESUMPTION,
     "The user provided the following feedback:",
     "The user has provided feedback",
     "You seem to be having trouble proceeding",
@@ -55,16 +66,18 @@ _WORKING_FOLDER = re.compile(r"^# Current Working Directory \((.+)\) Files$", re
 @dataclass(frozen=True)
 class ClineTask(Log):
     host = "cline"
+    # To resume a task, Cline adds to its last message.
+    is_rewritten = True
     messages: list[Any] = field(default_factory=list, repr=False, compare=False)
 
     def rows(self, cursor: Cursor) -> Iterator[Row]:
         cursor.unreadable = 0
         # A task's id is the time at which it began, and old versions dated no message.
         began = int(self.session) if self.session.isdecimal() else None
-        reader = _Reader(began)
+        reader = _Reader(began, _unsaved_answers(self.path, self.messages))
         for index, message in enumerate(self.messages):
             yield from rows_or_skip(cursor, reader.rows_of, index, message)
-        yield reader.chain.end()
+        yield from reader.closing_rows()
 
 
 def logs(sample: Sample) -> Iterator[Log]:
@@ -73,6 +86,22 @@ def logs(sample: Sample) -> Iterator[Log]:
         case [{"role": "user", "content": [{"text": str(task)}, *_, {"text": str(environment)}]}, *_]:
             if "<task>" in task and environment.startswith(_ENVIRONMENT):
                 yield ClineTask(sample.path, _name(sample), _project(environment), sample.document)
+
+
+def _unsaved_answers(path: Path, messages: list[Any]) -> dict[int, str]:
+    """The command line may exit before it saves the model's last answer. What it showed is in a file beside this."""
+    answers = {}
+    with suppress(OSError, BadInput, TypeError):
+        for shown in read_document(path.with_name(_SHOWN_FILE_NAME)):
+            match shown:
+                case {"say": "completion_result", "ts": int(time), "text": str(text)}:
+                    answers[time] = text.strip()
+    for message in messages:
+        match message:
+            case {"role": "assistant", "content": content} if answers:
+                said = "\n".join(strings(content))
+                answers = {time: text for time, text in answers.items() if text not in said}
+    return answers
 
 
 def _name(sample: Sample) -> str:
@@ -91,9 +120,10 @@ def _project(environment: str) -> str | None:
 class _Reader:
     """Reads messages in order, and pairs each result with a call of the message before it."""
 
-    def __init__(self, began: int | None) -> None:
+    def __init__(self, began: int | None, unsaved_answers: dict[int, str]) -> None:
         self.chain = Chain({})
         self._began = began
+        self._unsaved_answers = unsaved_answers
         self._unanswered: dict[str, str] = {}
         """The tool of each call of the model's newest message, by the call's id."""
 
@@ -103,9 +133,21 @@ class _Reader:
             self._unanswered = {}
             entries = blocks.as_turns(self._models_entries(index, content))
         else:
-            entries = blocks.as_turns(self._users_entries(content))
+            entries = blocks.as_turns(self._users_entries(content, message.get("ts", 0)))
         set_day(entries, message.get("ts", self._began))
         yield self.chain.add(entries)
+
+    def closing_rows(self) -> Iterator[Row]:
+        for answer in self._answers_before(math.inf):
+            yield self.chain.add([answer])
+        yield self.chain.end()
+
+    def _answers_before(self, time: float) -> Iterator[Entry]:
+        for shown_at in sorted(self._unsaved_answers):
+            if shown_at < time:
+                answer = blocks.text("assistant", self._unsaved_answers.pop(shown_at))
+                set_day([answer], shown_at)
+                yield answer
 
     def _models_entries(self, index: int, content: list[Message]) -> Iterator[Entry]:
         for block in content:
@@ -119,7 +161,11 @@ class _Reader:
 
     def _text_and_calls(self, index: int, text: str) -> Iterator[Entry]:
         position = 0
-        for call in _XML_CALL.finditer(text):
+        thinking = _THINKING.match(text)
+        if thinking:
+            yield blocks.thought(thinking[1])
+            position = thinking.end()
+        for call in _XML_CALL.finditer(text, position):
             yield blocks.text("assistant", text[position : call.start()].strip())
             arguments = {name: value.strip("\n") for name, value in _XML_ARGUMENT.findall(call[2])}
             yield self._call(f"cline-{index}-{len(self._unanswered)}", call[1], arguments)
@@ -132,7 +178,7 @@ class _Reader:
             return blocks.text("assistant", arguments.get(_SPEAKING_TOOLS[tool], ""))
         return blocks.call(call_id, tool, arguments)
 
-    def _users_entries(self, content: list[Message]) -> Iterator[Entry]:
+    def _users_entries(self, content: list[Message], time: int) -> Iterator[Entry]:
         for block in _with_headings_joined(content):
             match block:
                 case {"type": "tool_result", "tool_use_id": call_id}:
@@ -140,6 +186,8 @@ class _Reader:
                 case {"type": "image", "source": {"media_type": media_type, "data": data}}:
                     yield blocks.media(media_type, data)
                 case {"type": "text", "text": text}:
+                    if text.startswith(_RESUMPTION):
+                        yield from self._answers_before(time)
                     yield from self._text_in_users_role(text)
 
     def _text_in_users_role(self, text: str) -> Iterator[Entry]:
@@ -152,7 +200,7 @@ class _Reader:
             # With its tags, an export would be taken for a history that still has results in the user's role.
             state = text.removeprefix(_ENVIRONMENT).removesuffix("</environment_details>")
             yield blocks.context(f"(editor state){state}")
-        else:
+        elif not text.lstrip().startswith(_REMINDERS):
             yield blocks.context(text)
 
     def _call_of(self, tool: str) -> str:

@@ -138,7 +138,7 @@ def test_a_tasks_thinking_reminders_and_automatic_answers_are_nobodys_words(tmp_
     assert len(texts(path, "call")) == 1
     story = Session("s").checkpoint_read()
     assert "User answered" not in story
-    assert "task_progress" not in story
+    assert "The host added" not in story
 
 
 def test_an_answer_that_was_only_shown_is_archived_in_its_place_once(tmp_path):

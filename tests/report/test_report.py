@@ -9,10 +9,16 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from pageout import Session
-from support.histories import busywork, step, user
+from pageout.conversation.entry import strings
+from support.claude_code import ClaudeCode, all_text, bash, pageout
+from support.histories import busywork, step, stored_bytes, user
+from support.opencode_family import OpenCode1
+from support.scenario import SECRET
+from support.scripted_api import Call, Reply, ScriptedApi
 
 pytestmark = pytest.mark.host
 
+TASK = "Check the records."
 HOSTILE = '</script><img src=x onerror="document.title=1"><b>bold</b> $data \u2028'
 
 
@@ -111,6 +117,9 @@ def test_the_hosts_own_compactions_are_marked_once(shell, browser_page, summary)
     drops, marks = drops_and_marks(browser_page)
     assert len(marks) == browser_page.locator("#plot .host").count() == 2
     assert drops == marks
+    assert browser_page.locator(".event[open]").count() == 0
+    browser_page.locator("#plot .host").first.click()
+    assert browser_page.locator(".checkpoint").count() == bool(summary)
 
 
 def test_a_replay_falls_only_where_pageout_compacts(shell, browser_page):
@@ -159,3 +168,78 @@ def test_on_a_phone_the_keyboard_reaches_a_late_mark_and_its_rows_have_room(page
     assert abs(third.bounding_box()["y"]) < 2
     assert third.locator(".what").first.bounding_box()["width"] > 300
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def open_report(box, page, *session):
+    box.pageout("report", *session, "-o", "report.html")
+    page.goto((box.project / "report.html").as_uri())
+
+
+def kept_lines(page, event):
+    """All the lines that a compaction's shortened results are shown to have kept."""
+    page.select_option("#fate", "shrinks")
+    section = page.locator(".event", has_text=event)
+    section.evaluate("node => { node.open = true; node.fill(); }")
+    section.locator(".item").evaluate_all("rows => rows.forEach(row => row.fill())")
+    lines = "\n".join(section.locator(".quote").all_text_contents()).splitlines()
+    return [line for line in lines if not line.startswith(("[line", "None of its lines"))]
+
+
+def test_a_shortened_result_shows_the_lines_that_the_model_got_without_secrets(shell, browser_page):
+    lines = [f"record {number} of the import is fine" for number in range(3_000)]
+    lines[3] = f"record 3 has the token {SECRET}"
+    lines[1_500] = "record 1500 ERROR: the disk is full"
+    session = Session("work", project=shell.project)
+    history = [user("Import it."), *busywork(4), *step("Bash", {"command": "import"}, "\n".join(lines))]
+    messages = session.compact(history, budget_tokens=3_000, trigger_tokens=4_000).messages
+    sent = [line for line in "\n".join(strings(messages[-1])).splitlines() if line.startswith("record")]
+    open_report(shell, browser_page)
+    shown = [line for line in kept_lines(browser_page, "cp-1") if line.startswith("record")]
+    assert lines[1_500] in shown
+    assert shown == [session.redact(line) for line in sent]
+    assert "[line 1501]" in browser_page.locator(".quote").last.text_content()
+    assert SECRET.encode() not in stored_bytes(shell.store) + (shell.project / "report.html").read_bytes()
+    browser_page.select_option("#fate", "stays")
+    now = browser_page.locator(".event", has_text="at the end")
+    now.evaluate("node => node.fill()")
+    assert " of " in now.locator(".size").last.text_content()
+
+
+def test_a_pruned_result_says_that_no_line_stayed(page):
+    assert kept_lines(page, "prune") == []
+    assert "only a receipt" in page.locator(".event", has_text="prune").locator(".quote").first.text_content()
+
+
+def in_claude_code(root, api, steps):
+    claude = ClaudeCode(root, api)
+    compact = pageout("compact", budget_tokens=3_000)
+    return claude, claude.say(TASK, *map(bash, steps), compact, *map(bash, steps), compact, "Done.").last
+
+
+def in_opencode(root, api, steps):
+    opencode = OpenCode1(root, api).install()
+    compact = Reply(calls=[Call("pageout_compact", {"budget_tokens": 3_000})])
+    shell = opencode.shell
+    return opencode, opencode.say(TASK, *map(shell, steps), compact, *map(shell, steps), compact, "Done.")[-1]
+
+
+@pytest.mark.parametrize("converse", [in_claude_code, in_opencode])
+def test_a_session_that_was_compacted_in_a_real_host_is_shown_as_its_model_got_it(tmp_path, browser_page, converse):
+    steps = [f"seq -f 'pass {number} checked record %g and it is fine' 300" for number in range(5)]
+    with ScriptedApi() as api:
+        host, last_request = converse(tmp_path, api, steps)
+    open_report(host, browser_page)
+    assert browser_page.inner_text("h1") == TASK
+    drops, marks = drops_and_marks(browser_page)
+    assert len(marks) == browser_page.locator("#plot circle").count() == 2
+    assert drops == marks
+
+    sent = all_text(last_request)
+    browser_page.locator("#plot circle").last.click()
+    last = browser_page.locator(".event", has_text="cp-2")
+    last.locator(".checkpoint summary").click()
+    assert last.locator(".checkpoint pre").text_content().strip() in sent
+    assert last.locator(".item", has_text=TASK).locator(".fate").all_inner_texts() == ["quoted"]
+    shown = kept_lines(browser_page, "cp-2")
+    assert shown
+    assert shown == [line for line in sent.splitlines() if line.startswith("pass ")]

@@ -80,6 +80,8 @@ class CheckpointFields(TypedDict):
     shortened: NotRequired[list[int]]
     shortened_tokens: NotRequired[list[int]]
     """The size that each of those has now. Release 0.1.0 did not record it."""
+    shortened_spans: NotRequired[list[list[list[int]]]]
+    """The start and end of each part that stayed of each of those. Release 0.1.0 did not record them."""
     quoted: NotRequired[list[int]]
     """The entries that its lines quote. Release 0.1.0 did not record them."""
     floor: NotRequired[int]

@@ -10,6 +10,7 @@ from pageout.archive.draft import Draft
 from pageout.archive.expiry import was_forgotten
 from pageout.archive.forgotten_entries import locate_after_forgetting
 from pageout.archive.forks import inherit
+from pageout.archive.kept_spans import spans_kept
 from pageout.archive.locating import locate
 from pageout.archive.lost_stand_ins import learn_lost_stand_ins
 from pageout.archive.provenance import Found
@@ -275,8 +276,9 @@ class Compactor:
         """Store what it takes to recognise the result when it is sent again. Gives the checkpoint's id."""
         with self.transcript.writing():
             stand_ins = recognition.stand_ins(self.transcript, plan.entries)
-            shortened = [entry.number for entry in plan.entries if entry.shortened]
-            left = [tokens.cost(entry) for entry in plan.entries if entry.shortened]
+            cut = [entry for entry in plan.entries if entry.shortened]
+            shortened = [entry.number for entry in cut]
+            left = list(map(tokens.cost, cut))
             if not plan.checkpoint or not self._past:
                 pruned = PrunedRecord(
                     type="pruned", at=self._draft.head, tokens=sizes, shortened=shortened, shortened_tokens=left
@@ -290,6 +292,7 @@ class Compactor:
                 tokens=sizes,
                 shortened=shortened,
                 shortened_tokens=left,
+                shortened_spans=spans_kept(self.transcript, cut),
                 quoted=sorted(plan.quoted),
                 floor=self._entry_before(plan.window),
                 last=self._draft.last,

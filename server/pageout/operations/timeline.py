@@ -2,10 +2,12 @@
 
 import re
 from collections import deque
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from pageout.archive import checkpoints
 from pageout.archive.catch_up import follows_log, unsummarised_compactions
+from pageout.archive.kept_spans import Spans, text_of_spans
 from pageout.archive.quotes import quotes_by_entry
 from pageout.archive.records import CheckpointRecord, PrunedRecord
 from pageout.archive.transcript import Transcript
@@ -31,7 +33,15 @@ class _Row(NamedTuple):
     """Empty where a host compacted, since Pageout cannot know what its summary holds."""
     tokens_kept: int | None = None
     """Of an entry that was kept in part, if that is known."""
-    quote: str = ""
+    quote: str | None = None
+    """The part, if that is known. Empty where only a receipt stayed."""
+
+
+class _Part(NamedTuple):
+    """What the context holds of an entry that was shortened."""
+
+    tokens: int | None = None
+    text: str | None = None
 
 
 class _Size(NamedTuple):
@@ -55,16 +65,17 @@ def timeline(transcript: Transcript) -> dict[str, Any]:
         while waiting and waiting[0]["at"] <= entry.number:
             context.add_event(waiting.popleft())
         if entry.number in by_host:
-            context.add_host_compaction(summary_size=0)
+            context.add_host_compaction()
     for record in waiting:
         context.add_event(record)
     return {
         "session": transcript.name,
+        "title": one_line(transcript.info.title, _WHAT_CHARS),
         "project": transcript.project,
         "entries": context.entries,
         "sizes": context.sizes,
         "events": context.events,
-        "now": [_Row(number, "stays") for number in sorted(context.held)],
+        "now": [context.row(number, "stays") for number in sorted(context.held)],
     }
 
 
@@ -81,7 +92,7 @@ class _Context:
         self.held: set[int] = set()
         self._turns: set[int] = set()
         self._quoted: set[int] = set()
-        self._tokens_kept: dict[int, int] = {}
+        self._parts: dict[int, _Part] = {}
         self._size = 0
         self._uncompacted = 0
         self._calls: dict[str, str] = {}
@@ -99,20 +110,25 @@ class _Context:
             text = shortened(text, chars, (), entry.number)
         self.entries[entry.number] = {"kind": entry.kind, "what": what, "tokens": size, "text": text}
         if replaces_history(entry) and (self._summaries_replace or entry.kind == "sealed"):
-            self.add_host_compaction(size)
+            self.add_host_compaction(entry.readable(), size)
+        else:
+            self._size += size
         self.held.add(entry.number)
-        self._size += size
         self._uncompacted += size
         self.sizes.append(_Size(entry.number, self._size, self._uncompacted))
 
-    def add_host_compaction(self, summary_size: int) -> None:
+    def add_host_compaction(self, summary: str = "", summary_size: int = 0) -> None:
         if not self.held:
+            self._size += summary_size
             return
         at = self.sizes[-1].number
         rows = [_Row(number, "") for number in sorted(self.held)]
-        self.events.append({"at": at, "by": "host", "tokens": [self._size, summary_size], "fates": rows})
-        self.held, self._quoted = set(), set()
-        self._drop_to(at, 0)
+        event = {"at": at, "by": "host", "tokens": [self._size, summary_size], "fates": rows}
+        if summary:
+            event["text"] = summary
+        self.events.append(event)
+        self.held, self._quoted, self._parts = set(), set(), {}
+        self._drop_to(at, summary_size)
 
     def add_event(self, record: _Event) -> None:
         event: dict[str, Any] = {key: record.get(key) for key in ("at", "by", "title", "tokens") if key in record}
@@ -144,7 +160,7 @@ class _Context:
     def _compact(self, record: _Event, checkpoint: str) -> list[_Row]:
         """A row for all that the context held or holds, and for each of the user's turns, however old."""
         before, cut = self.held, set(record["shortened"])
-        self._tokens_kept = dict(zip(record["shortened"], record.get("shortened_tokens", []), strict=False))
+        self._note_parts(record)
         if record["type"] == "pruned":
             return [self._row(number, before, cut, "") for number in sorted(before)]
         quoted_before = self._quoted
@@ -155,10 +171,39 @@ class _Context:
         numbers = before | self.held | quoted_before | self._quoted | self._turns
         return [self._row(number, before, cut, quotes.get(number, "")) for number in sorted(numbers)]
 
+    def _note_parts(self, record: _Event) -> None:
+        spans: list[Spans] = [[]] * len(record["shortened"])
+        if record["type"] == "checkpoint":
+            # An earlier excerpt that stays as it is has no place in `shortened`.
+            excerpts = set()
+            for hash_, number, _ in record["layout"]:
+                if number in self._parts and hash_ != self._transcript.hash_of(number):
+                    excerpts.add(number)
+            self._parts = {number: self._parts[number] for number in excerpts}
+            spans = record.get("shortened_spans", [])
+            if record.get("removed"):
+                # A text was forgotten, which moves all that follows it.
+                spans = []
+        for number, size, kept in zip_longest(record["shortened"], record.get("shortened_tokens", []), spans):
+            self._parts[number] = _Part(size, self._text_of(number, kept))
+
+    def _text_of(self, number: int, spans: Spans | None) -> str | None:
+        if spans is None:
+            return None
+        if not spans:
+            return ""
+        original = self._transcript.entries([number]).get(number)
+        if original is None:
+            return None
+        return text_of_spans(original.text, spans)
+
+    def row(self, number: int, fate: str) -> _Row:
+        return _Row(number, fate, *self._parts.get(number, _Part()))
+
     def _row(self, number: int, before: set[int], cut: set[int], quote: str) -> _Row:
         fate = fate_of(number in before, number in self.held, number in cut, number in self._quoted)
         if fate != "quoted" or not quote:
-            return _Row(number, fate, self._tokens_kept.get(number))
+            return self.row(number, fate)
         if self.entries[number]["text"].split() == quote.split():
             return _Row(number, fate)
         return _Row(number, fate, tokens.count(quote), quote)

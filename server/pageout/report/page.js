@@ -34,13 +34,16 @@ function expandable(className, summary, content) {
 }
 
 function showTotals(peak, whole) {
-  byId("session").textContent = data.session;
+  byId("title").textContent = data.title || data.session;
+  if (data.title) byId("session").textContent = `Session ${data.session}`;
   document.title = `${data.session}: Pageout report`;
   const byHost = compactions.filter((event) => event.by === "host").length;
+  byId("by-host").hidden = !byHost;
+  byId("by-pageout").hidden = byId("key").hidden = compactions.length === byHost;
   const totals = {
     "Entries archived": Object.keys(data.entries).length,
     "Tokens in all": whole,
-    "Largest before compacting": peak,
+    "Largest context": peak,
     "Compactions by Pageout": compactions.length - byHost,
     ...(byHost ? { "Compactions by the host": byHost } : {}),
   };
@@ -118,11 +121,13 @@ function row([number, fate, tokensKept, quote]) {
   const isPart = tokensKept !== null && tokensKept < entry.tokens;
   const size = isPart ? `${grouped(tokensKept)} of ${grouped(entry.tokens)}` : grouped(entry.tokens);
   const cells = [["ref", `po:${number}`], [`fate ${fate}`, fate], ["kind", entry.kind], ["what", entry.what]];
-  const summary = [...cells, ["size", size]].map(([name, text]) => element("span", name, text));
+  const summary = [...cells, ["size", `${size} tokens`]].map(([name, text]) => element("span", name, text));
   return expandable("item", summary, () => {
     const original = element("pre", "", entry.text);
-    if (!quote) return [original];
-    return [element("h3", "", "In the checkpoint"), element("pre", "quote", quote), element("h3", "", "The original"), original];
+    if (quote === null) return [original];
+    const label = fate === "quoted" ? "In the checkpoint" : "What the model kept";
+    const kept = quote || "None of its lines, only a receipt with its ref, outcome and size.";
+    return [element("h3", "", label), element("pre", "quote", kept), element("h3", "", "The original"), original];
   });
 }
 
@@ -134,12 +139,29 @@ function rows(fates) {
   return [...shown, more];
 }
 
+function replaced(event, fates) {
+  if (event.by !== "host" || !fates.length) return "";
+  return fates.length === 1 ? "1 entry" : `${grouped(fates.length)} entries`;
+}
+
+function preface(event, showsText) {
+  const nodes = [];
+  if (event.by === "host") {
+    nodes.push(element("p", "item hint", "These entries were in the context. Pageout cannot know what the host kept of each."));
+  }
+  if (showsText) {
+    const name = event.by === "host" ? "The host's summary" : "The checkpoint";
+    nodes.push(expandable("item checkpoint", [name], () => [element("pre", "", event.text)]));
+  }
+  return nodes;
+}
+
 function showEvents() {
   const [text, fate, kind] = ["text", "fate", "kind"].map((id) => byId(id).value.trim().toLowerCase());
   const holds = (value = "") => value.toLowerCase().includes(text);
-  const passes = ([number, itsFate]) => {
+  const passes = ([number, itsFate, , quote]) => {
     const entry = data.entries[number];
-    const matches = `po:${number}` === text || holds(entry.what) || holds(entry.text);
+    const matches = `po:${number}` === text || holds(entry.what) || holds(entry.text) || holds(quote ?? "");
     return matches && (!fate || itsFate === fate) && (!kind || entry.kind === kind);
   };
   const nodes = events.flatMap((event) => {
@@ -151,14 +173,14 @@ function showEvents() {
     const summary = [
       element("strong", "", event.id ?? (event.by === "host" ? "host" : "prune")),
       element("span", "", heading(event)),
-      element("span", "count", tally.join(" · ")),
+      element("span", "count", tally.join(" · ") || replaced(event, fates)),
     ];
-    const checkpoint = () => expandable("item checkpoint", ["The checkpoint"], () => [element("pre", "", event.text)]);
-    event.node = expandable("event", summary, () => [...(showsCheckpoint ? [checkpoint()] : []), ...rows(fates)]);
+    event.node = expandable("event", summary, () => [...preface(event, showsCheckpoint), ...rows(fates)]);
     return [event.node];
   });
   byId("events").replaceChildren(...(nodes.length ? nodes : [element("p", "empty", "Nothing matches the filter.")]));
-  if (nodes.length) nodes[0].open = true;
+  // Unfiltered, the rows of one compaction would push the others out of sight.
+  if (nodes.length === 1 || (nodes.length && (text || fate || kind))) nodes[0].open = true;
 }
 
 const peak = data.sizes.reduce((most, row) => Math.max(most, row[1]), 0);

@@ -60,6 +60,17 @@ def _is_blob(value: object) -> bool:
     return False
 
 
+def _is_spans(value: object) -> bool:
+    return isinstance(value, list) and all(map(_is_span, value))
+
+
+def _is_span(value: object) -> bool:
+    match value:
+        case [start, end]:
+            return _is_number(start) and _is_number(end)
+    return False
+
+
 def _is_place_in_layout(value: object) -> bool:
     match value:
         case [str(), number, str(), *_]:
@@ -76,5 +87,6 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
     "message": lambda value: isinstance(value, dict),
     "same": _is_same,
     "blobs": lambda value: isinstance(value, list) and all(map(_is_blob, value)),
+    "shortened_spans": lambda value: isinstance(value, list) and all(map(_is_spans, value)),
     "layout": lambda value: isinstance(value, list) and all(map(_is_place_in_layout, value)),
 }

@@ -197,9 +197,9 @@ class _Reader:
         elif text.lstrip().startswith(_AROUND_USERS_WORDS):
             yield from _around_users_words(text)
         elif text.startswith(_ENVIRONMENT):
-            # With its tags, an export would be taken for a history that still has results in the user's role.
+            # With Cline's tags, an export would be taken for a history that still has results in the user's role.
             state = text.removeprefix(_ENVIRONMENT).removesuffix("</environment_details>")
-            yield blocks.context(f"(editor state){state}")
+            yield blocks.context(f"<environment_context>{state}</environment_context>")
         elif not text.lstrip().startswith(_REMINDERS):
             yield blocks.context(text)
 

@@ -59,10 +59,9 @@ def _spans(excerpt: str, original: str) -> Iterator[list[int]]:
             start = original.find(piece, position)
             if start < 0:
                 continue
-            if spans and not original[position:start].strip():
-                start_of_run = spans.pop()[0]
-            else:
-                start_of_run = start
+            continues_the_last = spans and not original[position:start].strip()
             position = start + len(piece)
-            spans.append([start_of_run, position])
+            if continues_the_last:
+                start, _ = spans.pop()
+            spans.append([start, position])
         yield from spans

@@ -70,7 +70,7 @@ def timeline(transcript: Transcript) -> dict[str, Any]:
         context.add_event(record)
     return {
         "session": transcript.name,
-        "title": one_line(transcript.info.title, _WHAT_CHARS),
+        "title": _heading(transcript.info.title),
         "project": transcript.project,
         "entries": context.entries,
         "sizes": context.sizes,
@@ -105,7 +105,7 @@ class _Context:
         if entry.kind == "user":
             self._turns.add(entry.number)
         text, size = entry.readable(), tokens.cost(entry)
-        what = one_line(self._calls.get(entry.call_id, text), _WHAT_CHARS)
+        what = _heading(self._calls.get(entry.call_id, text))
         if len(text) > chars:
             text = shortened(text, chars, (), entry.number)
         self.entries[entry.number] = {"kind": entry.kind, "what": what, "tokens": size, "text": text}
@@ -207,6 +207,11 @@ class _Context:
         if self.entries[number]["text"].split() == quote.split():
             return _Row(number, fate)
         return _Row(number, fate, tokens.count(quote), quote)
+
+
+def _heading(text: str) -> str:
+    """The page sets it as text, so closing tags need no escape."""
+    return one_line(text, _WHAT_CHARS).replace("<\\/", "</")
 
 
 def _quoted_by(record: CheckpointRecord, text: str) -> list[int]:

@@ -139,9 +139,10 @@ function rows(fates) {
   return [...shown, more];
 }
 
-function replaced(event, fates) {
-  if (event.by !== "host" || !fates.length) return "";
-  return fates.length === 1 ? "1 entry" : `${grouped(fates.length)} entries`;
+function tally(event, fates) {
+  if (event.by === "host" || event.id === "now") return fates.length === 1 ? "1 entry" : `${grouped(fates.length)} entries`;
+  const counts = FATES.map((name) => [name, fates.filter((item) => item[1] === name).length]);
+  return counts.filter(([, count]) => count).map(([name, count]) => `${name} ${count}`).join(" · ");
 }
 
 function preface(event, showsText) {
@@ -168,12 +169,10 @@ function showEvents() {
     const fates = (event.fates ?? []).filter(passes);
     const showsCheckpoint = event.text !== undefined && !fate && !kind && holds(event.text);
     if (!fates.length && !showsCheckpoint) return [];
-    const counts = FATES.map((name) => [name, fates.filter((item) => item[1] === name).length]);
-    const tally = counts.filter(([, count]) => count).map(([name, count]) => `${count} ${name}`);
     const summary = [
       element("strong", "", event.id ?? (event.by === "host" ? "host" : "prune")),
       element("span", "", heading(event)),
-      element("span", "count", tally.join(" · ") || replaced(event, fates)),
+      element("span", "count", tally(event, fates)),
     ];
     event.node = expandable("event", summary, () => [...preface(event, showsCheckpoint), ...rows(fates)]);
     return [event.node];

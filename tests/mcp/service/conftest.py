@@ -10,8 +10,18 @@ STORES = ["local"]
 
 
 @pytest.fixture(scope="module", params=STORES)
-def service(request, tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("service") / "store") as running:
+def start_service(request, tmp_path_factory):
+    """Starts a service on an empty store."""
+
+    def start():
+        return Service(tmp_path_factory.mktemp("service") / "store")
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def service(start_service):
+    with start_service() as running:
         yield running
 
 

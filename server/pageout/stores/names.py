@@ -23,12 +23,17 @@ def file_stem(name: str) -> str:
     """A session's file name: readable, inside the store whatever the name, and distinct where case is ignored."""
     if not name.strip() or len(name) > limits.SESSION_NAME_CHARS or not name.isprintable():
         raise BadInput(f"A session name is 1 to {limits.SESSION_NAME_CHARS} printable characters on one line.")
-    if name.startswith(_NAME_LOST) and is_stem(name.removeprefix(_NAME_LOST)):
+    if is_alias(name):
         return name.removeprefix(_NAME_LOST)
     readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:_READABLE_CHARS].strip("-")
     if not readable:
         readable = "session"
     return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:_HASH_CHARS]}"
+
+
+def is_alias(name: str) -> bool:
+    """Whether it is the name of a session whose own was lost. It leads to that session even if nothing was."""
+    return name.startswith(_NAME_LOST) and is_stem(name.removeprefix(_NAME_LOST))
 
 
 def is_stem(text: str) -> bool:

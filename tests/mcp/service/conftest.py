@@ -4,9 +4,8 @@ import uuid
 
 import pytest
 
+from support.postgres import STORES
 from support.service import Service
-
-STORES = ["local"]
 
 
 @pytest.fixture(scope="module", params=STORES)
@@ -14,7 +13,10 @@ def start_service(request, tmp_path_factory):
     """Starts a service on an empty store."""
 
     def start():
-        return Service(tmp_path_factory.mktemp("service") / "store")
+        env = {}
+        if request.param == "postgres":
+            env["PAGEOUT_STORE"] = request.getfixturevalue("postgres").new_database()
+        return Service(tmp_path_factory.mktemp("service") / "store", env)
 
     return start
 

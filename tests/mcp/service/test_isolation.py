@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 import re
+import sys
 import uuid
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ import pytest
 
 from pageout.archive.records import Pin
 from support.histories import assistant, busywork, filler, step, text_of, user
+from support.service import Service
 from support.stdio import Server, ToolFailed
 
 SECRET = "periwinkle"
@@ -124,10 +126,9 @@ def test_each_attempt_finds_the_data_with_the_victims_own_token(service):
         tenant = uuid.uuid4().hex
         requests = attempts(fill(service, tenant))[name]
         found = replies(service.client(service.token(tenant)), requests)
-        is_local_only = "file's name" in name and "PAGEOUT_STORE" in service.env
         if name in ("preview", "listing"):
             assert found != replies(empty, requests), name
-        elif not is_local_only:
+        else:
             assert shows_the_victim(found), name
 
 
@@ -189,6 +190,24 @@ def test_a_confined_token_has_all_of_its_own_session_and_the_tenants_pins(servic
         client.compact(HISTORY)
     with pytest.raises(ToolFailed, match=r"400.*Pageout-Session must be"):
         service.client(token, Pageout_Session="").request("tools/list")
+
+
+SHORT_STEMS = """
+import pageout.stores.names
+pageout.stores.names._HASH_CHARS = 0
+from pageout.__main__ import main
+main()
+"""
+
+
+def test_a_confined_token_does_not_reach_a_session_whose_name_has_the_same_hash(service, acme):
+    with Service(service.env["PAGEOUT_HOME"], service.env, command=[sys.executable, "-c", SHORT_STEMS]) as colliding:
+        client = colliding.client(colliding.token(acme, confined=True))
+        client.compact(OPENING, session="chat-1")
+        assert SECRET in colliding.client(colliding.token(acme)).text("transcript_search", session="Chat_1", ref="po:3")
+
+        with pytest.raises(ToolFailed, match="Only this conversation"):
+            client.call("transcript_search", session="Chat_1", ref="po:3")
 
 
 def test_no_blob_is_reached_by_its_hash_or_shared_between_tenants(service, acme, client):

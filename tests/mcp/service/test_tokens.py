@@ -117,7 +117,7 @@ def test_over_its_quota_a_tenant_stores_and_loses_nothing_and_can_read_and_erase
     assert client.text("prune_preview", messages=history, session="work")
     assert service.client(service.token(f"{acme}-other")).compact(history)
 
-    service.session(acme, "work").forget()
+    service.pageout("forget", "work", PAGEOUT_TENANT=acme)
     wait_for(lambda: not fails(lambda: client.compact([user("Again.")], session="next")))
 
 

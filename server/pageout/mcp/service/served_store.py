@@ -12,6 +12,7 @@ from pageout.archive.transcript import ErasedMeanwhile
 from pageout.errors import BadInput, StoreError
 from pageout.mcp.service.refusals import Outage
 from pageout.protocols import Connection, Store, StoredSession
+from pageout.stores.names import is_alias
 
 T = TypeVar("T")
 
@@ -50,7 +51,12 @@ class _ServedConnection(_Passing):
 
     def session(self, name: str) -> StoredSession:
         _check_reach(name, self._only)
-        return _ServedSession(self._connection.session(name))
+        stored = self._connection.session(name)
+        # Two names can be made to share a stem, whose hash is short.
+        own_name = stored.info.name
+        if own_name and not is_alias(own_name):
+            _check_reach(own_name, self._only)
+        return _ServedSession(stored)
 
     def sessions(self) -> list[SessionInfo]:
         if self._only is None:
@@ -71,7 +77,11 @@ class _ServedSession(_Passing):
 
 
 def _check_reach(name: str, only: str | None) -> None:
-    if only not in (None, name):
+    if only is None:
+        return
+    if is_alias(name):
+        raise BadInput("With this token, a session's name cannot start with name-lost-.")
+    if name != only:
         raise BadInput("Only this conversation can be read here. Name no session.")
 
 

@@ -236,6 +236,11 @@ def test_a_text_that_one_tenant_forgot_is_kept_out_for_it_alone_though_one_proce
         caller.compact(history, session="work", **BUDGET)
         assert f"Order {expected}." in caller.text("transcript_search", session="work", ref="po:1")
 
+    def first_hash(tenant):
+        return service.tenants.store(tenant).run(lambda connection: connection.session("work").outline(1).hash)
+
+    assert first_hash(acme) != first_hash(f"{acme}-other")
+
 
 def test_no_token_reaches_the_users_own_data(service, acme):
     with Server(service.env["PAGEOUT_HOME"], env=service.env) as own:

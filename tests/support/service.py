@@ -31,11 +31,11 @@ def environment(store, env=None):
 class Service:
     """`env` adds to an empty environment, such as PAGEOUT_STORE. All that the server prints is in `output()`."""
 
-    def __init__(self, store, env=None, address="127.0.0.1:0", command=PAGEOUT):
+    def __init__(self, store, env=None, address="127.0.0.1:0", command=PAGEOUT, options=()):
         self.env = environment(store, env)
         self._output = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*command, "serve", "--http", address],
+            [*command, "serve", "--http", address, *options],
             env=self.env,
             cwd=self.env["HOME"],
             stdin=subprocess.DEVNULL,
@@ -68,6 +68,15 @@ class Service:
 
     def output(self):
         return Path(self._output.name).read_text()
+
+    def stop(self):
+        """End it as an operator does. Gives its log, a dict for each line."""
+        self.process.terminate()
+        assert self.process.wait(_START_SECONDS) == 0
+        return self.log()
+
+    def log(self):
+        return [json.loads(line) for line in self.output().splitlines()]
 
     def pageout(self, *arguments, **env):
         """The standard output of a command with the service's settings."""

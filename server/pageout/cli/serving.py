@@ -16,7 +16,23 @@ from pageout.scopes import SCOPES
     help="Keep each conversation's tools within this scope. The host must say which conversation calls.",
 )
 @click.option("--http", "address", metavar="HOST:PORT", help="Serve tenants at /mcp. Each request needs a token.")
-def serve(host: str | None, scope: str | None, address: str | None) -> None:
+@click.option(
+    "--drain",
+    type=click.IntRange(0),
+    default=2,
+    show_default=True,
+    metavar="SECONDS",
+    help="With --http: after a signal to stop, go on serving this long while /healthz says 503.",
+)
+@click.option(
+    "--grace",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    metavar="SECONDS",
+    help="With --http: then wait at most this long for the calls in flight.",
+)
+def serve(host: str | None, scope: str | None, address: str | None, drain: int, grace: int) -> None:
     """Speak MCP on standard input and output, or over HTTP.
 
     \b
@@ -33,7 +49,7 @@ def serve(host: str | None, scope: str | None, address: str | None) -> None:
     from pageout.mcp.service.listening import serve_http
 
     collect_rarely()
-    serve_http(address)
+    serve_http(address, drain, grace)
 
 
 def _serve_stdio(host: str | None, scope: str | None) -> None:

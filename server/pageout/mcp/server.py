@@ -22,6 +22,7 @@ from pageout.mcp.repair import as_sent, for_the_client, well_formed
 from pageout.mcp.resources_and_prompts import Extras
 from pageout.mcp.transport import REFUSAL, Lines, Replies
 from pageout.mcp.worker import in_thread
+from pageout.monitoring.observation import observation
 from pageout.protocols import Host
 from pageout.redaction.lazy_pattern import compile_patterns
 from pageout.stores import load_default_store
@@ -76,6 +77,7 @@ class Tools:
         return handle
 
     async def _log(self, error: Exception, context: Context, event: str) -> None:
+        observation().error = error
         host = ""
         # The host's adapter may be the very thing that failed.
         with suppress(Exception):
@@ -87,6 +89,7 @@ class Tools:
         if arguments.get(REFUSAL):
             raise BadInput(arguments[REFUSAL])
         session, reply = self.callers.run(context, params.name, as_sent(arguments))
+        observation().note_reply(reply.structured, reply.hits)
         if reply.structured and reply.structured["status"] == "compacted":
             _run_later("indexing", session.index_words, _INDEXING_DELAY_SECONDS)
         images = [types.ImageContent(type="image", mime_type=kind, data=data) for kind, data in reply.images]

@@ -27,6 +27,8 @@ class Reply:
     text: str
     structured: dict[str, Any] | None = None
     images: list[tuple[str, str]] = field(default_factory=list)
+    hits: int | None = None
+    """How many a search by query shows."""
 
 
 def checked(tool: str, arguments: dict[str, Any]) -> manual.Arguments:
@@ -66,7 +68,7 @@ def run(session: Session, host: Host, arguments: manual.Arguments) -> Reply:
             found = session.transcript_search(**given)
             if isinstance(found, Page):
                 return Reply(str(found), images=found.images)
-            return Reply(str(found))
+            return Reply(str(found), hits=len(found.hits))
 
 
 def run_confined(own: Session, scope: str, host: Host, tool: str, given: dict[str, Any]) -> Reply:

@@ -13,6 +13,7 @@ from pageout.errors import BadInput
 from pageout.mcp import surrogates
 from pageout.mcp.repair import END_BYTES, TOO_LARGE, is_readable, repair, request_id
 from pageout.mcp.service.refusals import Refusal
+from pageout.monitoring.observation import observation
 
 # A client that stalls would keep one of its tenant's turns.
 _SILENT_SECONDS = 60
@@ -38,6 +39,7 @@ class Bodies:
         try:
             repaired = await anyio.to_thread.run_sync(repair, body)
         except BadInput as error:
+            observation().error = error
             return _failed_call(body, str(error))
         response = await self._ask(scope, repaired.encode(), receive)
         response.body = surrogates.restore_in_json(bytes(response.body).decode()).encode()

@@ -15,6 +15,7 @@ from pageout.mcp.service.admission import MINUTE_SECONDS, Grant
 from pageout.mcp.service.client import CLIENT, Client, client_of
 from pageout.mcp.service.refusals import Outage, Refusal, Unauthorised
 from pageout.mcp.service.tokens import rate_limit
+from pageout.monitoring.observation import observation
 from pageout.protocols import Admission
 from pageout.settings import Settings
 
@@ -35,6 +36,7 @@ class Gate:
             async with self._turn_of(client.admission.tenant):
                 await self._app(scope, receive, send)
         except Refusal as refusal:
+            observation().error = refusal
             await refusal.response()(scope, receive, send)
             if isinstance(refusal, Outage):
                 await anyio.to_thread.run_sync(log_error, refusal, "mcp", "admission")
@@ -44,6 +46,7 @@ class Gate:
         if "origin" in request.headers:
             raise Refusal(HTTPStatus.FORBIDDEN, "This service does not serve web pages: send no Origin header.")
         grant = await self._grant(request)
+        observation().tenant = grant.admission.tenant
         self._check_rate(grant.admission)
         return client_of(grant, request.headers)
 

@@ -3,13 +3,17 @@
 import os
 import re
 import socket
-import sys
+from typing import NoReturn
 
 import uvicorn
 
 from pageout.errors import BadInput
 from pageout.mcp.server import warm_up
 from pageout.mcp.service.app import build_app
+from pageout.mcp.service.shutdown import StoppingServer, flush_and_exit
+from pageout.monitoring.exporting import start_exporting
+from pageout.monitoring.health import Health
+from pageout.monitoring.json_logs import log_as_json, log_event
 from pageout.settings import load_settings
 from pageout.stores import open_tenants
 
@@ -19,21 +23,29 @@ _HIGHEST_PORT = 65_535
 _KEEP_ALIVE_SECONDS = 75
 
 
-def serve_http(address: str) -> None:
+def serve_http(address: str, drain_seconds: int, grace_seconds: int) -> NoReturn:
     """Serve until a signal ends it. The settings are read once."""
+    log_as_json()
     settings = load_settings()
     tenants = open_tenants(settings)
-    app = build_app(tenants, settings)
+    health = Health(tenants.check)
     config = uvicorn.Config(
-        app, ws="none", log_level="warning", server_header=False, timeout_keep_alive=_KEEP_ALIVE_SECONDS
+        build_app(tenants, settings, health),
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_lame_duck=drain_seconds,
+        timeout_graceful_shutdown=grace_seconds,
     )
+    flushes = start_exporting()
     with listen(address) as listener:
+        server = StoppingServer(config, health)
         warm_up()
-        print(f"Serving MCP at {url_of(listener)}/mcp", file=sys.stderr, flush=True)
-        try:
-            uvicorn.Server(config).run([listener])
-        finally:
-            tenants.close()
+        log_event("serving", url=f"{url_of(listener)}/mcp")
+        server.run([listener])
+    flush_and_exit([*flushes, tenants.close])
 
 
 def listen(address: str) -> socket.socket:

@@ -189,7 +189,7 @@ def warm_up():
     stopped.wait()
     raise RuntimeError("cannot schedule new futures after interpreter shutdown")
 
-server._warm_up = warm_up
+server.warm_up = warm_up
 server.serve()
 stopped.set()
 started.wait()

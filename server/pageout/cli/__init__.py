@@ -32,6 +32,7 @@ _COMMANDS = {
     "export": "browsing.export",
     "forget": "forgetting.forget",
     "gc": "forgetting.gc",
+    "copy-store": "copying.copy_store",
     "config": "configuring.config",
 }
 

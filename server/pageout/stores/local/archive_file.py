@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 from pageout import files
 from pageout.archive.records import Record
+from pageout.stores import names
 from pageout.stores.lines import Parsed, is_intact, line_of, parse, split_joined
 from pageout.stores.local.folder import check_version
 
@@ -36,6 +38,21 @@ class ArchiveFile:
                 check_version(int(header[1]), self.path)
             yield start, start + len(line), parse(line)
 
+    def records(self) -> Iterator[Record]:
+        for _, _, parsed in self.lines():
+            if "type" in parsed:
+                yield cast(Record, parsed)
+
+    def session_name(self) -> str | None:
+        """The name of the session that this file belongs to. None for a stray file, such as a copy."""
+        stem = self.path.stem
+        if not names.is_stem(stem):
+            return None
+        for _, _, parsed in self.lines():
+            if parsed.get("type") == "session" and names.is_name_of(parsed["name"], stem):
+                return str(parsed["name"])
+        return names.name_for_stem(stem)
+
     def damaged_spans(self) -> Iterator[tuple[int, int]]:
         """The start and end of each damaged line."""
         for start, line in self._raw_lines(0):
@@ -65,12 +82,12 @@ class ArchiveFile:
 
     def blob_names(self) -> set[str]:
         """Found without parsing, so that a damaged line still keeps its blobs."""
-        names: set[str] = set()
+        found: set[str] = set()
         with self.path.open("rb") as file:
             for line in file:
                 if b'"blobs":' in line:
-                    names.update(map(bytes.decode, _BLOB_NAME.findall(line)))
-        return names
+                    found.update(map(bytes.decode, _BLOB_NAME.findall(line)))
+        return found
 
     def append(self, data: bytes, at: int) -> None:
         """Write after the last whole line, which ends at `at`. On failure the file is as it was."""

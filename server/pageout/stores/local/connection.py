@@ -12,7 +12,6 @@ from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
 from pageout.errors import StoreError
 from pageout.protocols import Store
-from pageout.stores import names
 from pageout.stores.local import erasure, folder
 from pageout.stores.local.archive_file import ArchiveFile
 from pageout.stores.local.chunk_index import LocalChunkIndex
@@ -57,21 +56,13 @@ class LocalConnection:
 
     def _index_again(self, stem: str, indexed: dict[str, SessionInfo]) -> None:
         progress.report("Rebuilding the index")
-        name = indexed.pop(stem).name if stem in indexed else self._name_in_archive(stem)
+        archive = ArchiveFile(folder.archive_path(self._home, stem))
+        name = indexed.pop(stem).name if stem in indexed else archive.session_name()
         if not name:
             return
         info = self.session(name).info
         if info.size:
             indexed[stem] = info
-
-    def _name_in_archive(self, stem: str) -> str | None:
-        """The name of the session that this file belongs to. None for a stray file, such as a copy."""
-        if not names.is_stem(stem):
-            return None
-        for _, _, parsed in ArchiveFile(folder.archive_path(self._home, stem)).lines():
-            if parsed.get("type") == "session" and names.is_name_of(parsed["name"], stem):
-                return str(parsed["name"])
-        return names.name_for_stem(stem)
 
     def sessions_with_stand_in(self, key: str) -> list[str]:
         sql = (

@@ -33,6 +33,13 @@ def checkpoint_path(home: Path, stem: str, number: int) -> Path:
     return checkpoints_folder(home, stem) / f"cp-{number}.md"
 
 
+def read_checkpoint(home: Path, stem: str, number: int) -> str | None:
+    try:
+        return checkpoint_path(home, stem, number).read_bytes().decode(errors="replace")
+    except FileNotFoundError:
+        return None
+
+
 def blob_path(home: Path, name: str) -> Path:
     return home / "blobs" / name
 
@@ -75,19 +82,31 @@ def read_marker_path(home: Path, stem: str) -> Path:
     return home.joinpath("read", stem)
 
 
-def prepare(home: Path) -> None:
+def prepare(home: Path, tenant: str = "") -> None:
     """Make a new store's folders, and refuse a store of a newer format."""
-    marker = top_level(home, "format")
-    try:
-        version = marker.read_bytes().strip()
-    except FileNotFoundError:
-        files.write_whole(marker, [b"%d\n" % _NEWEST_FORMAT])
-    else:
-        # Anything but a number is damage. Each archive has its version too.
-        if version.isdigit():
-            check_version(int(version), home)
+    if not is_store(home):
+        if tenant:
+            # A tenant's folder is named by a hash.
+            files.write_whole(tenant_name_path(home), [tenant.encode()])
+        files.write_whole(top_level(home, "format"), [b"%d\n" % _NEWEST_FORMAT])
     for name in ("transcripts", "locks"):
         files.make_folder(top_level(home, name))
+
+
+def is_store(home: Path) -> bool:
+    """Whether the folder was prepared. Raises `NewerFormat`."""
+    try:
+        version = top_level(home, "format").read_bytes().strip()
+    except FileNotFoundError:
+        return False
+    # Anything but a number is damage. Each archive has its version too.
+    if version.isdigit():
+        check_version(int(version), home)
+    return True
+
+
+def tenant_name_path(home: Path) -> Path:
+    return home / "tenant"
 
 
 def check_version(version: int, where: Path) -> None:

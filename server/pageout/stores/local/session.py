@@ -137,11 +137,8 @@ class LocalSession:
         self._index_archive()
 
     def records(self) -> Iterator[Record]:
-        if not self.info.size:
-            return
-        for _, _, parsed in self._archive.lines():
-            if "type" in parsed:
-                yield cast(Record, parsed)
+        if self.info.size:
+            yield from self._archive.records()
 
     def entry_records(self, numbers: Iterable[int]) -> Iterator[EntryRecord]:
         return self._entry_records("n in (select value from json_each(?))", json.dumps(list(numbers)))
@@ -243,10 +240,7 @@ class LocalSession:
                 return
 
     def checkpoint_text(self, number: int) -> str | None:
-        try:
-            return self._checkpoint_path(number).read_bytes().decode(errors="replace")
-        except FileNotFoundError:
-            return None
+        return folder.read_checkpoint(self._home, self._stem, number)
 
     def put_checkpoint_text(self, number: int, text: str) -> None:
         files.write_whole(self._checkpoint_path(number), [files.utf8(text)])

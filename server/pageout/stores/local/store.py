@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_VALUE_FOLDERS: dict[ValueKind, str] = {"request": "requests", "view": "views", "worktree": "worktrees"}
+VALUE_FOLDERS: dict[ValueKind, str] = {"request": "requests", "view": "views", "worktree": "worktrees"}
 
 
 class LocalStore:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, tenant: str = "") -> None:
         self.home = home
+        self._tenant = tenant
 
     def run(self, work: Callable[[Connection], T]) -> T:
         """Run `work`, and once more on a new index if the old one turns out to be damaged."""
@@ -34,7 +35,7 @@ class LocalStore:
         from pageout.stores.local.connection import LocalConnection
 
         with explaining_faults(self.home, sqlite3.Error):
-            folder.prepare(self.home)
+            folder.prepare(self.home, self._tenant)
             try:
                 with index.connection(self.home) as db:
                     return work(LocalConnection(self, self.home, db))
@@ -89,7 +90,7 @@ class LocalStore:
 
     def erase_values_of(self, session: str) -> None:
         with explaining_faults(self.home):
-            for kind in _VALUE_FOLDERS:
+            for kind in VALUE_FOLDERS:
                 self._value_path(kind, session).unlink(missing_ok=True)
             self._read_marker(session).unlink(missing_ok=True)
             for path in self._calls.glob(f"*.{file_stem(session)}"):
@@ -129,7 +130,7 @@ class LocalStore:
         from pageout.stores.local.pins import change_pins
 
         with explaining_faults(self.home):
-            folder.prepare(self.home)
+            folder.prepare(self.home, self._tenant)
             change_pins(self.home, add, remove)
 
     def blob(self, name: str) -> str | None:
@@ -185,11 +186,11 @@ class LocalStore:
         return ListFile(self.home / "forgotten.json", _is_forgotten_text)
 
     def _value_path(self, kind: ValueKind, session: str) -> Path:
-        return self.home / _VALUE_FOLDERS[kind] / file_stem(session)
+        return self.home / VALUE_FOLDERS[kind] / file_stem(session)
 
     def _value_files(self) -> Iterator[Path]:
         yield from self._calls.glob("*")
-        for name in _VALUE_FOLDERS.values():
+        for name in VALUE_FOLDERS.values():
             yield from (self.home / name).glob("*")
 
 

@@ -45,7 +45,7 @@ class LocalTenants:
         """By tenant: when to measure again, and the bytes."""
 
     def store(self, tenant: str) -> LocalStore:
-        return LocalStore(self._folder_of(tenant))
+        return LocalStore(self._folder_of(tenant), tenant)
 
     def _folder_of(self, tenant: str) -> Path:
         """Inside the store whatever the name, and distinct where a disk ignores case or accents."""
@@ -92,6 +92,8 @@ class LocalTenants:
         self._ask("insert or ignore into tenants (name) values (?)", [checked_tenant(tenant)])
 
     def tokens(self) -> list[Token]:
+        if not self._file.exists():
+            return []
         rows = self._ask("select * from tokens order by created, rowid")
         return [Token(hash, tenant, bool(confined), label, created) for hash, tenant, confined, label, created in rows]
 
@@ -100,8 +102,10 @@ class LocalTenants:
 
     def limits(self, tenant: str) -> Limits:
         sql = "select requests_per_minute, quota_bytes from tenants where name = ?"
-        for row in self._ask(sql, [checked_tenant(tenant)]):
-            return Limits(*row)
+        checked_tenant(tenant)
+        if self._db or self._file.exists():
+            for row in self._ask(sql, [tenant]):
+                return Limits(*row)
         return Limits()
 
     def set_limits(self, tenant: str, limits: Limits) -> None:
@@ -113,7 +117,13 @@ class LocalTenants:
             return sum(folder.bytes_under(home / name) for name in _COUNTED_FOLDERS)
 
     def names(self) -> list[str]:
-        return sorted(name for (name,) in self._ask("select name from tenants"))
+        names = set()
+        with folder.explaining_faults(self._home):
+            for path in self._file.parent.glob(f"*/{folder.tenant_name_path(self._home).name}"):
+                names.add(path.read_text("utf-8"))
+        if self._file.exists():
+            names.update(name for (name,) in self._ask("select name from tenants"))
+        return sorted(names)
 
     def check(self) -> None:
         self._ask("select 1 from tokens limit 1")

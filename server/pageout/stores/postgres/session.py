@@ -71,9 +71,12 @@ class PostgresSession(SessionWriter):
             found = self._lease.ask(sql, [key, position, _RECORDS_PER_QUERY])
             for _, number, line in found:
                 yield number, parse(line.encode())
+            if found:
+                position = found[-1][0]
             if len(found) < _RECORDS_PER_QUERY:
-                return
-            position = found[-1][0]
+                break
+        if position < self._records_at_opening:
+            self._check_not_replaced()
 
     def entry_records(self, numbers: Iterable[int]) -> Iterator[EntryRecord]:
         possible = [number for number in sorted(set(numbers)) if self._may_have(number)]
@@ -82,6 +85,7 @@ class PostgresSession(SessionWriter):
             if parsed.get("type") == "entry" and parsed["n"] == number:
                 yield cast(EntryRecord, parsed)
             elif line or self._catalog.has_entry(number):
+                self._check_not_replaced()
                 self.note_unreadable(number)
 
     def _may_have(self, number: int) -> bool:

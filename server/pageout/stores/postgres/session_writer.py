@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pageout import files
 from pageout.archive.chunks import ALL_IDS, SESSION_SHIFT
 from pageout.archive.records import Record, SessionInfo
+from pageout.archive.transcript import ErasedMeanwhile
 from pageout.errors import StoreError
 from pageout.stores.lines import line_of
 from pageout.stores.names import file_stem
@@ -35,8 +36,9 @@ select pageout.write_session(
     %s::integer, %s::integer)
 """
 _SUMMARIES = """
-select string_agg(summary, ',' order by position), records, sessions.stamp
-from pageout.sessions join pageout.records on session = key where key = %s group by key
+select (select coalesce(string_agg(summary, ',' order by position), '') from pageout.records where session = key),
+    records, stamp
+from pageout.sessions where key = %s
 """
 _UNLOCK = "select pg_advisory_unlock(%s::integer, %s::integer)"
 _NO_LOCK = (None, None)
@@ -57,6 +59,7 @@ class SessionWriter:
         self._held_rows: list[dict[str, Any]] = []
         self._held_texts: dict[int, bytes] = {}
         self._held_bytes = 0
+        self._lost_write: StoreError | None = None
         self.appended_at: float | None = None
         """What `info.updated` becomes at a write, in place of the present."""
         self._open(_NO_LOCK)
@@ -68,6 +71,7 @@ class SessionWriter:
         row = found["session"]
         self.info = rows.info_of(row) if row else SessionInfo()
         self._use_key(row["key"] if row else 0)
+        self._records_at_opening: int = row["records"] if row else 0
         self._highest_text: int = found["highest_text"]
         self._loaded = None
         if catalog and catalog.key == self._key and found["summaries"] is not None:
@@ -93,10 +97,21 @@ class SessionWriter:
         if self._loaded:
             return self._loaded
         catalog = Catalog(self._key)
-        if self._key:
-            for summaries, records, stamp in self._lease.ask(_SUMMARIES, [self._key]):
-                catalog.extend(summaries, records, stamp)
+        if not self._key:
+            return self._use_catalog(catalog)
+        found = self._lease.ask(_SUMMARIES, [self._key])
+        if not found:
+            raise self._erased_meanwhile()
+        catalog.extend(*found[0])
         return self._use_catalog(catalog)
+
+    def _check_not_replaced(self) -> None:
+        """Call it when records are missing, which is damage only if the session still has its key."""
+        if not self._lease.ask("select 1 from pageout.sessions where key = %s", [self._key]):
+            raise self._erased_meanwhile()
+
+    def _erased_meanwhile(self) -> ErasedMeanwhile:
+        return ErasedMeanwhile(f"Session {self._name} was rewritten while it was being read. Try again.")
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -110,6 +125,7 @@ class SessionWriter:
                 if self._held_rows or self._held_texts:
                     self._send(lock)
                     is_unlocked = True
+            self._raise_if_write_was_lost()
         finally:
             if not is_unlocked:
                 self._lease.clean_up(_UNLOCK, lock)
@@ -198,6 +214,7 @@ class SessionWriter:
     def _send(self, unlock: tuple[int | None, int | None] = _NO_LOCK) -> None:
         if self._lease.before_next == self._send:
             self._lease.before_next = None
+        self._raise_if_write_was_lost()
         held_rows, texts = self._held_rows, self._held_texts
         self._held_rows, self._held_texts, self._held_bytes = [], {}, 0
         after = added = None
@@ -207,4 +224,13 @@ class SessionWriter:
             after = json.dumps(rows.session_row(self.info) | state)
             added = json.dumps(held_rows, ensure_ascii=False)
         values = [self._tenant, self._stem, after, added, rows.array_of(texts), list(texts.values()) or None, *unlock]
-        self._lease.ask(_WRITE, values)
+        try:
+            self._lease.ask(_WRITE, values)
+        except StoreError as error:
+            self._lost_write = error
+            raise
+
+    def _raise_if_write_was_lost(self) -> None:
+        """The statement that set a write off may be one whose caller goes on after a fault."""
+        if self._lost_write:
+            raise self._lost_write

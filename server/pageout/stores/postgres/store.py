@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pageout.archive.records import ForgottenText, Pin
 from pageout.errors import StoreError
-from pageout.protocols import Connection, ValueKind
+from pageout.protocols import ValueKind
 from pageout.stores.names import CALL_SECONDS, call_hash, file_stem
 from pageout.stores.postgres.connection import PostgresConnection
 from pageout.stores.postgres.database import NO_WAIT_FOR_DISK, Database
@@ -16,8 +16,9 @@ T = TypeVar("T")
 
 USED_BYTES = "select coalesce(sum(bytes), 0)::bigint from pageout.usage where usage.tenant = {}"
 
-_PUT_VALUE = """
-insert into pageout.small_values (tenant, kind, name, stem, content) values (%s, %s, %s, %s, %b)
+_ADD_VALUE = "insert into pageout.small_values (tenant, kind, name, stem, content) values (%s, %s, %s, %s, %b)"
+_PUT_VALUE = f"""
+{_ADD_VALUE}
 on conflict (tenant, kind, name) do update set stem = excluded.stem, content = excluded.content, written = now()
 """
 _IS_VALUE = "tenant = %s and kind = %s and name = %s"
@@ -41,7 +42,7 @@ class PostgresStore:
         self.database = database
         self.tenant = tenant
 
-    def run(self, work: Callable[[Connection], T]) -> T:
+    def run(self, work: Callable[[PostgresConnection], T]) -> T:
         """`work` is never run twice: after a lost connection nobody knows whether its last write was committed."""
         with self.database.lease() as lease, closing(PostgresConnection(self, lease, self.database.catalogs)) as opened:
             return work(opened)
@@ -74,6 +75,15 @@ class PostgresStore:
     def put_value(self, kind: ValueKind, session: str, value: bytes) -> None:
         stem = file_stem(session)
         self.database.change(_PUT_VALUE, [self.tenant, kind, stem, stem, value])
+
+    def adopt_value(self, kind: ValueKind, stem: str, value: bytes) -> None:
+        """Add a small value of another store, unless there is one."""
+        self.database.change(f"{_ADD_VALUE} on conflict do nothing", [self.tenant, kind, stem, stem, value])
+
+    def adopt_read(self, session: str, at: float) -> None:
+        """Add the time when a session was read in another store, unless there is one."""
+        sql = "insert into pageout.reads values (%s, %s, %s) on conflict do nothing"
+        self.database.ask(sql, [self.tenant, file_stem(session), at])
 
     def take_value(self, kind: ValueKind, session: str) -> bytes | None:
         return self._take(kind, file_stem(session))

@@ -204,3 +204,12 @@ def test_with_a_damaged_database_import_says_so_and_the_plugin_archives_its_mess
     assert "cannot be read as Hermes's database" in hermes.pageout("import", "hermes", check=False).stderr
     hermes.hook("end", [user("One."), reply("First.")])
     assert hermes.texts() == ["One.", "First."]
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_prompt_with_an_image_is_one_turn_whether_or_not_it_was_saved_before_the_compaction(hermes, is_saved):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    prompt = {**user([{"type": "text", "text": "See this."}, image]), "_db_persisted": is_saved}
+    hermes.write(*long_turn(), *[user("See this.\n[screenshot]")] * is_saved)
+    assert hermes.hook("compact", [*long_turn(), prompt])["messages"]
+    assert sum("See this." in text for text in hermes.texts()) == 1

@@ -59,7 +59,7 @@ def compact(session: Session, log: HermesLog | None, payload: Mapping[str, Any])
 
 def _closing_prompt(messages: Sequence[Message]) -> Message | None:
     match messages:
-        case [*_, {"role": "user", "content": content}]:
+        case [*_, {"role": "user", "content": content, **fields}] if not fields.get("_db_persisted"):
             return {"role": "user", "content": content}
     return None
 

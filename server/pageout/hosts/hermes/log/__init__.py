@@ -23,28 +23,26 @@ from pageout.logs.days import in_milliseconds
 from pageout.logs.log import MALFORMED, Cursor, Log, Row
 from pageout.logs.sample import SQLITE_OPENING, Sample
 
-# Subagents and `/branch` also name a parent.
-_CONTINUATIONS = """
-    WITH RECURSIVE continuation AS NOT MATERIALIZED (
-        SELECT child.id, parent.id AS parent FROM sessions child JOIN sessions parent
-        ON parent.id = child.parent_session_id AND parent.end_reason = 'compression' AND child.source != 'tool'
-        AND NOT instr(ifnull(child.model_config, ''), '"_branched_from"')
-        AND NOT instr(ifnull(child.model_config, ''), '"_delegate_from"')
-    )
-"""
-_SESSIONS = f"""{_CONTINUATIONS}
-    SELECT *, id IN (SELECT id FROM continuation) AS is_continuation FROM sessions ORDER BY started_at
-"""
-_FIRST_SESSION_OF = f"""{_CONTINUATIONS},
-    earlier(id) AS (SELECT ? UNION SELECT parent FROM continuation JOIN earlier USING (id))
+# The sessions that a compaction started. Subagents and `/branch` also name a parent.
+_CONTINUATIONS = """(
+    SELECT child.id, parent.id AS parent FROM sessions child JOIN sessions parent
+    ON parent.id = child.parent_session_id AND parent.end_reason = 'compression' AND child.source != 'tool'
+    AND NOT instr(ifnull(child.model_config, ''), '"_branched_from"')
+    AND NOT instr(ifnull(child.model_config, ''), '"_delegate_from"')
+) AS continuation"""
+_SESSIONS = f"SELECT *, id IN (SELECT id FROM {_CONTINUATIONS}) AS is_continuation FROM sessions ORDER BY started_at"
+_FIRST_SESSION_OF = f"""
+    WITH RECURSIVE earlier(id) AS (SELECT ? UNION SELECT parent FROM {_CONTINUATIONS} JOIN earlier USING (id))
     SELECT sessions.* FROM sessions JOIN earlier USING (id) ORDER BY started_at LIMIT 1
 """
-_LATER_SESSIONS = f"""{_CONTINUATIONS},
-    later(id) AS (SELECT ? UNION SELECT continuation.id FROM continuation JOIN later ON parent = later.id)
+_LATER_SESSIONS = f"""
+    WITH RECURSIVE later(id) AS (
+        SELECT ? UNION SELECT continuation.id FROM {_CONTINUATIONS} JOIN later ON parent = later.id
+    )
 """
 _CHANGED_AT = f"{_LATER_SESSIONS} SELECT max(timestamp) FROM messages WHERE session_id IN later"
 _MESSAGES = f"""{_LATER_SESSIONS}
-    SELECT *, session_id IN (SELECT parent FROM continuation JOIN later USING (id)) AS has_continuation
+    SELECT *, session_id IN (SELECT parent FROM {_CONTINUATIONS} JOIN later USING (id)) AS has_continuation
     FROM messages WHERE session_id IN later AND id >= ? ORDER BY id
 """
 

@@ -70,6 +70,7 @@ class Settings:
     store_connections: int = 10
     tenant: str = ""
     requests_per_minute: int = 12_000
+    requests_at_once: int = 8
     quota_mb: float = 10_000.0
     jwt_issuer: str = ""
     jwt_audience: str = ""

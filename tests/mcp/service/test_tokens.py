@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pageout.mcp.service.gate import REQUESTS_AT_ONCE
 from support.histories import busywork, stored_bytes, user
 from support.real_hosts import wait_for
 from support.scripted_api import ScriptedApi
 from support.service import PAGEOUT, Refused, Service
 from support.stdio import ToolFailed
+
+REQUESTS_AT_ONCE = 8
 
 
 def refusal_of(client):
@@ -160,3 +161,25 @@ def test_a_tenant_whose_calls_are_all_blocked_holds_up_neither_health_nor_anothe
             finally:
                 released.set()
             assert {call.result()["status"] for call in waiting} == {"compacted"}
+
+
+def test_requests_beyond_those_that_may_wait_are_refused_and_the_rest_are_served(own_store):
+    """An upload that has not ended holds the only turn, and 25 may wait."""
+    with Service(own_store, {"PAGEOUT_REQUESTS_AT_ONCE": "1"}) as service, ThreadPoolExecutor(30) as pool:
+        client = service.client(service.token("acme"))
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).encode()
+        may_end = threading.Event()
+
+        def slowly():
+            yield body
+            may_end.wait(120)
+
+        try:
+            posts = [pool.submit(client.post, slowly()) for _ in range(30)]
+            wait_for(lambda: service.output().count("rate_limit") >= 4)
+        finally:
+            may_end.set()
+        responses = [post.result() for post in posts]
+
+    assert sorted(response.status for response in responses) == [200] * 26 + [429] * 4
+    assert {response.headers["Retry-After"] for response in responses} == {None, "1"}

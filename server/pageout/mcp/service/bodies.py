@@ -1,5 +1,6 @@
 """Gives HTTP the limits and the repair that standard input has. A sound request is parsed once, by the SDK."""
 
+import re
 from http import HTTPStatus
 
 import anyio
@@ -17,6 +18,13 @@ from pageout.monitoring.observation import observation
 
 # A client that stalls would keep one of its tenant's turns.
 _SILENT_SECONDS = 60
+_MAY_BE_LONE_SURROGATE = re.compile(
+    rb"""\\u[dD] (?:
+        [89abAB].. (?!\\u[dD][c-fC-F])                # a first half with no second
+        | [c-fC-F] (?<!\\u[dD][89abAB]..\\u[dD].)     # a second half with no first
+    )""",
+    re.VERBOSE,
+)
 
 
 class Bodies:
@@ -30,10 +38,17 @@ class Bodies:
             body = await _read_body(Request(scope, receive))
         except ClientDisconnect:
             return
+        response = await self._answer(scope, body, receive)
+        await response(scope, receive, send)
+
+    async def _answer(self, scope: Scope, body: bytes, receive: Receive) -> Response:
+        # Before 2.4 the SDK may take a lone surrogate, and fail only on the reply.
+        if _MAY_BE_LONE_SURROGATE.search(body) and not is_readable(body):
+            return await self._ask_after_repair(scope, body, receive)
         response = await self._ask(scope, body, receive)
         if response.status_code == HTTPStatus.BAD_REQUEST and not is_readable(body):
-            response = await self._ask_after_repair(scope, body, receive)
-        await response(scope, receive, send)
+            return await self._ask_after_repair(scope, body, receive)
+        return response
 
     async def _ask_after_repair(self, scope: Scope, body: bytes, receive: Receive) -> Response:
         try:

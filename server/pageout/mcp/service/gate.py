@@ -1,5 +1,6 @@
 """Lets a request in, or refuses it, before its body is read."""
 
+import sys
 import time
 from http import HTTPStatus
 from weakref import WeakValueDictionary
@@ -19,8 +20,9 @@ from pageout.monitoring.observation import observation
 from pageout.protocols import Admission
 from pageout.settings import Settings
 
-# Calls share 40 threads, and each request may hold a large body. A tenant's further requests wait for their turn.
-REQUESTS_AT_ONCE = 8
+# Each request that waits holds a socket, of which a process may have only a thousand.
+_WAITING_FOR_EACH_TURN = 25
+_BUSY_RETRY_SECONDS = 1
 
 
 class Gate:
@@ -66,4 +68,10 @@ class Gate:
             raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, cause, {"Retry-After": str(seconds)})
 
     def _turn_of(self, tenant: str) -> anyio.Semaphore:
-        return self._turns.setdefault(tenant, anyio.Semaphore(REQUESTS_AT_ONCE, fast_acquire=True))
+        """Tenants share the threads and connections, and each request may hold a large body."""
+        at_once = self._settings.requests_at_once or sys.maxsize
+        turns = self._turns.setdefault(tenant, anyio.Semaphore(at_once, fast_acquire=True))
+        if not turns.value and turns.statistics().tasks_waiting >= at_once * _WAITING_FOR_EACH_TURN:
+            cause = "Too many of this tenant's requests are waiting for their turn. Try again."
+            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, cause, {"Retry-After": str(_BUSY_RETRY_SECONDS)})
+        return turns

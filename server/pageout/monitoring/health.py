@@ -13,6 +13,8 @@ from pageout.monitoring.json_logs import log_event
 
 # Below the one second that Kubernetes gives a probe by default.
 _ANSWER_SECONDS = 0.8
+# Until a check has taken this long, the one before it holds. A busy server is not a broken one.
+_PATIENCE_SECONDS = 3
 # Anyone may ask, so however many do, the store is checked no more often than this.
 _FRESH_SECONDS = 0.5
 _POLL_SECONDS = 0.005
@@ -22,9 +24,9 @@ class Health:
     def __init__(self, check_store: Callable[[], None]) -> None:
         self.is_stopping = False
         self._check_store = check_store
-        self._is_store_up = True
+        self._is_store_up: bool | None = None
         self._is_checking = False
-        self._checked_at = -_FRESH_SECONDS
+        self._began_at = -_FRESH_SECONDS
 
     async def answer(self, _: Request) -> JSONResponse:
         if self.is_stopping:
@@ -34,29 +36,29 @@ class Health:
         return _reply("ok", 200)
 
     async def _store_answers(self) -> bool:
-        is_stale = time.monotonic() - self._checked_at >= _FRESH_SECONDS
+        is_stale = time.monotonic() - self._began_at >= _FRESH_SECONDS
         if is_stale and not self._is_checking:
-            self._is_checking = True
+            self._is_checking, self._began_at = True, time.monotonic()
             # Not one of the calls' threads, which may all be waiting for the store.
             threading.Thread(target=self._check, daemon=True).start()
         with anyio.move_on_after(_ANSWER_SECONDS):
             while self._is_checking:
                 await anyio.sleep(_POLL_SECONDS)
-            return self._is_store_up
-        return False
+        if self._is_checking and time.monotonic() - self._began_at > _PATIENCE_SECONDS:
+            return False
+        return bool(self._is_store_up)
 
     def _check(self) -> None:
         try:
             self._check_store()
         except Exception as error:
-            if self._is_store_up:
+            if self._is_store_up is not False:
                 log_event("store unavailable", logging.ERROR, error)
             self._is_store_up = False
         else:
-            if not self._is_store_up:
+            if self._is_store_up is False:
                 log_event("store available")
             self._is_store_up = True
-        self._checked_at = time.monotonic()
         self._is_checking = False
 
 

@@ -1,5 +1,6 @@
 """Reports each request to /mcp once, whether it was served or refused."""
 
+import asyncio
 import time
 from http import HTTPStatus
 from typing import Any
@@ -13,11 +14,12 @@ from mcp import MCPError
 from pageout.errors import PageoutError
 from pageout.mcp.callers import Context
 from pageout.mcp.service.callers import OverQuota
-from pageout.mcp.service.refusals import Refusal
+from pageout.mcp.service.refusals import Outage, Refusal
 from pageout.monitoring.observation import Observation, in_hand, observation
 from pageout.monitoring.reporting import report
 from pageout.tools import manual
 
+_CUT_SHORT = "This server is stopping, and the call did not finish in time. Nothing was dropped. Try again."
 # Any other name is the client's own text.
 _METHODS = (
     "initialize",
@@ -58,6 +60,11 @@ class Observed:
         token = in_hand.set(seen)
         try:
             await self._app(scope, receive, send_and_note)
+        except asyncio.CancelledError:
+            # Only the end of the grace period cancels a request. uvicorn would answer with a bare 500.
+            seen.error = outage = Outage(_CUT_SHORT)
+            if seen.http_status is None:
+                await outage.response()(scope, receive, send_and_note)
         except BaseException as error:
             seen.error = error
             raise

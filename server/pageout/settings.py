@@ -76,6 +76,8 @@ class Settings:
     jwt_audience: str = ""
     jwt_keys: str = ""
     jwt_tenant_claim: str = "tenant"
+    for_tenants: bool = False
+    """Not a setting: the service sets it, since its callers must learn nothing of this machine."""
     choices: Mapping[str, Choice] = field(default_factory=dict, compare=False, repr=False)
     """By name. `trigger_tokens` and `budget_tokens` above are always numbers, and here they may be shares."""
 
@@ -114,7 +116,8 @@ class Settings:
         return replace(self, trigger_tokens=sizes.trigger, budget_tokens=sizes.budget)
 
 
-DEFAULTS: dict[str, Any] = {one.name: one.default for one in fields(Settings) if one.name not in ("home", "choices")}
+_NOT_SETTINGS = ("home", "for_tenants", "choices")
+DEFAULTS: dict[str, Any] = {one.name: one.default for one in fields(Settings) if one.name not in _NOT_SETTINGS}
 
 
 def default_home() -> Path:

@@ -44,7 +44,7 @@ def narrate(span: Sequence[Entry], focus: str, settings: Settings) -> str:
         text = "\n".join(block.text for block in reply.content if block.type == "text").strip()
     except Exception as error:
         # The narrative is an extra, so nothing that the SDK, a proxy or a server does may stop the compaction.
-        raise NoNarrative(_reason(error)) from None
+        raise NoNarrative(_reason(error, settings)) from None
     if reply.stop_reason != "end_turn":
         raise NoNarrative(f"it stopped with {reply.stop_reason!s:.{_ERROR_CHARS}}")
     if not text:
@@ -55,7 +55,7 @@ def narrate(span: Sequence[Entry], focus: str, settings: Settings) -> str:
     return text
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: Exception, settings: Settings) -> str:
     """One line, without secrets. The SDK's classes are not imported, since importing it may be what failed."""
     name = type(error).__name__
     if name in ("TimeoutError", "APITimeoutError"):
@@ -63,6 +63,8 @@ def _reason(error: Exception) -> str:
     status = getattr(error, "status_code", None)
     if status:
         return f"the API answered {status}"
+    if settings.for_tenants:
+        return name
     detail = " ".join(redact(str(error)).split())
     return f"{name}: {detail[:_ERROR_CHARS]}"
 

@@ -155,3 +155,15 @@ def test_only_the_operators_settings_turn_the_summariser_on(own_store):
         with Service(own_store, env | {"PAGEOUT_SUMMARISER": "true"}) as service:
             client = service.client(service.token("acme"))
             assert "Logs were read." in text_of(client.compact(history, session="third", budget_tokens=3_000))
+
+
+def test_a_summariser_that_fails_shows_no_path(own_store):
+    history = [user("Go."), *busywork(8)]
+    with ScriptedApi() as api:
+        env = {"PAGEOUT_SUMMARISER": "true", "ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_PROFILE": "missing"}
+        env["ANTHROPIC_CONFIG_DIR"] = "/operators-folder"
+        with Service(own_store, env) as service, Server(own_store, env=env) as on_stdio:
+            over_http = service.client(service.token("acme")).text("compact", messages=history, budget_tokens=3_000)
+            assert "operators-folder" in on_stdio.text("compact", messages=history, budget_tokens=3_000)
+    assert "The summariser failed" in over_http
+    assert "operators-folder" not in over_http

@@ -1,6 +1,7 @@
 """The `Callers` of the service. The token alone decides whose store a request reaches."""
 
 import secrets
+from dataclasses import replace
 from typing import Any, cast
 
 from starlette.requests import Request
@@ -31,7 +32,7 @@ class RemoteHost(Host):
 class TenantCallers:
     def __init__(self, tenants: Tenants, settings: Settings) -> None:
         self._tenants = tenants
-        self._settings = settings
+        self._settings = replace(settings, for_tenants=True)
         self._host = RemoteHost("http")
 
     def host(self, context: Context) -> Host:

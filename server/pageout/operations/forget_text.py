@@ -82,5 +82,6 @@ def _check_names(connection: Connection, text: str) -> None:
         if text in info.name or text in (info.project or ""):
             raise BadInput(
                 f"The text is gone from all messages, but it is part of the name or project of session {info.name}, "
-                "which cannot be changed. To remove that too, forget the session and delete its file in `transcripts`."
+                "which cannot be changed. To remove that too, forget the session and delete its file in `transcripts`, "
+                "or its rows in PostgreSQL."
             )

@@ -94,3 +94,13 @@ def test_a_reader_does_not_take_an_erasure_for_the_end_of_the_records(worker, re
     fill(None)
     with pytest.raises(ErasedMeanwhile):
         worker().run(read_late)
+
+
+def test_gc_removes_the_least_used_until_the_tenant_fits(url):
+    for name in ("read", "old", "new"):
+        Session(name).compact([user("Go."), *busywork(10)])
+    session = Session("read")
+    session.read("po:1")
+    limit = int(session.store_bytes() * 0.8)
+    assert session.collect_garbage(max_bytes=limit) == ["old"]
+    assert session.store_bytes() <= limit

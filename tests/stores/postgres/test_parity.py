@@ -140,3 +140,10 @@ def test_an_edited_or_deleted_row_is_named_and_healed(url, worker, history, harm
     )
     assert Session("work", store=worker()).export() == history
     assert worker().run(check_store) == []
+
+
+def test_a_search_of_many_sessions_keeps_to_its_project(url, tmp_path):
+    for number in range(50):
+        Session(f"s{number}", project=tmp_path / f"project{number % 2}").compact([user(f"The heron is {number}.")])
+    hits = Session(project=tmp_path / "project0").search("heron", scope="project", limit=30).hits
+    assert {hit.session for hit in hits} == {f"s{number}" for number in range(0, 50, 2)}

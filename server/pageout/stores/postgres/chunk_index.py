@@ -16,11 +16,12 @@ _MOST_TERMS_IN_A_ROW = 2_000
 # With more sessions than this, it is faster to find the tenant's chunks and leave some out.
 _MOST_SESSIONS_IN_QUERY = 20
 
+# `is true` makes the sessions a hash table, and not a list that is gone through for each chunk.
 _SELECT = f"""
 select array(
     select distinct id from pageout.chunks
     where terms @@ %(query)s::tsquery and tenant = %(tenant)s
-        and id >> {SESSION_SHIFT} in (select unnest(%(sessions)s::bigint[]))
+        and (id >> {SESSION_SHIFT} in (select unnest(%(sessions)s::bigint[]))) is true
         and id >= %(start)s::bigint and id < %(stop)s::bigint
         and id & {KIND_MASK} = any(%(kinds)s::bigint[]) and right(tool, length(%(tool)s)) = %(tool)s
     order by id desc limit %(limit)s::bigint

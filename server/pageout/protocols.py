@@ -117,8 +117,11 @@ class Connection(Protocol):
     def store(self) -> Store:
         """The store that it is connected to."""
 
-    def session(self, name: str) -> "StoredSession":
-        """A session as it is now. One that has no records is empty. Raises `BadInput` if the name is not valid."""
+    def session(self, name: str, will_write: bool = False) -> "StoredSession":
+        """A session as it is now. One that has no records is empty. Raises `BadInput` if the name is not valid.
+
+        `will_write` says that `writing` follows at once, so a store may keep other writers out from now on.
+        """
 
     def sessions(self) -> list["SessionInfo"]:
         """Every session that has records, the one last appended to first."""

@@ -125,7 +125,7 @@ class Session:
             return result
 
         try:
-            return self._with_session(work)
+            return self._with_session(work, will_write=self.named)
         except StoreError as fault:
             views = Views(self.store, self.name, given, wire)
             return unchanged_despite(fault, self.name, views, checked, self.settings)
@@ -379,9 +379,9 @@ class Session:
         """Run `work` on this object's own conversation, though another one under its name may have spoken since."""
         return self._with_session(lambda transcript: work(seen_from(transcript, self._head)))
 
-    def _with_session(self, work: Callable[[Transcript], T]) -> T:
+    def _with_session(self, work: Callable[[Transcript], T], will_write: bool = False) -> T:
         def on_transcript(connection: Connection) -> T:
-            transcript = Transcript(connection, self.name, self.project, self.host)
+            transcript = Transcript(connection, self.name, self.project, self.host, will_write)
             with keeping_out(transcript.forgotten):
                 return work(transcript)
 

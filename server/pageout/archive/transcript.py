@@ -27,10 +27,12 @@ class ErasedMeanwhile(StoreError):
 class Transcript:
     """`project` and `host` are recorded if this starts the session."""
 
-    def __init__(self, connection: Connection, name: str, project: str | None = None, host: str = "") -> None:
+    def __init__(
+        self, connection: Connection, name: str, project: str | None = None, host: str = "", will_write: bool = False
+    ) -> None:
         self.connection = connection
         self.name = name
-        self.stored = connection.session(name)
+        self.stored = connection.session(name, will_write)
         self.packer = Packer(connection.store)
         self.forgotten = self.packer.forgotten
         self._header = SessionRecord(type="session", version=FORMAT_VERSION, name=name, project=project, host=host)

@@ -174,3 +174,19 @@ def test_a_database_in_another_encoding_is_refused(postgres, monkeypatch):
     monkeypatch.setenv("PAGEOUT_STORE", latin)
     with pytest.raises(StoreError, match="encoding LATIN1"):
         Session().sessions()
+
+
+def test_a_session_that_was_opened_for_writing_is_unlocked_though_nothing_was_written(url):
+    Session().store.run(lambda connection: connection.session("work", will_write=True))
+    assert locks(url) == []
+
+
+def test_a_session_that_was_opened_for_writing_sees_what_its_own_thread_has_added(url):
+    def write_late(connection):
+        stored = connection.session("work", will_write=True)
+        Session("work").compact(LONGER)
+        with stored.writing():
+            return stored.info.last
+
+    assert Session().store.run(write_late) == 3
+    assert locks(url) == []

@@ -16,7 +16,7 @@ def transactions(url):
 
 
 @pytest.mark.parametrize("sends_full_history", [False, True])
-def test_a_turn_takes_three_round_trips_and_one_commit(url, history, statements, sends_full_history):
+def test_a_turn_takes_two_round_trips_and_one_commit(url, history, statements, sends_full_history):
     compacted = Session("work").compact(history, budget_tokens=4_000).messages
     messages = history if sends_full_history else compacted
     commits = []
@@ -25,7 +25,7 @@ def test_a_turn_takes_three_round_trips_and_one_commit(url, history, statements,
         statements.clear()
         before = transactions(url)
         assert Session("work").compact(messages).status == "unchanged"
-        assert len(statements) == 3
+        assert len(statements) == 2
         commits.append(transactions(url) - before)
     # Autovacuum may commit too.
     assert min(commits) == 1
@@ -37,7 +37,7 @@ def test_a_turn_after_another_workers_takes_no_more(worker, history, statements)
         history += step("Bash", {"command": "date"}, f"turn {turn}")
         statements.clear()
         Session("work", store=workers[turn % 2]).compact(history)
-    assert len(statements) == 3
+    assert len(statements) == 2
 
 
 @pytest.mark.parametrize("is_archived", [False, True])

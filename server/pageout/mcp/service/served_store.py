@@ -49,9 +49,9 @@ class _ServedConnection(_Passing):
         self._connection = connection
         self._only = only
 
-    def session(self, name: str) -> StoredSession:
+    def session(self, name: str, will_write: bool = False) -> StoredSession:
         _check_reach(name, self._only)
-        stored = self._connection.session(name)
+        stored = self._connection.session(name, will_write)
         # Two names can be made to share a stem, whose hash is short.
         own_name = stored.info.name
         if own_name and not is_alias(own_name):

@@ -29,7 +29,7 @@ class LocalConnection:
         self._home = home
         self._db = db
 
-    def session(self, name: str) -> LocalSession:
+    def session(self, name: str, will_write: bool = False) -> LocalSession:
         return LocalSession(self._home, self._db, name)
 
     def sessions(self) -> list[SessionInfo]:

@@ -28,6 +28,7 @@ class PostgresConnection:
         self.lease = lease
         self._catalogs = catalogs
         self._held: dict[str, Catalog] = {}
+        self._locked_early: list[PostgresSession] = []
 
     def catalog_of(self, stem: str) -> Catalog | None:
         """The one that this process had last, which may be out of date."""
@@ -38,12 +39,17 @@ class PostgresConnection:
             self._held[stem] = catalog
 
     def close(self) -> None:
+        for session in self._locked_early:
+            session.unlock()
         for stem, catalog in self._held.items():
             if catalog.key:
                 self._catalogs.keep(self.tenant, stem, catalog)
 
-    def session(self, name: str) -> PostgresSession:
-        return PostgresSession(self, name)
+    def session(self, name: str, will_write: bool = False) -> PostgresSession:
+        session = PostgresSession(self, name, will_write)
+        if will_write:
+            self._locked_early.append(session)
+        return session
 
     def sessions(self) -> list[SessionInfo]:
         sql = "select json_agg(sessions order by updated desc) from pageout.sessions where tenant = %s"

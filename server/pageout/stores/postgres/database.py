@@ -24,6 +24,8 @@ class Lease:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._db: Db | None = None
+        self.statements = 0
+        """How many were asked so far."""
         self.before_next: Callable[[], None] | None = None
         """Sends the writes that are being held back, which any later statement must see."""
         self.read_ahead: dict[tuple[str, ...], Any] = {}
@@ -32,6 +34,7 @@ class Lease:
     def ask(self, sql: str, values: Values = ()) -> list[Any]:
         """The rows of one statement."""
         self.send_held_back()
+        self.statements += 1
         try:
             if self._db is None:
                 return self._ask_first(sql, values)

@@ -47,12 +47,14 @@ _NO_LOCK = (None, None)
 class SessionWriter:
     """The half of `PostgresSession` that keeps `info` and the catalog in step with the database."""
 
-    def __init__(self, connection: "PostgresConnection", name: str) -> None:
+    def __init__(self, connection: "PostgresConnection", name: str, will_write: bool = False) -> None:
         self._connection = connection
         self._lease = connection.lease
         self._tenant = connection.tenant
         self._name = name
         self._stem = file_stem(name)
+        self._lock = (rows.lock_number(self._tenant), rows.lock_number(self._stem))
+        self._is_locked = False
         self._key = 0
         self._lines = EntryLines(self._lease, 0)
         self._loaded: Catalog | None = None
@@ -62,12 +64,19 @@ class SessionWriter:
         self._lost_write: StoreError | None = None
         self.appended_at: float | None = None
         """What `info.updated` becomes at a write, in place of the present."""
-        self._open(_NO_LOCK)
+        try:
+            self._open(will_write)
+        except Exception:
+            self.unlock()
+            raise
 
-    def _open(self, lock: tuple[int | None, int | None]) -> None:
+    def _open(self, takes_lock: bool) -> None:
+        lock = self._lock if takes_lock else _NO_LOCK
+        self._is_locked |= takes_lock
         catalog = self._connection.catalog_of(self._stem) or self._loaded
         known = (catalog.records, catalog.stamp) if catalog else (None, None)
         found = self._lease.value(_OPEN, [self._tenant, self._stem, *known, *lock])
+        self._opened_at = self._lease.statements
         row = found["session"]
         self.info = rows.info_of(row) if row else SessionInfo()
         self._use_key(row["key"] if row else 0)
@@ -115,20 +124,24 @@ class SessionWriter:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        lock = (rows.lock_number(self._tenant), rows.lock_number(self._stem))
-        is_unlocked = False
         try:
-            self._open(lock)
+            is_up_to_date = self._is_locked and self._opened_at == self._lease.statements
+            if not is_up_to_date:
+                self._open(takes_lock=not self._is_locked)
             try:
                 yield
             finally:
                 if self._held_rows or self._held_texts:
-                    self._send(lock)
-                    is_unlocked = True
+                    self._send(self._lock)
+                    self._is_locked = False
             self._raise_if_write_was_lost()
         finally:
-            if not is_unlocked:
-                self._lease.clean_up(_UNLOCK, lock)
+            self.unlock()
+
+    def unlock(self) -> None:
+        if self._is_locked:
+            self._is_locked = False
+            self._lease.clean_up(_UNLOCK, self._lock)
 
     def append(self, records: Sequence[Record]) -> None:
         if not records:
@@ -165,7 +178,7 @@ class SessionWriter:
             if not successor.info.size:
                 self._lease.ask("delete from pageout.sessions where key = %s", [successor._key])
         self._connection.hold(self._stem, successor._catalog)
-        self._open(_NO_LOCK)
+        self._open(takes_lock=False)
 
     def put_checkpoint_text(self, number: int, text: str) -> None:
         self._send_at_next_statement()

@@ -26,7 +26,7 @@ def test_every_command_has_examples_in_its_help():
         (["show", "po:1"], "", 1, "no session"),
         (["export", "nobody"], "", 1, "no session nobody"),
         (["config", "budget_tokens", "many"], "", 1, "whole number"),
-        (["config", "trigger_tokens", "100"], "", 1, "Change the other first"),
+        (["config", "budget_tokens", "900m"], "", 1, "Change the other first"),
         (["gc"], "", 2, "Nothing is removed by default"),
     ],
 )

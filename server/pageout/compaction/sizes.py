@@ -21,7 +21,8 @@ _WHOLE = 100
 _HEADROOM_SHARE = 0.25
 _MOST_HEADROOM = 20_000
 # The fixed part of a request is an estimate, and a host may reserve nearly all of a small window.
-_LEAST_ROOM_SHARE = 1 / 8
+_LEAST_ROOM_SHARE = 0.25
+_LEAST_LIMIT = 8_000
 
 
 class Sizes(NamedTuple):
@@ -41,8 +42,10 @@ class ContextWindow(NamedTuple):
     @property
     def highest_trigger(self) -> int:
         """The last one that still compacts in time."""
-        room = min(self.size, self.limit or self.size) - self.fixed
-        room = max(room, int(self.size * _LEAST_ROOM_SHARE), 1)
+        limit = self.size
+        if self.limit is not None:
+            limit = min(max(self.limit, _LEAST_LIMIT), self.size)
+        room = max(limit - self.fixed, int(limit * _LEAST_ROOM_SHARE), 1)
         return room - min(int(room * _HEADROOM_SHARE), _MOST_HEADROOM)
 
 
@@ -73,6 +76,10 @@ def parse_size(given: object, name: str) -> Size:
         f"{name} must be a whole number such as 96000 or 400k, or a share of the model's window up to 100%, "
         f"not {given!r:.80}."
     )
+
+
+def is_share(given: object) -> bool:
+    return isinstance(given, str) and given.rstrip().endswith("%")
 
 
 def as_size(share: float) -> Size:

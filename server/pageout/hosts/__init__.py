@@ -6,6 +6,7 @@ A host's folder has these files, as far as it needs them:
 - `setup.py`: what `pageout install` changes
 - `finding.py`: where the host keeps its files
 - `log.py` or `log/`: the reader of its logs
+- `switch.py`: whether the user has turned its own automatic compaction off
 - `usage.py`: the model calls in a log, for `pageout replay`
 """
 

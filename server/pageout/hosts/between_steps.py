@@ -7,21 +7,20 @@ or after the agent's `compact`, so most steps start no process.
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from pageout.compaction.sizes import NOW, half_of
+from pageout.compaction.pause import Pause, is_free_to_compact
+from pageout.compaction.sizes import LEAST_FREED, NOW, half_of
 from pageout.conversation.entry import Message
 from pageout.hosts import requests
-from pageout.hosts.sizing import CHECK_EVERY_TOKENS, LEAST_FREED
-from pageout.session import Session
+from pageout.hosts.sizing import CHECK_EVERY_TOKENS, MOST_FIXED_TOKENS, settings_in_host
 
 if TYPE_CHECKING:
     from pageout.operations.compact import Compaction
+    from pageout.session import Session
 
 _FIXED_TOKENS = "fixed tokens"
-# The first request that Pageout hears of may hold a long history, in a session from before it was installed.
-_MOST_FIXED_TOKENS = 30_000
 
 
-def leave_request(session: Session, options: Mapping[str, Any]) -> str:
+def leave_request(session: "Session", options: Mapping[str, Any]) -> str:
     """Leave the agent's own `compact` for the shim, and tell the agent what happens next."""
     requests.leave(session, options)
     return (
@@ -30,25 +29,33 @@ def leave_request(session: Session, options: Mapping[str, Any]) -> str:
     )
 
 
-def check(session: Session, payload: Mapping[str, Any]) -> dict[str, Any]:
-    """Whether a compaction is due, and at what size of request the shim should ask again.
+def check(session: "Session", payload: Mapping[str, Any], pause: Pause | None) -> dict[str, Any]:
+    """In the payload, `reported` is the provider's count of the last request, and `tokens` the size of the next."""
+    fixed = _fixed_tokens(session, payload)
+    session.settings = settings_in_host(session.settings, payload, fixed)
+    return what_is_due(session, payload["tokens"], fixed, pause)
 
-    In the payload, `reported` is the provider's count of the last request, and `tokens` the size of the next.
-    """
-    limit = session.settings.trigger_tokens + _fixed_tokens(session, payload)
-    later = payload["tokens"] + CHECK_EVERY_TOKENS
+
+def what_is_due(session: "Session", tokens: int, fixed: int, pause: Pause | None) -> dict[str, Any]:
+    """Whether to compact before a request of `tokens`, and at what size of request the shim should ask again."""
+    settings = session.settings
+    later = tokens + CHECK_EVERY_TOKENS
     if requests.is_waiting(session):
         return {"due": "request", "checkAt": later}
-    if not session.settings.auto_compact:
+    if not settings.auto_compact:
         return {"checkAt": later}
-    if payload["tokens"] >= limit:
+    limit = settings.trigger_tokens + fixed
+    if tokens >= limit:
         return {"due": "trigger", "checkAt": later}
+    if is_free_to_compact(pause, tokens - fixed, settings.budget_tokens, settings):
+        return {"due": "trigger", "isFree": True, "checkAt": min(limit, later)}
     return {"checkAt": min(limit, later)}
 
 
-def compact(session: Session, messages: list[Message], payload: Mapping[str, Any], format: str) -> "Compaction":
+def compact(session: "Session", messages: list[Message], payload: Mapping[str, Any], format: str) -> "Compaction":
     """Compact for the reason in the payload's `due`. Without one, the user asked or the host's window is full."""
     fixed = _fixed_tokens(session, payload)
+    session.settings = settings_in_host(session.settings, payload, fixed)
     options = {"budget_tokens": session.settings.budget_tokens, "focus": payload.get("focus")}
     if payload.get("due") == "trigger":
         options["least_freed"] = LEAST_FREED
@@ -63,7 +70,7 @@ def compact(session: Session, messages: list[Message], payload: Mapping[str, Any
     )
 
 
-def reply_for(session: Session, result: "Compaction", payload: Mapping[str, Any]) -> dict[str, Any]:
+def reply_for(session: "Session", result: "Compaction", payload: Mapping[str, Any]) -> dict[str, Any]:
     """What to tell the user, and when to ask again: after a try that freed nothing, not at every step."""
     line = f"Pageout: {result.line}"
     if result.status == "compacted":
@@ -74,12 +81,12 @@ def reply_for(session: Session, result: "Compaction", payload: Mapping[str, Any]
     return reply
 
 
-def _fixed_tokens(session: Session, payload: Mapping[str, Any]) -> int:
+def _fixed_tokens(session: "Session", payload: Mapping[str, Any]) -> int:
     """What the system prompt and the tools cost: at most the smallest request that the provider has counted."""
     known: int | None = session.recall(_FIXED_TOKENS)
     if not payload["reported"]:
         return known or 0
-    fixed: int = min(payload["reported"], known or _MOST_FIXED_TOKENS)
+    fixed: int = min(payload["reported"], known or MOST_FIXED_TOKENS)
     if fixed != known:
         session.remember(_FIXED_TOKENS, fixed)
     return fixed

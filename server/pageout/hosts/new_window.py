@@ -8,6 +8,7 @@ from pageout.hosts import requests
 from pageout.hosts.log_session import session_of
 from pageout.logs.log import START, Cursor, Log
 from pageout.session import Session
+from pageout.settings import Settings
 
 REPLACING = "PAGEOUT_REPLACE_HISTORY"
 """`install --replace-history` sets this variable for the server, whose reply to `compact` depends on it."""
@@ -25,9 +26,10 @@ def is_replacing() -> bool:
     return bool(os.environ.get(REPLACING))
 
 
-def opening(log: Log) -> str:
+def opening(log: Log, settings: Settings) -> str:
     """Archive the log, and give a checkpoint of it as the agent's waiting `compact` asks, if there is one."""
     session = session_of(log)
+    session.settings = settings
     session.catch_up(log)
     request = requests.take(session) or {}
     budget = request.get("budget_tokens", session.settings.budget_tokens)

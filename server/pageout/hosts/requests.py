@@ -18,8 +18,6 @@ _OPTIONS = sorted({*AGENTS_OPTIONS, "reserve_tokens"} - {"notes"})
 
 def leave(session: "Session", options: Mapping[str, Any]) -> None:
     given = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
-    if "budget_tokens" in given:
-        given["budget_tokens"] = allowed_budget(given["budget_tokens"], session.settings.budget_tokens)
     if "focus" in given:
         given["focus"] = session.redact(given["focus"])
     session.store.put_value("request", session.name, json.dumps(given).encode())
@@ -30,8 +28,11 @@ def is_waiting(session: "Session") -> bool:
 
 
 def take(session: "Session") -> dict[str, Any] | None:
-    """The options of the waiting request, once."""
+    """The options of the waiting request, once. Its budget is held to the one in force for the window."""
     saved = session.store.take_value("request", session.name)
     if saved is None:
         return None
-    return dict(json.loads(saved))
+    given = dict(json.loads(saved))
+    if "budget_tokens" in given:
+        given["budget_tokens"] = allowed_budget(given["budget_tokens"], session.settings.budget_tokens)
+    return given

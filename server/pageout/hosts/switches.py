@@ -33,21 +33,32 @@ def is_off_in_host(host: str, folder: Path) -> bool:
 def first_value(files: Iterable[Path], *keys: str) -> Any:
     """A setting, from the first of a host's JSON files that has it. None if none has."""
     for file in files:
-        value = _content_of(file, keys[-1])
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
+        value = value_at(_content_of(file, keys), *keys)
         if value is not None:
             return value
     return None
 
 
-def _content_of(file: Path, key: str) -> Any:
-    """None if the file lacks the key or cannot be read. Hooks come here, so only comments load the slower parser."""
+def value_at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def is_set(variable: str | None) -> bool:
+    """Whether the text of a variable turns a switch on."""
+    return str(variable).strip().lower() in ("1", "true", "yes", "on")
+
+
+def _content_of(file: Path, keys: Iterable[str]) -> Any:
+    """None if the file lacks a key or cannot be read. Hooks come here, so only comments load the slower parser."""
     try:
         text = file.read_text("utf-8-sig")
     except (OSError, ValueError):
         return None
-    if key not in text:
+    if not all(f'"{key}"' in text for key in keys):
         return None
     try:
         return json.loads(text)

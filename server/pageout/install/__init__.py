@@ -1,4 +1,4 @@
-"""Registering Pageout with a host. Nothing on a hook's path imports this package."""
+"""Registering Pageout with a host. A hook imports this package only to read a settings file that has comments."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -35,20 +35,27 @@ class Diagnosis:
 def is_installed(host: str) -> bool:
     """Whether a host's files hold anything of Pageout's, in working order or not."""
     try:
-        return bool(edits_for(plan_for(host, replaces_history(host)), installed=False))
+        return _installed_plan(host) is not None
     except PageoutError:
         return False
+
+
+def _installed_plan(host: str) -> Plan | None:
+    """What `install` would write in the way that it was last run. None if the host's files hold none of it."""
+    plan = plan_for(host, replaces_history(host))
+    if not edits_for(plan, installed=False):
+        return None
+    return plan
 
 
 def diagnose(host: str) -> Diagnosis:
     """Compare a host's files with what `install` would write, and try the server that they name."""
     try:
-        is_replacing = replaces_history(host)
-        plan = plan_for(host, is_replacing)
-        if not edits_for(plan, installed=False):
+        plan = _installed_plan(host)
+        if plan is None:
             return Diagnosis(host, "not installed")
         problems = [*_outdated(host, plan), *_server_problems(host, plan), *plan.problems()]
-        if is_replacing:
+        if replaces_history(host):
             problems = _advising_the_flag(host, problems)
     except PageoutError as error:
         problems = [str(error)]

@@ -15,8 +15,8 @@ from pageout.conversation.entry import Entry, Message
 from pageout.integrations import translation
 from pageout.integrations.threads import Threads, new_id
 from pageout.integrations.translation import Kept, Piece, Translator
-from pageout.loop import Pageout
 from pageout.tools.definitions import Definition
+from pageout.wires.caching import lifetime_of_writes
 from pageout.wires.content import without_keys
 
 _CONVERSATION = "pageout_conversation"
@@ -55,21 +55,33 @@ class PageoutMiddleware(AgentMiddleware):
 
     def _fit(self, request: ModelRequest, conversation: str | None) -> ModelRequest:
         tools = list(map(_definition, request.tools))
-        messages = _Messages().fit(self._open(conversation), request.messages, request.system_prompt, tools)
+        window = (getattr(request.model, "profile", None) or {}).get("max_input_tokens")
+        pageout = self._threads.open(_thread_of(conversation), window, _cache_seconds(request.messages))
+        messages = _Messages().fit(pageout, request.messages, request.system_prompt, tools)
         return request.override(messages=messages)
-
-    def _open(self, conversation: str | None) -> Pageout:
-        thread = get_config()["configurable"].get("thread_id")
-        if conversation is None:
-            return self._threads.open(thread)
-        # The id comes from the messages, which may come from a client. It must never name a thread.
-        return self._threads.open(f"{thread or ''}/{conversation}")
 
     def _tool(self, definition: Definition) -> BaseTool:
         def run(runtime: ToolRuntime, **arguments: Any) -> str:
-            return self._open(_conversation_of(runtime.state["messages"])).call(definition.name, arguments)
+            thread = _thread_of(_conversation_of(runtime.state["messages"]))
+            return self._threads.open(thread).call(definition.name, arguments)
 
         return StructuredTool(**definition.about, args_schema=definition.schema, func=run)
+
+
+def _thread_of(conversation: str | None) -> object:
+    thread = get_config()["configurable"].get("thread_id")
+    if conversation is None:
+        return thread
+    # The id comes from the messages, which may come from a client. It must never name a thread.
+    return f"{thread or ''}/{conversation}"
+
+
+def _cache_seconds(messages: Sequence[BaseMessage]) -> float | None:
+    """By what the last reply says was written to the cache."""
+    for message in reversed(messages):
+        if isinstance(message, AIMessage) and message.usage_metadata:
+            return lifetime_of_writes(message.usage_metadata.get("input_token_details"))
+    return None
 
 
 def _conversation_of(messages: Sequence[BaseMessage]) -> str | None:

@@ -17,8 +17,8 @@ from pageout.conversation.entry import Entry, Message
 from pageout.integrations import translation
 from pageout.integrations.threads import Threads
 from pageout.integrations.translation import Kept, Piece, Translator
-from pageout.loop import Pageout
 from pageout.tools.definitions import Definition
+from pageout.wires.caching import lifetime_of_ttl, longest
 
 # Claude's thinking is signed with all that came before it, and has no id or this one.
 _STALE_THINKING_IDS = (None, "redacted_thinking")
@@ -50,16 +50,32 @@ class PageoutCapability(AbstractCapability[Any]):
         for tool in (*parameters.function_tools, *parameters.output_tools):
             if not tool.defer_loading:
                 tools.append([tool.name, tool.description, tool.parameters_json_schema])
-        return _Messages().fit(self._open(context), request.messages, system, tools)
-
-    def _open(self, context: RunContext[Any]) -> Pageout:
-        return self._threads.open(context.conversation_id)
+        pageout = self._threads.open(context.conversation_id, request.model.context_window, _cache_seconds(request))
+        return _Messages().fit(pageout, request.messages, system, tools)
 
     def _tool(self, definition: Definition) -> Tool[Any]:
         def run(context: RunContext[Any], /, **arguments: Any) -> str:
-            return self._open(context).call(definition.name, arguments)
+            return self._threads.open(context.conversation_id).call(definition.name, arguments)
 
         return Tool.from_schema(run, **definition.about, json_schema=definition.schema, takes_ctx=True, strict=False)
+
+
+def _cache_seconds(request: ModelRequestContext) -> float | None:
+    """What the settings and the cache points ask of Claude. Other providers may keep a prompt longer than asked."""
+    if "claude" not in request.model.model_name:
+        return None
+    lifetimes = [lifetime_of_ttl(point.ttl) for point in _cache_points(request.messages)]
+    retention = request.model.resolve_cache_retention(request.model_settings)
+    if retention:
+        lifetimes.append(retention.total_seconds())
+    return longest(lifetimes)
+
+
+def _cache_points(messages: Sequence[ModelMessage]) -> Iterator[parts.CachePoint]:
+    for message in messages:
+        for part in message.parts:
+            if isinstance(part, parts.UserPromptPart) and not isinstance(part.content, str):
+                yield from (item for item in part.content if isinstance(item, parts.CachePoint))
 
 
 class _Messages(Translator[ModelMessage]):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from mcp.server.context import ServerRequestContext
 
 from pageout.errors import BadInput
-from pageout.hosts import host_named
+from pageout.hosts import host_named, switches
 from pageout.protocols import Host
 from pageout.settings import load_settings
 
@@ -28,6 +28,9 @@ class Callers(Protocol):
 
     def summariser_is_on(self) -> bool:
         """Whether `compact` may call a model's API."""
+
+    def is_automatic(self) -> bool:
+        """Whether automatic compaction is on, so that the model may be urged to compact."""
 
     def open_session(self, context: Context, name: str | None) -> "Session":
         """A session for a resource or a prompt. Runs in a worker thread."""
@@ -58,10 +61,13 @@ class LocalCallers:
 
     def summariser_is_on(self) -> bool:
         try:
-            return load_settings().summariser
+            return load_settings(project=self._folder).summariser
         except BadInput:
             # The tools must still be listed, so that a call can name the bad setting.
             return False
+
+    def is_automatic(self) -> bool:
+        return switches.is_automatic(self._host_name or "", Path(self._folder))
 
     def open_session(self, context: Context, name: str | None, project: str | None = None) -> "Session":
         from pageout.session import Session

@@ -49,7 +49,7 @@ class Tools:
         self.callers = callers
 
     async def list_tools(self, context: Context, _: Any) -> types.ListToolsResult:
-        offered = definitions.definitions(self.callers.scope(context))
+        offered = definitions.definitions(self.callers.scope(context), self.callers.is_automatic())
         summariser_is_on = self.callers.summariser_is_on()
         return types.ListToolsResult(tools=[_tool(definition, summariser_is_on) for definition in offered])
 
@@ -181,7 +181,7 @@ def build_server(callers: Callers, offers_extras: bool = True) -> Server[Any]:
     server = Server(
         "pageout",
         version=version("pageout"),
-        instructions=manual.INSTRUCTIONS,
+        instructions=manual.instructions(callers.is_automatic()),
         on_list_tools=tools.logged(tools.list_tools),
         on_call_tool=tools.call_tool,
         **extras,

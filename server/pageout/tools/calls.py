@@ -113,6 +113,8 @@ def _own_call(session: Session, host: Host, given: dict[str, Any]) -> str:
     """The agent's own `compact`. Only its host or its loop can act on it."""
     options = Options.of(**given)
     options.kept_numbers(session.name)
+    # As numbers, since a size may have been given as "20k".
+    given = {name: getattr(options, name) for name in given}
     sentences = []
     if options.notes.strip():
         sentences.append(f"Your notes are saved as checkpoint {session.write_note(Note(summary=options.notes)).id}.")

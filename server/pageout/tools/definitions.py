@@ -7,7 +7,16 @@ from pageout.errors import BadInput
 from pageout.scopes import scopes_within
 from pageout.tools import manual
 
-CALLERS_OWN = ("messages", "trigger_tokens", "reserve_tokens", "format", "tool_output")
+CALLERS_OWN = (
+    "messages",
+    "trigger_tokens",
+    "reserve_tokens",
+    "format",
+    "tool_output",
+    "window_tokens",
+    "idle_seconds",
+    "cache_seconds",
+)
 """The arguments that the loop or the host sets. Its model has no use for them."""
 READERS = (manual.CheckpointRead, manual.TranscriptSearch)
 """The only tools that may be about another session."""
@@ -23,13 +32,16 @@ class Definition(NamedTuple):
         return {"name": self.name, "description": self.description}
 
 
-def definitions(scope: str | None) -> list[Definition]:
-    """The five tools. With a scope, they are for a model whose session is chosen for it, and offer nothing beyond."""
-    return [_definition(name, arguments, scope) for name, arguments in manual.TOOLS.items()]
+def definitions(scope: str | None, is_automatic: bool = True) -> list[Definition]:
+    """The five tools. With a scope, they are for a model whose session is chosen for it, and offer nothing beyond.
+
+    Unless compaction `is_automatic`, they do not urge the model to compact.
+    """
+    return [_definition(name, arguments, scope, is_automatic) for name, arguments in manual.TOOLS.items()]
 
 
-def _definition(name: str, arguments: type[manual.Arguments], scope: str | None) -> Definition:
-    description, schema = manual.description_of(arguments), manual.schema_of(arguments)
+def _definition(name: str, arguments: type[manual.Arguments], scope: str | None, is_automatic: bool) -> Definition:
+    description, schema = manual.description_of(name, is_automatic), manual.schema_of(arguments)
     if scope is None:
         return Definition(name, description, schema)
     properties = schema["properties"]
@@ -46,11 +58,11 @@ def _definition(name: str, arguments: type[manual.Arguments], scope: str | None)
     return Definition(name, description, schema)
 
 
-def for_api(api: str, scope: str) -> list[Any]:
+def for_api(api: str, scope: str, is_automatic: bool) -> list[Any]:
     """The tools as items of that API's list of tools."""
     if api not in _SHAPES:
         raise BadInput(f"api must be one of {', '.join(_SHAPES)}, not {api!r}.")
-    shaped = list(map(_SHAPES[api], definitions(scope)))
+    shaped = list(map(_SHAPES[api], definitions(scope, is_automatic)))
     if api == "gemini":
         return [{"functionDeclarations": shaped}]
     return shaped

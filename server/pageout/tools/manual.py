@@ -5,14 +5,23 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from pydantic.json_schema import SkipJsonSchema
 
-INSTRUCTIONS = """\
-Pageout is your long-term memory: call compact when a subtask ends, and transcript_search to get back anything dropped.
+_WHEN_AUTOMATIC = "call compact when a subtask ends, and transcript_search"
+_WHEN_ON_REQUEST = "call transcript_search"
+INSTRUCTIONS = f"""\
+Pageout is your long-term memory: {_WHEN_AUTOMATIC} to get back anything dropped.
 Nothing is lost when context is compacted. A ref such as po:12 names an archived original. Search before you re-read, \
 re-run or ask again. Call checkpoint_write at milestones, and checkpoint_read to resume. If a reply tells you to pass \
 a session name on, do so in every later call."""
 
 LISTS_SESSIONS = " With no session known, it lists recent ones."
 """How checkpoint_read's description ends, unless its model is confined."""
+_ON_REQUEST = {
+    "compact": "Free context; everything dropped stays searchable. Automatic compaction is off, so call it only when "
+    "the user asks. The user's words, rules, progress and newest steps stay.",
+    "prune_preview": "Show what compact, with the same arguments, would keep, shrink and drop, and when it pays back. "
+    "Changes nothing.",
+}
+"""The descriptions where the user has turned automatic compaction off."""
 
 
 class Arguments(BaseModel):
@@ -27,9 +36,9 @@ finished, after large outputs that you no longer need, or when the context is lo
 progress and newest steps stay."""
 
     messages: SkipValidation[list[dict[str, Any]] | None] = Field(None, description="For code only: the history")
-    budget_tokens: int | None = Field(None, description="Most tokens afterwards")
-    trigger_tokens: int | None = Field(None, description="Change nothing below this")
-    reserve_tokens: int | None = None
+    budget_tokens: int | str | None = Field(None, description="Most tokens afterwards")
+    trigger_tokens: int | str | None = Field(None, description="Change nothing below this")
+    reserve_tokens: int | str | None = None
     keep_steps: int | None = Field(None, description="Newest steps kept whole (4)")
     mode: Literal["auto", "prune"] | None = Field(None, description="prune only turns old results into receipts")
     keep: list[str] | None = Field(None, description="Refs to keep whole")
@@ -38,6 +47,9 @@ progress and newest steps stay."""
     # These describe `messages`, which only code passes. They are accepted, but no model pays to read about them.
     format: SkipJsonSchema[str | None] = None
     tool_output: SkipJsonSchema[list[str] | str | None] = None
+    window_tokens: SkipJsonSchema[int | str | None] = None
+    idle_seconds: SkipJsonSchema[float | None] = None
+    cache_seconds: SkipJsonSchema[float | None] = None
 
 
 class PrunePreview(Compact):
@@ -101,5 +113,13 @@ def schema_of(arguments: type[Arguments]) -> dict[str, Any]:
     return {"type": "object", "properties": properties} | ({"required": full["required"]} if "required" in full else {})
 
 
-def description_of(arguments: type[Arguments]) -> str:
-    return arguments.__doc__ or ""
+def instructions(is_automatic: bool) -> str:
+    if is_automatic:
+        return INSTRUCTIONS
+    return INSTRUCTIONS.replace(_WHEN_AUTOMATIC, _WHEN_ON_REQUEST)
+
+
+def description_of(tool: str, is_automatic: bool) -> str:
+    if not is_automatic and tool in _ON_REQUEST:
+        return _ON_REQUEST[tool]
+    return TOOLS[tool].__doc__ or ""

@@ -151,13 +151,14 @@ def test_a_prompt_compacts_below_the_trigger_once_the_cache_has_expired(claude):
         assert_compacted(before, window.say("Go on.", "Going.").last)
 
 
-def test_a_pause_compacts_nothing_later_if_the_hosts_compaction_is_off(claude):
+@pytest.mark.parametrize("switch", ['"env": {"DISABLE_AUTO_COMPACT": "1"}', '"idleCompaction": false'])
+def test_a_pause_compacts_nothing_later_if_the_hosts_compaction_is_off(claude, switch):
     claude.configure(budget_tokens=8_000)
-    claude.env["DISABLE_AUTO_COMPACT"] = "1"
+    claude.write({".claude/settings.json": f"{{{switch}}}"})
     with claude.window() as window:
         window.say(RULE, *work("alpha"), "Done.")
         pause(claude, minutes=6)
-        window.say("Go on.", "Going.")
+        assert CHECKPOINT not in window.say("Go on.", "Going.").last.text
         # The host runs a mod's /compact only when it is idle.
         time.sleep(2)
         assert CHECKPOINT not in window.say("And on.", "Gone.").last.text

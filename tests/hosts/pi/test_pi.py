@@ -103,7 +103,10 @@ def test_what_pi_puts_back_after_its_own_compaction_is_there_after_ours(tmp_path
     requests, index = after_full_window(Pi(tmp_path / "alone", api, **SMALL_WINDOW), SUMMARY)
     theirs = requests[index]
     api.requests.clear()
-    requests, index = after_full_window(Pi(tmp_path / "ours", api, **SMALL_WINDOW).install(), "<pageout-checkpoint")
+    pi = Pi(tmp_path / "ours", api, **SMALL_WINDOW).install()
+    # Pageout's trigger would come before pi's threshold.
+    pi.pageout("config", "auto_compact", "false")
+    requests, index = after_full_window(pi, "<pageout-checkpoint")
     ours = requests[index]
 
     assert not any(map(is_summary, api.requests))

@@ -8,6 +8,7 @@ from pageout.errors import BadInput
 from pageout.hosts.claude_code import timing
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.log_session import session_of
+from pageout.hosts.sizing import settings_in_host
 from pageout.operations.pins import checked_rule, pins_named, place_of
 from pageout.session import Session
 
@@ -18,12 +19,15 @@ def run(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> str:
     """The text to show for what was typed after the command."""
     verb, rest = _first_word(payload.get("args") or "")
     session = session_of(log)
+    fixed = 0
     if log.path.exists():
         session.catch_up(log)
+        fixed = timing.fixed_tokens(log.path)
+    session.settings = settings_in_host(session.settings, payload, fixed)
     try:
         match verb:
             case "" | "status":
-                return _status(session, log, payload)
+                return _status(session, timing.request_tokens(payload) - fixed)
             case "preview":
                 return str(session.prune_preview(focus=rest))
             case "pin":
@@ -41,11 +45,10 @@ def _first_word(text: str) -> tuple[str, str]:
     return word, rest
 
 
-def _status(session: Session, log: ClaudeCodeLog, payload: Mapping[str, Any]) -> str:
+def _status(session: Session, message_tokens: int) -> str:
     lines = [f"Session {session.name}"]
-    reported = timing.request_tokens(payload)
-    if reported and log.path.exists():
-        lines.append(f"The messages have about {max(reported - timing.fixed_tokens(log.path), 0):,} tokens.")
+    if message_tokens > 0:
+        lines.append(f"The messages have about {message_tokens:,} tokens.")
     settings = session.settings
     if settings.auto_compact:
         lines.append(f"It compacts by itself at {settings.trigger_tokens:,} tokens, to {settings.budget_tokens:,}.")

@@ -6,7 +6,7 @@ A reply with `messages` replaces the history, one with only a `line` leaves it, 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pageout.compaction.sizes import NOW, half_of
+from pageout.compaction.sizes import LEAST_FREED, NOW, half_of
 from pageout.conversation import tokens
 from pageout.hosts import requests
 from pageout.hosts.claude_code import fallback, host_state, timing
@@ -16,7 +16,7 @@ from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import is_pageout_command
 from pageout.hosts.claude_code.standing import LISTING, LoadedInstruction, carried, carried_of, standing_in
 from pageout.hosts.log_session import session_of
-from pageout.hosts.sizing import CLAUDE_FACTOR, LEAST_FREED
+from pageout.hosts.sizing import CLAUDE_FACTOR, settings_in_host
 from pageout.operations.compact import Compaction
 from pageout.operations.load_past import BRIEFINGS_FOLLOW
 from pageout.wires.anthropic import ANTHROPIC
@@ -39,9 +39,11 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     instructions = payload.get("instructions") or ""
     if is_idle and instructions.strip():
         session.catch_up(CommandedLog(log.path, log.session, log.project, log.is_subagent, instructions=instructions))
+    fixed = timing.fixed_tokens(log.path)
+    session.settings = settings_in_host(session.settings, payload, fixed)
     asked = requests.take(session) or {}
     requested, size = timing.request_tokens(payload), _size(rows)
-    factor = _factor(size, requested - timing.fixed_tokens(log.path)) or CLAUDE_FACTOR
+    factor = _factor(size, requested - fixed) or CLAUDE_FACTOR
     budget = max(1, int(asked.get("budget_tokens", session.settings.budget_tokens) / factor))
     standing = standing_in(rows, int(budget * _INSTRUCTIONS_SHARE))
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)

@@ -24,6 +24,7 @@ let pathAtStart
 let usersValues
 let thresholdChange = Promise.resolve()
 let restorations = 0
+let hostsSizes = {}
 
 // One for each conversation: the main one, which /clear replaces, and every subagent's.
 async function loopOf($, agentId) {
@@ -41,6 +42,23 @@ async function logPath($) {
   }
 }
 
+// The model's window, and the host's own threshold and switches. While the threshold is lowered, the last that were read.
+async function sizesOf($) {
+  const [before, wasLowered] = [restorations, usersValues !== undefined]
+  try {
+    const { window, breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
+    const { idleCompaction } = await $.settings.read()
+    const isUsersOwn = !wasLowered && usersValues === undefined && restorations === before
+    hostsSizes = {
+      window,
+      limit: isUsersOwn ? breakdown?.autoCompactThreshold : hostsSizes.limit,
+      is_automatic: breakdown?.isAutoCompactEnabled,
+      compacts_after_pause: idleCompaction,
+    }
+  } catch {} // A version that cannot tell gets the sizes as they are set.
+  return hostsSizes
+}
+
 async function runHook($, loop, event, fields) {
   try {
     const stdin = JSON.stringify({
@@ -50,6 +68,7 @@ async function runHook($, loop, event, fields) {
       project: await $.session.root(),
       tokens: loop.tokens,
       unsent: loop.unsent,
+      ...(await sizesOf($)),
       ...fields,
     })
     const ran = await $.process.run(COMMANDS[event], { stdin, timeoutMs: TIMEOUT_MS })
@@ -294,7 +313,7 @@ export function register(on) {
     return step
   })
 
-  // Reached with a compaction still due if the host's automatic compaction is off, or the last one was too recent.
+  // A compaction is still due if the last one was too recent, or the agent asked with the host's automatic one off.
   on('turn.complete', async ($, e, next) => {
     const loop = await loopOf($, e.agentId)
     await restoreThreshold($, loop)

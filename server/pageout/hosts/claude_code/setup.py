@@ -9,8 +9,7 @@ from pageout.hosts.claude_code.finding import config_folder, servers_file, setti
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher, is_pageout_hook
 from pageout.install.plan import Change, Keys, ListItems, OwnFile, Plan, Setting
-from pageout.install.remarks import PRE_APPROVED, auto_compaction_note
-from pageout.settings import load_settings
+from pageout.install.remarks import PRE_APPROVED, auto_compaction_note, pause_notes
 
 _HOST = "claude-code"
 _MOD_EVENTS = ("calling", "check", "compact", "command")
@@ -41,7 +40,7 @@ def plan(launcher: Launcher) -> Plan:
         changes.append(OwnFile(config_folder() / "skills" / SERVER_NAME / name, text))
     return Plan(
         changes=changes,
-        notes=[PRE_APPROVED, auto_compaction_note(), *_pause_notes()],
+        notes=[PRE_APPROVED, auto_compaction_note(), *pause_notes()],
         steps=["Restart Claude Code. Update it if it is older than 2.1.358."],
         problems=_problems,
     )
@@ -102,13 +101,3 @@ def _setting(keys: Keys) -> tuple[Any, Path | None]:
         if value is not None:
             return value, path
     return None, None
-
-
-def _pause_notes() -> list[str]:
-    settings = load_settings()
-    if not settings.auto_compact or not settings.compact_after_pause:
-        return []
-    return [
-        "It compacts sooner after a pause in which the prompt cache has expired, since that lowers the bill. "
-        "Turn that off with `pageout config compact_after_pause false`."
-    ]

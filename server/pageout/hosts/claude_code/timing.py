@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pageout.conversation.entry import Message, strings
-from pageout.hosts import requests
+from pageout.hosts import between_steps, requests
 from pageout.hosts.claude_code import prompt_cache
 from pageout.hosts.claude_code.log import ClaudeCodeLog
 from pageout.hosts.claude_code.log.entries import MESSAGE_TYPES
 from pageout.hosts.log_session import session_of
-from pageout.hosts.sizing import CHECK_EVERY_TOKENS, CLAUDE_FACTOR, estimate, is_worth_compacting
+from pageout.hosts.sizing import CHECK_EVERY_TOKENS, CLAUDE_FACTOR, estimate, settings_in_host
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor
-from pageout.settings import Settings, load_settings
 from pageout.wires.media import is_opaque
 
 if TYPE_CHECKING:
@@ -57,30 +56,15 @@ def request(session: "Session", options: Mapping[str, Any]) -> str:
 
 def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     """Whether a compaction is due, and else at what size of request the mod should ask again."""
-    settings = load_settings()
     tokens = request_tokens(payload)
-    later = tokens + CHECK_EVERY_TOKENS
-    if log.path.exists() and requests.is_waiting(session_of(log)):
-        return {"due": "request", "checkAt": later}
-    if not settings.auto_compact:
-        return {"checkAt": later}
-    limit = settings.trigger_tokens
-    if tokens >= limit:
-        if not log.path.exists():
-            return {"checkAt": later}
-        limit += fixed_tokens(log.path)
-    if tokens >= limit:
-        return {"due": "trigger", "checkAt": later}
-    if payload.get("isPrompt") and _is_free_to_compact(log.path, tokens, settings):
-        return {"due": "trigger", "isFree": True, "checkAt": min(limit, later)}
-    return {"checkAt": min(limit, later)}
-
-
-def _is_free_to_compact(log: Path, tokens: int, settings: Settings) -> bool:
-    """Once the cache has expired, the next request writes all of it again anyway."""
-    if not settings.compact_after_pause or not prompt_cache.has_expired(log):
-        return False
-    return is_worth_compacting(tokens - fixed_tokens(log), settings.budget_tokens)
+    if not log.path.exists():
+        return {"checkAt": tokens + CHECK_EVERY_TOKENS}
+    session, fixed = session_of(log), fixed_tokens(log.path)
+    session.settings = settings_in_host(session.settings, payload, fixed)
+    pause = None
+    if payload.get("isPrompt"):
+        pause = prompt_cache.pause_at_end_of(log.path)
+    return between_steps.what_is_due(session, tokens, fixed, pause)
 
 
 def request_tokens(payload: Mapping[str, Any]) -> int:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pageout.errors import BadInput
-from pageout.hosts.codex import rehearsal
+from pageout.hosts.codex import rehearsal, sizing
 from pageout.hosts.codex.finding import config_file
 from pageout.hosts.new_window import REPLACING
 from pageout.install.documents import SettingsFile, read_text, refusing
@@ -18,11 +18,10 @@ _NOTES_SERVER = ("mcp_servers", "notes")
 _FEATURE = ("features", "token_budget")
 _SIGNAL = ("mcp_servers", SERVER_NAME, "env", REPLACING)
 _LIMIT = ("model_auto_compact_token_limit",)
+_WINDOW = ("model_context_window",)
 _MODULE = "pageout.hosts.codex.notes_server"
 _STARTUP_SECONDS = 60
 _CALL_SECONDS = 180
-# Codex's limit counts its instructions and tools too, and Pageout's trigger does not.
-_FIXED_TOKENS = 12_000
 # Pageout's limit ends in 001, so that it can be told from one of the user's.
 _LIMIT_STEP = 1_000
 _LIMIT_MARK = 1
@@ -94,13 +93,17 @@ def _limit_plan() -> Plan:
     [name] = _LIMIT
     if _value(_LIMIT) is not None and not _has_our_limit():
         return Plan([], [f"A window ends at your own {name}, not at Pageout's trigger_tokens."])
-    settings = load_settings()
-    tokens = (settings.trigger_tokens + _FIXED_TOKENS) // _LIMIT_STEP * _LIMIT_STEP + _LIMIT_MARK
+    window = sizing.window_of(_value(_WINDOW))
+    settings = load_settings().in_window(window)
+    tokens = (settings.trigger_tokens + sizing.FIXED_TOKENS) // _LIMIT_STEP * _LIMIT_STEP + _LIMIT_MARK
     limit = Setting(config_file(), _LIMIT, tokens)
     if not settings.auto_compact:
         return Plan([], ["auto_compact is off, so a window ends only when it is full."], withdrawn=[limit])
     how_to_change = "Install again after `pageout config trigger_tokens N` or `pageout config auto_compact false`."
-    return Plan([limit], [f"A window ends when a request reaches {tokens:,} tokens ({name}). {how_to_change}"])
+    notes = [f"A window ends when a request reaches {tokens:,} tokens ({name}). {how_to_change}"]
+    if window is None and isinstance(settings.choice("trigger_tokens").value, str):
+        notes.append("trigger_tokens is a share, which applies here only if you set Codex's model_context_window.")
+    return Plan([limit], notes)
 
 
 def _refuse_to_overwrite() -> None:

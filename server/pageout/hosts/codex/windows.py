@@ -7,7 +7,7 @@ from typing import Any
 
 from pageout.error_log import log_error
 from pageout.hosts import new_window, requests
-from pageout.hosts.codex import finding
+from pageout.hosts.codex import finding, sizing
 from pageout.hosts.log_session import session_of
 from pageout.logs.json_lines import last_objects
 from pageout.logs.log import Cursor, Log
@@ -41,7 +41,7 @@ def hint(log: Log) -> str:
     if not _has_begun(log):
         return ""
     try:
-        return _as_record(new_window.opening(log))
+        return _as_record(new_window.opening(log, sizing.settings_for(log)))
     except Exception as error:
         return hint_despite(error, log)
 

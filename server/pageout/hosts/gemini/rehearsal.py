@@ -50,7 +50,7 @@ def _run_hook(launcher: Launcher, event: str, log: Path) -> Any:
     done = subprocess.run(
         launcher.hook("gemini", event),
         input=json.dumps(payload).encode(),
-        env=_without_settings(),
+        env=_without_settings() | {"GEMINI_CLI_HOME": str(log.parent)},
         capture_output=True,
         check=True,
         timeout=_TIMEOUT_SECONDS,

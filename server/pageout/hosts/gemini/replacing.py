@@ -65,7 +65,7 @@ def clear_history(window: Window) -> dict[str, Any]:
         return {}
     try:
         session.remember(_LAST_STOP, {**stop, "is_open": False})
-        prompt = _first_prompt(log, new_window.opening(log))
+        prompt = _first_prompt(log, new_window.opening(log, window.settings()))
         session.remember(_OWED, window.path.name)
     except Exception as error:
         log_error(error, "hook", "AfterAgent", log.host)
@@ -91,7 +91,7 @@ def restore_checkpoint(window: Window, prompt: str) -> dict[str, Any]:
         return {}
     log = _log_at(window.path.with_name(cleared))
     try:
-        text = new_window.opening(log)
+        text = new_window.opening(log, Window(log.path).settings())
     except Exception as error:
         log_error(error, "hook", "BeforeAgent", log.host)
         text = new_window.opening_after_failure(log)

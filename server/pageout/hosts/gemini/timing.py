@@ -5,14 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pageout.hosts.sizing import LEAST_FREED, OTHER_FACTOR, estimate
+from pageout.compaction.sizes import LEAST_FREED
+from pageout.hosts.gemini import finding, switch
+from pageout.hosts.sizing import OTHER_FACTOR, estimate, settings_in_host
 from pageout.logs.json_lines import last_objects, read_objects
 from pageout.logs.log import Cursor
-from pageout.settings import load_settings
+from pageout.settings import Settings, load_settings
 
 COMPACT_TOOL = "mcp_pageout_compact"
 SESSION_CONTEXT = "<session_context>"
 """How the first message of the main agent opens, and of no subagent."""
+# Gemini CLI tells a hook no window. These are the two that it takes its models to have.
+_WINDOW_TOKENS = 1_048_576
+_GEMMA_WINDOW_TOKENS = 256_000
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,28 @@ class Window:
         """The agent's calls to `compact` in its newest reply."""
         return [call for call in self.newest_reply.get("toolCalls") or () if call.get("name") == COMPACT_TOOL]
 
+    def settings(self) -> Settings:
+        """Those in force for this project and model."""
+        first_request, first_prompt = self._opening_tokens()
+        return self._settings_with(fixed=max(first_request - first_prompt, 0))
+
+    def _settings_with(self, fixed: int) -> Settings:
+        root = finding.project_root(self.path)
+        threshold = switch.threshold(Path(root) if root else None)
+        window = _WINDOW_TOKENS
+        if str(self.newest_reply.get("model")).startswith("gemma-4"):
+            window = _GEMMA_WINDOW_TOKENS
+        told = {"window": window, "limit": int(window * threshold), "is_automatic": threshold < 1}
+        return settings_in_host(load_settings(project=root), told, fixed)
+
     def is_past_trigger(self) -> bool:
         """Whether the messages reach the trigger by the provider's count, and enough of them would be freed."""
-        settings = load_settings()
+        # Most calls end here, without reading the start of the log.
+        settings = self._settings_with(fixed=0)
         if not settings.auto_compact or self.tokens < settings.trigger_tokens:
             return False
         first_request, first_prompt = self._opening_tokens()
+        settings = self.settings()
         grown = self.tokens - first_request
         size = first_prompt + grown
         return size >= settings.trigger_tokens and grown >= size * LEAST_FREED and not self._has_unseen_media()

@@ -13,7 +13,7 @@ from pageout.hosts.hermes.tool_calls import schemas
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, Launcher
 from pageout.install.plan import Change, ListItems, OwnFile, Plan, Setting
-from pageout.install.remarks import auto_compaction_note
+from pageout.install.remarks import auto_compaction_note, pause_notes
 
 _HOST = "hermes"
 _BUILT_IN_ENGINE = "compressor"
@@ -51,7 +51,7 @@ def plan(launcher: Launcher) -> Plan:
     conflict = _other_engine(config)
     if conflict:
         return Plan(changes, steps=conflict, problems=problems, withdrawn=choice)
-    return Plan([*changes, *choice], [auto_compaction_note()], [_RESTART], problems)
+    return Plan([*changes, *choice], [auto_compaction_note(), *pause_notes()], [_RESTART], problems)
 
 
 def _engine_in(config: Path) -> str | None:

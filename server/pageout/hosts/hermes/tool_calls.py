@@ -24,9 +24,14 @@ class _WithoutCompression(Host):
         return "No context was freed, because compression is switched off in Hermes. The conversation is archived."
 
 
-def schemas() -> list[dict[str, Any]]:
+def schemas() -> dict[str, list[dict[str, Any]]]:
+    """The engine chooses between them, by whether automatic compaction is on."""
+    return {"automatic": _schemas(is_automatic=True), "on request": _schemas(is_automatic=False)}
+
+
+def _schemas(is_automatic: bool) -> list[dict[str, Any]]:
     offered = []
-    for tool in definitions.definitions(_SCOPE):
+    for tool in definitions.definitions(_SCOPE, is_automatic):
         offered.append({"name": _PREFIX + tool.name, "description": tool.description, "parameters": tool.schema})
     return offered
 

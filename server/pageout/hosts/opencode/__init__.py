@@ -47,7 +47,7 @@ class OpenCode(Host):
         if event == "check":
             from pageout.hosts.opencode.check import view_still_holds
 
-            if view_still_holds(payload):
+            if view_still_holds(self._product, payload):
                 return None
             return {"due": True}
         if event == "request":

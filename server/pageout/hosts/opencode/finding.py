@@ -1,7 +1,7 @@
 """Where OpenCode, or a fork of it, keeps its settings and sessions."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,20 @@ if TYPE_CHECKING:
 def config_folder(product: Product) -> Path:
     # OpenCode uses the XDG folders on macOS and Windows too.
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", product.name)
+
+
+def settings_files(product: Product, project: Path) -> Iterator[Path]:
+    """The user's and the project's, the one that wins last."""
+    own = config_folder(product)
+    folders = [own]
+    for folder in [*reversed(project.parents), project]:
+        folders += [folder, folder / f".{product.name}"]
+    for folder in folders:
+        for name in reversed(product.config_files):
+            # Outside the user's own folder, a file of this name belongs to some other program.
+            is_foreign = name == "config.json" and folder != own
+            if not is_foreign and (folder / name).is_file():
+                yield folder / name
 
 
 def databases(product: Product) -> list[Path]:

@@ -4,12 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from pageout.hosts.opencode.finding import config_folder
+from pageout.hosts.opencode.finding import config_folder, settings_files
 from pageout.hosts.opencode.product import OPENCODE, Product
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME
@@ -27,7 +26,7 @@ def obstacles(product: Product) -> list[str]:
     if os.environ.get(pure, "").lower() in ("1", "true"):
         problems.append(f"{pure} is set, so {product.title} loads no plugins and nothing is freed. Unset it.")
     removed_in = None
-    for path in _settings_files(product):
+    for path in settings_files(product, Path.cwd()):
         settings = read_settings(path)
         for item in _plugin_switches(settings):
             if fnmatchcase(SERVER_NAME, item.removeprefix("-")):
@@ -42,19 +41,6 @@ def obstacles(product: Product) -> list[str]:
     if product == OPENCODE:
         problems += _version_problems()
     return problems
-
-
-def _settings_files(product: Product) -> Iterator[Path]:
-    """The user's and the project's, the one that wins last."""
-    folders = [config_folder(product)]
-    for folder in [*reversed(Path.cwd().parents), Path.cwd()]:
-        folders += [folder, folder / f".{product.name}"]
-    for folder in folders:
-        for name in reversed(product.config_files):
-            # Outside the user's own folder, a file of this name belongs to some other program.
-            is_foreign = name == "config.json" and folder != config_folder(product)
-            if not is_foreign and (folder / name).is_file():
-                yield folder / name
 
 
 def _plugin_switches(settings: dict[str, Any]) -> list[str]:

@@ -4,11 +4,13 @@ import { spawn } from "node:child_process"
 const { host, commands, tools, mark } = PAGEOUT_SETUP
 const TIMEOUT_MS = 30_000
 const PAUSE_MS = 300_000
+// A quote inside a text is escaped, so this finds only the request's own fields.
+const CACHE_MARK = /"(?:cache_control|cachePoint)":(\{[^{}]*\})/g
 
 // OpenCode 1 and Kilo call `server`. OpenCode 2 calls `setup`.
 export default { id: "pageout", server, setup }
 
-async function server({ client }) {
+async function server({ client, directory }) {
   const tell = (message, variant) =>
     Promise.allSettled([
       client.tui.showToast({ body: { message, variant } }),
@@ -21,8 +23,15 @@ async function server({ client }) {
     copy: (message) => structuredClone(message),
   })
   const summarising = new Set()
+  const limitsOf = limitsFrom(async () => {
+    const { providers } = (await client.config.providers()).data
+    return providers.flatMap((provider) => Object.values(provider.models))
+  })
+  let config
 
   return {
+    config: async (loaded) => void (config = loaded),
+
     event: async ({ event }) => {
       if (event.type === "session.idle") archive(event.properties.sessionID)
     },
@@ -41,7 +50,9 @@ async function server({ client }) {
       const for_summary = summarising.delete(session_id)
       if (!session_id) return
       messages.flatMap((message) => message.parts).forEach(unmark)
-      await pageout.shorten(messages, { session_id, for_summary })
+      const { providerID, modelID } = messages.findLast(({ info }) => info.role === "user")?.info.model ?? {}
+      const sizes = { limits: await limitsOf(providerID, modelID), compaction: config?.compaction }
+      await pageout.shorten(messages, { session_id, for_summary, cwd: directory, ...sizes })
     },
   }
 }
@@ -61,17 +72,37 @@ async function setup(ctx) {
   })
   // By session and reply. It may come one step late, and until then that step is estimated.
   const usage = {}
-  const about = ({ sessionID, model }) => ({
+  const lastRequests = {}
+  const limitsOf = limitsFrom(async () => {
+    const listed = await ctx.model.list()
+    return listed.data ?? listed
+  })
+  const about = async ({ sessionID, model }) => ({
     version: 2,
     session_id: sessionID,
+    cwd: ctx.location.directory,
+    limits: await limitsOf(model.providerID, model.id),
+    last_request: lastRequests[sessionID],
     model: model.id,
     usage: (usage[sessionID] ??= {}),
   })
 
-  await ctx.session.hook("context", (event) => pageout.shorten(event.messages, about(event)))
+  await ctx.session.hook("context", async (event) => pageout.shorten(event.messages, await about(event)))
+
+  // The request's cache marks tell how long the provider keeps it.
+  await ctx.session.hook("http.request", async ({ sessionID, request }) => {
+    const at = Date.now() / 1000
+    try {
+      const found = (await request.clone().text()).matchAll(CACHE_MARK)
+      lastRequests[sessionID] = { at, marks: Array.from(found, ([, mark]) => JSON.parse(mark)) }
+    } catch {
+      delete lastRequests[sessionID]
+    }
+  })
 
   await ctx.session.hook("compaction", async (event) => {
-    const { result } = await pageout.ask("request", { ...about(event), messages: event.messages, as_summary: true })
+    const payload = { ...(await about(event)), messages: event.messages, as_summary: true }
+    const { result } = await pageout.ask("request", payload)
     if (result) event.result = result
     else pageout.applyLastView(event.messages, event.sessionID)
   })
@@ -90,6 +121,19 @@ async function setup(ctx) {
   }
   listen().catch(() => {}) // It ends with the host.
   return () => stop.abort()
+}
+
+// Looks up a model's limits, once. They are undefined where the host does not tell them.
+function limitsFrom(listModels) {
+  const known = new Map()
+  return async (providerID, id) => {
+    const key = `${providerID}/${id}`
+    if (!known.has(key)) {
+      const models = await listModels().catch(() => [])
+      known.set(key, models.find((model) => model.providerID === providerID && model.id === id)?.limit)
+    }
+    return known.get(key)
+  }
 }
 
 // Keeps each session's view. `form` is how this version of the host writes a message.

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from pageout import limits
 from pageout.archive.forgotten import Forgotten
+from pageout.compaction.sizes import LEAST_FREED
 from pageout.conversation.entry import Message
 from pageout.hosts import requests
-from pageout.hosts.opencode import finding, sizing, skills
+from pageout.hosts.opencode import finding, sizing, skills, timing
 from pageout.hosts.opencode.check import stamp_of
-from pageout.hosts.opencode.conversation import Conversation, conversation_in
+from pageout.hosts.opencode.conversation import conversation_in
 from pageout.hosts.opencode.history import new_message
 from pageout.hosts.opencode.parts import text_part
 from pageout.hosts.opencode.product import Product
 from pageout.hosts.opencode.version2 import SUMMARY_MARK
 from pageout.hosts.opencode.view import NO_REPLACEMENT, PluginView, Replacement
-from pageout.hosts.sizing import LEAST_FREED
 from pageout.session import Session
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _LEAST_HANDOFF_CHARS = 4_000
 
 def answer(product: Product, payload: Mapping[str, Any]) -> dict[str, Any]:
     """The reply to the plugin, which sends the whole history."""
-    request = Request(product, payload["session_id"], conversation_in(payload))
+    request = Request(product, payload)
     if payload.get("as_summary"):
         return request.as_summary()
     if payload.get("for_summary"):
@@ -36,18 +36,23 @@ def answer(product: Product, payload: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Request:
-    def __init__(self, product: Product, name: str, conversation: Conversation) -> None:
+    def __init__(self, product: Product, payload: Mapping[str, Any]) -> None:
+        name, conversation = payload["session_id"], conversation_in(payload)
         history = conversation.history
         self._product = product
+        self._payload = payload
         self._name = name
         self._conversation = conversation
         self._history = history
-        self._session = Session(name, host=product.name)
+        self._session = Session(name, project=payload.get("cwd"), host=product.name)
         # Taken before the view is read, so that a change in between is seen at the next check.
         self._stamp = stamp_of(self._session.store, name)
-        self._settings, self._factor = self._session.settings, sizing.factor_for(history)
+        self._factor = sizing.factor_for(history)
         self._saved = PluginView(self._session, history)
         self._view = self._saved.load()
+        replaced = len(self._view.messages)
+        self._settings = timing.settings_for(self._session.settings, product, payload, self._sent(), replaced)
+        self._session.settings = self._settings
         self._line: str | None = None
 
     def for_model(self) -> dict[str, Any]:
@@ -107,7 +112,7 @@ class Request:
         return None
 
     def _is_due(self) -> bool:
-        return sizing.is_due(self._sent(), len(self._view.messages), self._factor, self._settings)
+        return timing.is_due(self._settings, self._payload, self._sent(), len(self._view.messages))
 
     def _compact(self, **options: Any) -> "Compaction":
         self._catch_up()
@@ -129,6 +134,7 @@ class Request:
         log = finding.log_of(self._product, self._name)
         if log:
             self._session = Session(self._name, project=log.project, host=log.host, store=self._session.store)
+            self._session.settings = self._settings
             self._session.catch_up(log)
 
     def _take_new_view(self) -> None:

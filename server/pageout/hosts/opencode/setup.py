@@ -12,7 +12,7 @@ from pageout.hosts.opencode.product import OPENCODE, SESSION_MARK, Product
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
 from pageout.install.plan import Change, OwnFile, Plan, Setting
-from pageout.install.remarks import PRE_APPROVED, auto_compaction_note
+from pageout.install.remarks import PRE_APPROVED, auto_compaction_note, pause_notes
 
 _TOOLS = [f"{SERVER_NAME}_{tool}" for tool in TOOL_NAMES]
 _EVENTS = ("check", "request", "archive")
@@ -33,7 +33,7 @@ def plan_of(product: Product, launcher: Launcher, server_options: Mapping[str, o
         Setting(config, ("mcp", SERVER_NAME), server),
         OwnFile(folder / "plugins" / f"{SERVER_NAME}.js", _plugin(product, launcher)),
     ]
-    notes = [auto_compaction_note()]
+    notes = [auto_compaction_note(), *pause_notes()]
     steps = [f"Restart {product.title}."]
     permission = read_settings(config).get("permission")
     if not isinstance(permission, str):

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pageout.conversation.entry import Message, strings
-from pageout.hosts.sizing import CLAUDE_FACTOR, OTHER_FACTOR, estimate
-from pageout.settings import Settings
+from pageout.hosts.sizing import CLAUDE_FACTOR, MOST_FIXED_TOKENS, OTHER_FACTOR, estimate
 
 
 def factor_for(messages: Sequence[Message]) -> float:
@@ -18,11 +17,13 @@ def factor_for(messages: Sequence[Message]) -> float:
     return OTHER_FACTOR
 
 
-def is_due(messages: Sequence[Message], replaced: int, factor: float, settings: Settings) -> bool:
-    """Whether a request has reached the trigger. Its first `replaced` messages are the last compaction."""
-    if not settings.auto_compact or replaced >= len(messages):
-        return False
-    return message_tokens(messages, replaced, factor) >= settings.trigger_tokens
+def fixed_tokens(messages: Sequence[Message], measured_from: int) -> int:
+    """What the system prompt and the tools cost, by the first request since the last compaction. 0 before it."""
+    for index in range(measured_from, len(messages)):
+        if reported(messages[index]):
+            fixed = reported(messages[index]) - round(_estimate(messages[:index]) * factor_for(messages))
+            return min(max(fixed, 0), MOST_FIXED_TOKENS)
+    return 0
 
 
 def message_tokens(messages: Sequence[Message], measured_from: int, factor: float) -> int:

@@ -8,7 +8,7 @@ from pageout.archive.catch_up import FOLLOWS_LOG
 from pageout.errors import BadInput
 from pageout.hosts import between_steps
 from pageout.hosts.log_session import session_of
-from pageout.hosts.pi import finding
+from pageout.hosts.pi import finding, prompt_cache
 from pageout.protocols import Caller, Host
 from pageout.session import Session
 
@@ -40,7 +40,7 @@ class Pi(Host):
             return None
         session = session_of(log)
         if event == "check":
-            return between_steps.check(session, payload)
+            return between_steps.check(session, payload, prompt_cache.pause_after(payload.get("last_request")))
         session.catch_up(log)
         from pageout.hosts.pi.compacting import compact
 

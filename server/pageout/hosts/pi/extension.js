@@ -4,6 +4,7 @@ import { execFile } from "node:child_process"
 const { commands, tools, mark } = PAGEOUT_SETUP
 const TIMEOUT_MS = 30_000
 const TOKENS_BEFORE_RETRY = 20_000
+const DEFAULT_RESERVE_TOKENS = 16_384
 
 export default function (pi) {
   let checkAt = 0
@@ -17,7 +18,7 @@ export default function (pi) {
     const { sessionManager } = ctx
     const tokens = ctx.getContextUsage()?.tokens ?? 0
     const about = { session_id: sessionManager.getSessionId(), transcript_path: sessionManager.getSessionFile() }
-    const reply = await run(commands[event], { ...about, tokens, reported, ...fields }).catch((error) => ({
+    const reply = await run(commands[event], { ...about, ...sizesOf(pi, ctx), tokens, reported, ...fields }).catch((error) => ({
       systemMessage: `Pageout failed: ${error.message}. pi carries on without it. Run \`pageout doctor\`.`,
     }))
     if (event !== "archive") checkAt = reply.checkAt ?? tokens + TOKENS_BEFORE_RETRY
@@ -58,9 +59,27 @@ export default function (pi) {
     if (isCut && structuredContent?.content) return { content: structuredContent.content, structuredContent }
   })
 
+  // A prompt may end a pause, in which the cache has expired, or follow a change to a model with a smaller window.
+  pi.on("before_agent_start", async (_, ctx) => {
+    const { sessionManager } = ctx
+    const last_request = lastRequestIn(sessionManager.getBranch())
+    if (!last_request || !sessionManager.appendContextEdit || !sessionManager.appendCompaction) return
+    reported = inputTokens(last_request.usage)
+    const tokensBefore = ctx.getContextUsage()?.tokens ?? 0
+    const { due } = await ask("check", ctx, { last_request })
+    if (!due) return
+    const { compaction, edits = [] } = await compact(ctx, { due })
+    // This event cannot return entries.
+    if (compaction) {
+      const { summary, firstKeptEntryId, details } = compaction
+      sessionManager.appendCompaction(summary, firstKeptEntryId, tokensBefore, details, true)
+    }
+    for (const { targetId, replacement } of edits) sessionManager.appendContextEdit(targetId, replacement)
+  })
+
   pi.on("turn_end", async ({ message: { usage }, outcome, entries }, ctx) => {
     if (outcome !== "completed") return
-    reported = usage.input + usage.cacheRead + usage.cacheWrite
+    reported = inputTokens(usage)
     if ((ctx.getContextUsage()?.tokens ?? 0) < checkAt) return
     const { due } = await ask("check", ctx)
     if (!due) return
@@ -96,6 +115,25 @@ export default function (pi) {
     pi.on(event, async (_, ctx) => void (await ask("archive", ctx)))
   }
 }
+
+// The model's window, and pi's own threshold and switch.
+function sizesOf(pi, { model }) {
+  const { enabled, reserveTokens, modelOverrides } = pi.getSettings().compaction ?? {}
+  const reserve = modelOverrides?.[`${model?.provider}/${model?.id}`]?.reserveTokens ?? reserveTokens
+  const window = model?.contextWindow ?? 0
+  return { window, limit: window - (reserve ?? DEFAULT_RESERVE_TOKENS), is_automatic: enabled }
+}
+
+// The last reply's usage, and when the cache was last used: pi may keep it warm for a while after that reply.
+function lastRequestIn(branch) {
+  const isReply = (line) => line.message?.role === "assistant"
+  const reply = branch.findLast(isReply)
+  if (!reply) return undefined
+  const last = branch.findLast((line) => isReply(line) || line.kind === "cache_warm")
+  return { at: Date.parse(last.timestamp) / 1000, usage: reply.message.usage }
+}
+
+const inputTokens = ({ input, cacheRead, cacheWrite }) => input + cacheRead + cacheWrite
 
 // New contents for the messages that pi cannot edit. A request's messages have no ids, only a role and a time.
 function overridesOf({ sessionManager }) {

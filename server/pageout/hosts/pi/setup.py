@@ -8,7 +8,7 @@ from pageout.hosts.pi.finding import SESSION_MARK, config_folder
 from pageout.install.documents import read_settings
 from pageout.install.launcher import SERVER_NAME, TOOL_NAMES, Launcher
 from pageout.install.plan import OwnFile, Plan, Setting
-from pageout.install.remarks import auto_compaction_note
+from pageout.install.remarks import auto_compaction_note, pause_notes
 
 _HOST = "pi"
 _EVENTS = ("check", "compact", "archive")
@@ -24,7 +24,7 @@ def plan(launcher: Launcher) -> Plan:
             Setting(folder / "mcp.json", ("mcpServers", SERVER_NAME), server),
             OwnFile(folder / _EXTENSION, _extension(launcher)),
         ],
-        notes=[auto_compaction_note()],
+        notes=[auto_compaction_note(), *pause_notes()],
         steps=["Restart pi, or run /reload. Update it if it is older than 1.11.0."],
         problems=lambda: _problems(folder / "settings.json"),
     )

@@ -47,6 +47,9 @@ class TenantCallers:
     def summariser_is_on(self) -> bool:
         return self._settings.summariser
 
+    def is_automatic(self) -> bool:
+        return self._settings.auto_compact
+
     def open_session(self, context: Context, name: str | None) -> Session:
         client = client_in(context)
         if not client.admission.confined:

@@ -160,6 +160,19 @@ def test_a_newer_schema_is_refused(url, worker):
     assert Session("work").export() == HELLO
 
 
+def test_an_upgrade_is_made_whole_or_not_at_all(url, worker, monkeypatch, tmp_path):
+    Session("work").compact(HELLO)
+    monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
+    monkeypatch.setattr(schema, "_MIGRATIONS", tmp_path)
+    upgrade = tmp_path / f"{schema.VERSION}.sql"
+    upgrade.write_text("create table pageout.later (); select 1 / 0")
+    with pytest.raises(StoreError, match="division by zero"):
+        Session("work", store=worker()).export()
+    upgrade.write_text("create table pageout.later ()")
+    assert [Session("work", store=worker()).export() for _ in range(2)] == [HELLO] * 2
+    assert query(url, "select max(version) from pageout.versions") == [(schema.VERSION,)]
+
+
 def test_a_role_needs_only_a_schema_of_its_own(postgres, url):
     name = url.rpartition("/")[2]
     postgres.as_superuser(f"alter database {name} owner to postgres")

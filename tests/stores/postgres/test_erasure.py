@@ -1,5 +1,7 @@
 """After `forget` and `gc`, no row holds what was removed, and other tenants have all they had."""
 
+from pathlib import Path
+
 import pytest
 
 from pageout import Session
@@ -104,3 +106,14 @@ def test_gc_removes_the_least_used_until_the_tenant_fits(url):
     limit = int(session.store_bytes() * 0.8)
     assert session.collect_garbage(max_bytes=limit) == ["old"]
     assert session.store_bytes() <= limit
+
+
+def test_the_statement_in_the_docs_removes_a_forgotten_sessions_name(url):
+    page = (Path(__file__).parents[3] / "docs" / "postgresql.md").read_text("utf-8")
+    session = Session("billing", tenant="acme")
+    session.compact(HISTORY)
+    session.forget()
+    assert tables_holding(url, "billing")
+    query(url, page.partition("```sql")[2].partition("```")[0])
+    assert tables_holding(url, "billing") == []
+    assert session.store_bytes() == 0

@@ -8,6 +8,7 @@ import psycopg
 from pageout.errors import NewerFormat, StoreError
 
 VERSION = 1
+_MIGRATIONS = Path(__file__).with_name("migrations")
 _OLDEST_SERVER = 14
 _VERSIONS_PER_MAJOR = 10_000
 _MIGRATION_LOCK = int.from_bytes(b"pageout")
@@ -23,7 +24,7 @@ def migrate(db: psycopg.Connection[Any], where: str) -> None:
     with db.transaction():
         _make_table_of_version(db)
         for version in range(_version(db, where) + 1, VERSION + 1):
-            db.execute(Path(__file__).with_name("migrations").joinpath(f"{version}.sql").read_bytes())
+            db.execute(_MIGRATIONS.joinpath(f"{version}.sql").read_bytes())
             db.execute("insert into pageout.versions values (%s)", [version])
     db.execute("select pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
 

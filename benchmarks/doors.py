@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import inputs
-from measuring import PAGEOUT, Client, run, timed, typical
+from measuring import PAGEOUT, Client, HttpClient, HttpServer, run, timed, typical
 
 from pageout import Session
 
@@ -28,12 +28,19 @@ def _calls(messages: list[dict]) -> dict[str, tuple[str, dict]]:
     }
 
 
+def _time_calls(client: Client, messages: list[dict]) -> dict[str, float]:
+    client.settle()
+    return {name: client.call(tool, session="s", **arguments) for name, (tool, arguments) in _calls(messages).items()}
+
+
 def through_mcp(store: Path, messages: list[dict]) -> dict[str, float]:
     with Client(store) as client:
-        client.settle()
-        return {
-            name: client.call(tool, session="s", **arguments) for name, (tool, arguments) in _calls(messages).items()
-        }
+        return _time_calls(client, messages)
+
+
+def through_http(store: Path, messages: list[dict]) -> dict[str, float]:
+    with HttpServer(store) as server, HttpClient(server, server.token("bench")) as client:
+        return _time_calls(client, messages)
 
 
 def through_python(store: Path, messages: list[dict]) -> dict[str, float]:
@@ -75,7 +82,13 @@ def through_hooks(store: Path, messages: list[dict]) -> dict[str, float]:
     }
 
 
-DOORS = {"MCP": through_mcp, "Python": through_python, "Command": through_commands, "Hook": through_hooks}
+DOORS = {
+    "MCP": through_mcp,
+    "Python": through_python,
+    "Command": through_commands,
+    "Hook": through_hooks,
+    "HTTP": through_http,
+}
 
 
 def doors(folder: Path) -> None:

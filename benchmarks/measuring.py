@@ -1,17 +1,23 @@
-"""Timing, a bare MCP client, and the table of results."""
+"""Timing, bare MCP clients, and the table of results."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
+from tempfile import NamedTemporaryFile
 
 PAGEOUT = [sys.executable, "-m", "pageout"]
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor_server.py"))]
 HEADING = "| Operation | Measured | Target |\n|---|---|---|"
+
+SERVICE = [*PAGEOUT, "serve", "--http", "127.0.0.1:0"]
+PROTOCOLS = ("2026-07-28", "2025-11-25")
 
 
 def environment(store: Path) -> dict[str, str]:
@@ -78,14 +84,17 @@ class Client:
     def request(self, method: str, params: dict) -> float:
         line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
         started = time.perf_counter()
-        self.process.stdin.write(line)
-        self.process.stdin.flush()
-        reply = self.process.stdout.readline()
+        reply = self.exchange(line)
         elapsed = (time.perf_counter() - started) * 1_000
         self.result = json.loads(reply)["result"]
         if self.result.get("isError"):
             raise RuntimeError(self.result["content"][0]["text"])
         return elapsed
+
+    def exchange(self, line: bytes) -> bytes:
+        self.process.stdin.write(line)
+        self.process.stdin.flush()
+        return self.process.stdout.readline()
 
     def call(self, tool: str, /, **arguments: object) -> float:
         return self.request("tools/call", {"name": tool, "arguments": arguments})
@@ -102,3 +111,65 @@ class Client:
 
     def _ticks(self) -> list[str]:
         return Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+
+
+class HttpServer:
+    """A server on loopback that logs its URL. With a `database`, its store is on PostgreSQL."""
+
+    def __init__(self, store: Path, database: str = "", command: list[str] = SERVICE) -> None:
+        self._env = environment(store) | {"PAGEOUT_STORE": database}
+        self._log = NamedTemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(command, env=self._env, cwd=store.parent, stderr=self._log)
+        self.address = self._wait_for_address()
+
+    def _wait_for_address(self) -> str:
+        while self.process.poll() is None:
+            found = re.search(r"http://(127\.0\.0\.1:\d+)", Path(self._log.name).read_text())
+            if found:
+                return found[1]
+            time.sleep(0.05)
+        raise RuntimeError(Path(self._log.name).read_text())
+
+    def __enter__(self) -> "HttpServer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._log.close()
+
+    def token(self, tenant: str) -> str:
+        return subprocess.check_output([*PAGEOUT, "token", "create", tenant], env=self._env, text=True).strip()
+
+
+class HttpClient(Client):
+    """The same client, on one connection that it keeps open. The server is not its own, and outlives it."""
+
+    def __init__(self, server: HttpServer, token: str = "none", protocol: str = PROTOCOLS[0]) -> None:
+        self.process = server.process
+        self._connection = HTTPConnection(server.address, timeout=120)
+        self._protocol = protocol
+        self._headers = {
+            "Authorization": f"Bearer {token}",
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+            "MCP-Protocol-Version": protocol,
+        }
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def request(self, method: str, params: dict) -> float:
+        if self._protocol == PROTOCOLS[0]:
+            self._headers |= {"Mcp-Method": method, "Mcp-Name": params["name"]}
+            meta = {"protocolVersion": self._protocol, "clientCapabilities": {}}
+            params = params | {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}}
+        return super().request(method, params)
+
+    def exchange(self, line: bytes) -> bytes:
+        self._connection.request("POST", "/mcp", line, self._headers)
+        response = self._connection.getresponse()
+        body = response.read()
+        if response.status != 200:
+            raise RuntimeError(f"{response.status}: {body.decode()}")
+        return body

@@ -19,8 +19,7 @@ from pageout.hosts.readers import each_log
 
 FIRST_COMPACT_RUNS = 3
 TURNS = 15
-# The largest context of the generated per-turn benchmark.
-CONTEXT_TOKENS = 80_000
+CONTEXT_TOKENS = max(targets.CONTEXTS)
 SEARCH_ROUNDS = 3
 LIMITS = {"First `compact`": 2, "Per-turn `compact`": 2, "Search": 5}
 

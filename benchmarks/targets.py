@@ -16,6 +16,8 @@ from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, ratio_row, row, ru
 
 from pageout import Session
 
+CONTEXTS = (5_000, 30_000, 80_000)
+
 
 def start(folder: Path) -> None:
     times: dict[str, list[float]] = {"ours": [], "floor": []}
@@ -59,20 +61,26 @@ def first_compact(folder: Path) -> None:
     row("Its peak memory", f"{peak:.0f} MB", "under 500 MB", peak < 500)
 
 
+def time_per_turn(client: Client, floor: Client, size: int, first_seed: int) -> tuple[float, float]:
+    ours, floors = [], []
+    for seed in range(first_seed, first_seed + 12):
+        source = inputs.steps(seed)
+        messages = inputs.opening() + inputs.take(source, size)
+        client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6)
+        for _ in range(5):
+            messages = messages + next(source)
+            ours.append(client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6))
+            floors.append(floor.call("echo_and_append", messages=messages))
+    return typical(ours), typical(floors)
+
+
 def per_turn(folder: Path) -> None:
     with Client(folder / "ours") as client, Client(folder / "floor", FLOOR) as floor:
         client.settle()
-        for size in (5_000, 30_000, 80_000):
-            ours, floors = [], []
-            for seed in range(size, size + 12):
-                source = inputs.steps(seed)
-                messages = inputs.opening() + inputs.take(source, size)
-                client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6)
-                for _ in range(5):
-                    messages = messages + next(source)
-                    ours.append(client.call("compact", messages=messages, session=f"s{seed}", trigger_tokens=10**6))
-                    floors.append(floor.call("echo_and_append", messages=messages))
-            ratio_row(f"Per-turn `compact`, context of {size:,}", typical(ours), typical(floors), 2)
+        for size in CONTEXTS:
+            ratio_row(
+                f"Per-turn `compact`, context of {size:,}", *time_per_turn(client, floor, size, first_seed=size), 2
+            )
 
 
 def full_history(folder: Path) -> None:

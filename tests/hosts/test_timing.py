@@ -184,6 +184,14 @@ def test_a_small_window_compacts_before_the_host_would(tmp_path, api, kind, wind
     assert any(words in requests[-1].text for words in URGING)
 
 
+def test_codex_ends_a_small_window_in_time_that_install_did_not_know_of(tmp_path, api):
+    place = InCodex(tmp_path, api, 900_000)
+    place.host.configure("900000", "40000")
+    requests = place.say(*reads(place, 12), "Done.")
+    assert RULE in compactions(requests)[0][1].text
+    assert max(map(tokens, requests)) < 40_000
+
+
 @pytest.mark.parametrize("kind", [*TELL_THEIR_WINDOW, InGemini])
 def test_a_projects_trigger_is_a_share_of_the_hosts_window(tmp_path, api, kind):
     place = kind(tmp_path, api, 200_000)

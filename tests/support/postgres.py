@@ -36,7 +36,7 @@ def _programs():
     return found[-1].parent
 
 
-def _free_port():
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
@@ -50,7 +50,7 @@ class Postgres:
         self._settings = settings
         self._numbers = itertools.count(1)
         self._user = _ACCOUNT if os.geteuid() == 0 else None
-        self.port = _free_port()
+        self.port = free_port()
 
     def __enter__(self):
         # Not under pytest's folder, which another account cannot enter.

@@ -1,8 +1,9 @@
-"""/healthz."""
+"""/healthz, and a database that hangs."""
 
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 
 import pytest
 
@@ -18,6 +19,17 @@ UNAVAILABLE = (503, {"status": "store unavailable"})
 def health(service):
     response = service.get("/healthz")
     return response.status, response.json()
+
+
+@contextmanager
+def hanging(postgres):
+    """New connections get no answer."""
+    postmaster = int((postgres.data / "postmaster.pid").read_text().split()[0])
+    os.kill(postmaster, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(postmaster, signal.SIGCONT)
 
 
 def test_it_follows_the_database_from_before_its_start(own_store, postgres, postgres_url):
@@ -36,15 +48,22 @@ def test_it_answers_while_the_database_hangs(own_store, postgres, postgres_url):
     # With no limit on connecting, an answer cannot have waited for the check.
     with Service(own_store, {"PAGEOUT_STORE": f"{postgres_url}?connect_timeout=3600"}) as service:
         wait_for(lambda: health(service) == OK)
-        postmaster = int((postgres.data / "postmaster.pid").read_text().split()[0])
-        os.kill(postmaster, signal.SIGSTOP)
-        try:
+        with hanging(postgres):
             wait_for(lambda: health(service) == UNAVAILABLE)
             with ThreadPoolExecutor(50) as threads:
                 assert list(threads.map(health, [service] * 50)) == [UNAVAILABLE] * 50
-        finally:
-            os.kill(postmaster, signal.SIGCONT)
         wait_for(lambda: health(service) == OK)
+
+
+def test_requests_do_not_queue_for_ever_behind_those_that_hang(own_store, postgres, postgres_url):
+    with Service(own_store, {"PAGEOUT_STORE": f"{postgres_url}?connect_timeout=3600"}) as service:
+        client = service.client(service.token("acme"))
+        with ThreadPoolExecutor(30) as threads, hanging(postgres):
+            requests = [threads.submit(client.post, "{}") for _ in range(30)]
+            response = next(as_completed(requests, timeout=60)).result()
+        assert response.status == 503
+        assert "Try again" in response.json()["error"]["message"]
+        assert client.request("tools/list")["tools"]
 
 
 def test_a_local_store_that_cannot_be_made_is_unavailable(own_store):

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 MINUTE_SECONDS = 60
 _THREADS = 8
+# While the store hangs, so do the threads, and the queue for them would grow without end.
+_QUEUE_SECONDS = 10
 
 
 class Grant(AccessToken):
@@ -44,8 +46,9 @@ class StoreThreads:
 
     async def run(self, ask: Callable[[], T]) -> T:
         try:
-            return await anyio.to_thread.run_sync(ask, limiter=self._limiter)
-        except StoreError as error:
+            with anyio.fail_after(_QUEUE_SECONDS):
+                return await anyio.to_thread.run_sync(ask, limiter=self._limiter)
+        except (StoreError, TimeoutError) as error:
             raise Outage from error
 
 

@@ -9,7 +9,15 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pageout.compaction.sizes import ContextWindow, Size, Sizes, parse_count, parse_size, sizes_for_settings
+from pageout.compaction.sizes import (
+    ContextWindow,
+    Size,
+    Sizes,
+    default_budget_beside,
+    parse_count,
+    parse_size,
+    sizes_for_settings,
+)
 from pageout.errors import BadInput
 from pageout.redaction.custom import fault_of
 
@@ -51,7 +59,7 @@ class Choice(NamedTuple):
 class Settings:
     home: Path
     trigger_tokens: int = 96_000
-    budget_tokens: int = 32_000
+    budget_tokens: int = 20_000
     auto_compact: bool = True
     compact_after_pause: bool = True
     cache_seconds: int = 0
@@ -114,6 +122,12 @@ class Settings:
             return self
         sizes = _sizes_of(self.choices, window)
         return replace(self, trigger_tokens=sizes.trigger, budget_tokens=sizes.budget)
+
+    def sizes_beside(self, fixed: int) -> Sizes:
+        """The sizes where `fixed` tokens of the budget are not the conversation's. A budget that is set binds."""
+        if "budget_tokens" in self.choices:
+            return self.sizes
+        return Sizes(self.trigger_tokens, default_budget_beside(fixed, self.sizes))
 
 
 _NOT_SETTINGS = ("home", "for_tenants", "choices")

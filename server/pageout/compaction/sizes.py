@@ -17,6 +17,9 @@ _COUNT = re.compile(r"(\d{1,9}(?:\.\d{1,3})?)\s*([km])", re.IGNORECASE)
 _UNITS = {"k": 1_000, "m": 1_000_000}
 _SHARE = re.compile(r"(\d{1,3}(?:\.\d{1,6})?)\s*%")
 _WHOLE = 100
+# With less, a compacted history answers fewer than 96% of the questions about its past.
+_LEAST_FOR_THE_CONVERSATION = 16_000
+_LARGEST_DEFAULT_BUDGET = 32_000
 # What stays free above the trigger, for the reply and for results that the provider has not counted yet.
 _HEADROOM_SHARE = 0.25
 _MOST_HEADROOM = 20_000
@@ -137,6 +140,12 @@ def sizes_for_settings(
     trigger_tokens = in_tokens(trigger, window) or defaults.trigger
     budget_tokens = in_tokens(budget, window) or min(defaults.budget, half_of(trigger_tokens))
     return within(Sizes(trigger_tokens, budget_tokens), window)
+
+
+def default_budget_beside(fixed: int, defaults: Sizes) -> int:
+    """The default budget grows where a long system prompt, tools or instructions would crowd out the conversation."""
+    grown = min(fixed + _LEAST_FOR_THE_CONVERSATION, _LARGEST_DEFAULT_BUDGET, half_of(defaults.trigger))
+    return max(defaults.budget, grown)
 
 
 def within(sizes: Sizes, window: ContextWindow | None) -> Sizes:

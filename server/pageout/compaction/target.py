@@ -22,7 +22,7 @@ def with_own_call(options: Options, entries: Sequence[Entry], session: str, defa
     asked = answered_own_call(entries)
     if asked is None:
         return options
-    return options_for_own_call(options, asked, session, options.reserve_tokens + _least_size(entries), defaults)
+    return options_for_own_call(options, asked, session, fixed_size(options, entries) + _LEAST_USEFUL, defaults)
 
 
 def is_switched_off(options: Options, settings: "Settings") -> bool:
@@ -51,13 +51,17 @@ def aim(options: Options, entries: Sequence[Entry], tally: tokens.Tally, default
         return budget
     if options.budget_tokens and tally.exceeds(budget):
         return budget
-    least = _least_size(entries) + int(_newest_request_size(entries) * _ROOM_FOR_A_REQUEST)
+    least = _untouched_size(entries) + _LEAST_USEFUL + int(_newest_request_size(entries) * _ROOM_FOR_A_REQUEST)
     return min(budget, max(half_of(tally.size), least))
 
 
-def _least_size(entries: Sequence[Entry]) -> int:
-    untouched = (entry for entry in entries if entry.kind in ("system", "sealed"))
-    return tokens.total(untouched) + _LEAST_USEFUL
+def fixed_size(options: Options, entries: Sequence[Entry]) -> int:
+    """What counts towards the budget and cannot be compacted."""
+    return options.reserve_tokens + _untouched_size(entries)
+
+
+def _untouched_size(entries: Sequence[Entry]) -> int:
+    return tokens.total(entry for entry in entries if entry.kind in ("system", "sealed"))
 
 
 def _newest_request_size(entries: Sequence[Entry]) -> int:

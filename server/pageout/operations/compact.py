@@ -97,7 +97,9 @@ class Compactor:
         if options.tool_output is not None:
             mark_tool_output(self.entries, options.tool_output)
         self._callers_mode = options.mode
-        self._options = target.with_own_call(options, self.entries, transcript.name, self.settings.sizes)
+        self._fixed = target.fixed_size(options, self.entries)
+        self._defaults = self.settings.sizes_beside(self._fixed)
+        self._options = target.with_own_call(options, self.entries, transcript.name, self._defaults)
         self._pause = _pause_before(history, options)
         self._keep = self._options.kept_numbers(transcript.name)
         self.tally = tokens.Tally(self.entries)
@@ -191,10 +193,11 @@ class Compactor:
 
     def _in_own_tokens(self) -> tuple[Options, Sizes]:
         """The options and the default sizes. Where the provider's usage is given, they came in its model's tokens."""
-        options, defaults = self._options, self.settings.sizes
+        options = self._options
         if not options.reported_tokens:
-            return options, defaults
+            return options, self._defaults
         calibration = calibrate(options, self.entries, self.tally.size, self._last_compacted_at())
+        defaults = self.settings.sizes_beside(round(self._fixed * calibration.factor) + calibration.unseen)
         return calibration.own_options(options), calibration.own_defaults(defaults)
 
     def _last_compacted_at(self) -> int:

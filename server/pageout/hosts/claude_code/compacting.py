@@ -44,11 +44,16 @@ def compact(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     asked = requests.take(session) or {}
     requested, size = timing.request_tokens(payload), _size(rows)
     factor = _factor(size, requested - fixed) or CLAUDE_FACTOR
-    budget = max(1, int(asked.get("budget_tokens", session.settings.budget_tokens) / factor))
-    standing = standing_in(rows, int(budget * _INSTRUCTIONS_SHARE))
+
+    def budget_beside(reserve: int) -> int:
+        default = session.settings.sizes_beside(round(reserve * factor)).budget
+        return max(1, int(asked.get("budget_tokens", default) / factor))
+
+    # At the most, the whole history is instructions.
+    standing = standing_in(rows, int(budget_beside(size) * _INSTRUCTIONS_SHARE))
     standing_tokens = sum(tokens.count(item.wrapped()) for item in standing)
 
-    options = _options(payload, asked, budget, standing_tokens, size)
+    options = _options(payload, asked, budget_beside(standing_tokens), standing_tokens, size)
     history = ModHistory(_conversation(rows))
     result = session.compact(history.messages, trigger_tokens=NOW, keep_view=False, **options)
     if result.status == "compacted":

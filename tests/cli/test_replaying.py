@@ -74,6 +74,7 @@ def test_the_wait_for_the_hosts_summary_is_told_and_a_malformed_row_is_passed_ov
 
 def test_after_a_pause_pageout_compacts_below_the_trigger_unless_that_is_off(shell):
     log = claude_log(shell.project / "a.jsonl", shell.project, growing(7), cold=range(7), seconds_apart=400)
+    shell.pageout("config", "budget_tokens", "32k")
     assert replayed(shell, log)["against_host"]["pageout"]["compactions"] == 1
     shell.pageout("config", "compact_after_pause", "false")
     assert replayed(shell, log)["bill_against_host"] == 1

@@ -50,7 +50,9 @@ async def call_tool(http, url, mode, tool, arguments):
         if asyncio.current_task().cancelling():
             raise asyncio.CancelledError from None
         error = first_leaf(group)
-        if isinstance(error, httpx2.NetworkError | httpx2.RemoteProtocolError):
+        # The SDK says this if the server goes in the middle of the handshake.
+        is_closed = isinstance(error, MCPError) and str(error) == "Connection closed"
+        if is_closed or isinstance(error, httpx2.NetworkError | httpx2.RemoteProtocolError):
             raise Failed(NO_SERVER) from error
         if isinstance(error, MCPError) and STORE_IS_DOWN in str(error):
             raise Failed(STORE_IS_DOWN) from error

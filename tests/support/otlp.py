@@ -3,8 +3,11 @@
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+import pytest
+
+# They come with the extra `otel`.
+metrics_service = pytest.importorskip("opentelemetry.proto.collector.metrics.v1.metrics_service_pb2")
+trace_service = pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
 
 
 def attributes_of(item):
@@ -45,7 +48,7 @@ class Receiver:
     def spans(self):
         spans = []
         for body in self.bodies["/v1/traces"]:
-            for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+            for resource in trace_service.ExportTraceServiceRequest.FromString(body).resource_spans:
                 for scope in resource.scope_spans:
                     spans += scope.spans
         return spans
@@ -53,7 +56,9 @@ class Receiver:
     @property
     def _last_metrics(self):
         """Metrics are cumulative, so the last export has them all."""
-        [resource] = ExportMetricsServiceRequest.FromString(self.bodies["/v1/metrics"][-1]).resource_metrics
+        [resource] = metrics_service.ExportMetricsServiceRequest.FromString(
+            self.bodies["/v1/metrics"][-1]
+        ).resource_metrics
         return resource
 
     @property

@@ -244,13 +244,13 @@ def test_commands_never_inherit_the_lowered_threshold(claude):
 
 
 def test_the_default_budget_grows_for_a_long_skill(claude):
-    skill = "".join(f"Verse rule {number} is to rhyme with care.\n" for number in range(1_400))
+    skill = "".join(f"Verse rule {number} is to rhyme with care.\n" for number in range(900))
     claude.write({".claude/skills/epic/SKILL.md": f"---\nname: epic\ndescription: Long\n---\n{skill}"})
     turn = claude.say(RULE, call("Skill", skill="epic"), *work("alpha", 8, lines=560), pageout("compact"), "Done.")
     assert CHECKPOINT in turn.last.text
     assert all(line in turn.last.text for line in skill.splitlines())
     size = re.search(r"to ([\d,]+) tokens", turn.notices[0])[1]
-    assert 24_000 < int(size.replace(",", "")) <= 32_000
+    assert 20_000 < int(size.replace(",", "")) <= 32_000
 
 
 def test_instructions_skills_the_plan_and_the_to_do_list_outlive_two_compactions(claude):

@@ -6,8 +6,8 @@ from starlette.responses import JSONResponse
 
 from pageout.errors import PageoutError
 
-# JSON-RPC leaves the codes from here down to servers.
-_SERVER_ERROR = -32000
+# MCP leaves -32000 to -32019 to implementations. The SDK's client takes the first for a closed connection.
+_SERVER_ERROR = -32010
 _OUTAGE_RETRY_SECONDS = 2
 
 STORE_IS_DOWN = "The service's store cannot be used just now. Nothing was dropped. Try again, or tell its operator."

@@ -99,4 +99,4 @@ def _without_strings(value: object) -> str:
         return "{" + ",".join(fields) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_without_strings, value)) + "]"
-    return json.dumps(value)
+    return repr(value)

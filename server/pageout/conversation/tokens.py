@@ -19,7 +19,7 @@ FRAMING = 4
 
 # The tokenizer's pattern overflows its stack on a long enough run of one character class.
 _SLICE_CHARS = 200_000
-_CHARS_WORTH_A_THREAD = 50_000
+_CHARS_WORTH_A_THREAD = 1_500
 _BATCH_CHARS = 1_000_000
 _SEPARATOR = "<|endoftext|>"
 

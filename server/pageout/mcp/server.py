@@ -161,6 +161,15 @@ def warm_up() -> None:
     gc.freeze()
 
 
+def _warm_up_with_store() -> None:
+    from pageout.session import Session
+
+    warm_up()
+    # The first call meets such an error again, and reports it.
+    with suppress(PageoutError):
+        Session().exists()
+
+
 def _resources_and_prompts(tools: Tools) -> dict[str, Any]:
     extras = Extras(tools.callers)
     return {
@@ -188,13 +197,15 @@ def build_server(callers: Callers, offers_extras: bool = True) -> Server[Any]:
     )
     # No argument travels in a header. To learn that, the SDK would list the tools before every call over HTTP.
     server.get_tool_input_schema = lambda _: None
+    # The SDK's own makes a span of each call, which quotes the client's text.
+    server.middleware.clear()
     return server
 
 
 async def _run(host: str | None, scope: str | None) -> None:
     # Resources and prompts list other conversations, so a server that confines its callers has none.
     server = build_server(LocalCallers(host, scope), offers_extras=not scope)
-    _run_later("warm-up", warm_up, _WARM_UP_DELAY_SECONDS)
+    _run_later("warm-up", _warm_up_with_store, _WARM_UP_DELAY_SECONDS)
     stdin, stdout = cast("anyio.AsyncFile[str]", Lines()), cast("anyio.AsyncFile[str]", Replies())
     async with stdio_server(stdin, stdout) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -33,14 +33,18 @@ class Replies:
     """Standard output. From now on, whatever else is printed goes to standard error."""
 
     def __init__(self) -> None:
-        self._file = anyio.wrap_file(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+        self._file = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     async def write(self, line: str) -> None:
-        await self._file.write(surrogates.restore_in_json(line).encode())
+        await anyio.to_thread.run_sync(self._send, line)
 
     async def flush(self) -> None:
-        await self._file.flush()
+        """`write` has done so, which spares the reply a second change of thread."""
+
+    def _send(self, line: str) -> None:
+        self._file.write(surrogates.restore_in_json(line).encode())
+        self._file.flush()
 
 
 def _read_line() -> str:

@@ -121,7 +121,11 @@ def replay(
         if paged.size > trigger:
             archive_as_logged()
             result = session.compact(
-                wire.join(context), trigger_tokens=trigger, budget_tokens=budget, reserve_tokens=reserve
+                wire.join(context),
+                trigger_tokens=trigger,
+                budget_tokens=budget,
+                reserve_tokens=reserve,
+                keep_view=False,
             )
             if result.status == "compacted":
                 compactions += 1

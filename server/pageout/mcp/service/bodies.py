@@ -38,46 +38,52 @@ class Bodies:
             body = await _read_body(Request(scope, receive))
         except ClientDisconnect:
             return
-        response = await self._answer(scope, body, receive)
-        await response(scope, receive, send)
-
-    async def _answer(self, scope: Scope, body: bytes, receive: Receive) -> Response:
         # Before 2.4 the SDK may take a lone surrogate, and fail only on the reply.
-        if _MAY_BE_LONE_SURROGATE.search(body) and not is_readable(body):
-            return await self._ask_after_repair(scope, body, receive)
-        response = await self._ask(scope, body, receive)
-        if response.status_code == HTTPStatus.BAD_REQUEST and not is_readable(body):
-            return await self._ask_after_repair(scope, body, receive)
-        return response
+        needs_repair = _MAY_BE_LONE_SURROGATE.search(body) is not None and not is_readable(body)
 
-    async def _ask_after_repair(self, scope: Scope, body: bytes, receive: Receive) -> Response:
+        async def send_unless_unreadable(message: Message) -> None:
+            nonlocal needs_repair
+            if message.get("status") == HTTPStatus.BAD_REQUEST:
+                needs_repair = not is_readable(body)
+            if not needs_repair:
+                await send(message)
+
+        if not needs_repair:
+            await self._app(scope, _replaying(body, receive), send_unless_unreadable)
+        if needs_repair:
+            response = await self._answer_after_repair(scope, body, receive)
+            await response(scope, receive, send)
+
+    async def _answer_after_repair(self, scope: Scope, body: bytes, receive: Receive) -> Response:
         try:
             repaired = await anyio.to_thread.run_sync(repair, body)
         except BadInput as error:
             observation().error = error
             return _failed_call(body, str(error))
-        response = await self._ask(scope, repaired.encode(), receive)
-        response.body = surrogates.restore_in_json(bytes(response.body).decode()).encode()
-        response.headers["content-length"] = str(len(response.body))
-        return response
-
-    async def _ask(self, scope: Scope, body: bytes, receive: Receive) -> Response:
-        """The SDK's response to a body. It is never a stream."""
-        unread = [{"type": "http.request", "body": body}]
         sent: list[Message] = []
-
-        async def replay() -> Message:
-            if unread:
-                return unread.pop()
-            return await receive()
 
         async def collect(message: Message) -> None:
             sent.append(message)
 
-        await self._app(scope, replay, collect)
+        # The SDK's response is never a stream.
+        await self._app(scope, _replaying(repaired.encode(), receive), collect)
         start, *parts = sent
-        content = b"".join(part.get("body", b"") for part in parts)
-        return Response(content, start["status"], MutableHeaders(raw=start["headers"]))
+        content = surrogates.restore_in_json(b"".join(part.get("body", b"") for part in parts).decode()).encode()
+        headers = MutableHeaders(raw=start["headers"])
+        headers["content-length"] = str(len(content))
+        return Response(content, start["status"], headers)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives a body that was read already, and then whatever else the connection has."""
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        if unread:
+            return unread.pop()
+        return await receive()
+
+    return replay
 
 
 async def _read_body(request: Request) -> bytes:

@@ -29,6 +29,7 @@ def checkpoints_folder(home: Path, stem: str) -> Path:
     return archives_folder(home) / f"{stem}.checkpoints"
 
 
+@_remembered
 def checkpoint_path(home: Path, stem: str, number: int) -> Path:
     return checkpoints_folder(home, stem) / f"cp-{number}.md"
 

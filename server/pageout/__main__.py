@@ -11,7 +11,9 @@ def main() -> None:
 
         sys.exit(hook.main(sys.argv[2:]))
     from pageout.cli import cli
+    from pageout.cli.collector import collect_rarely
 
+    collect_rarely()
     _use_utf8()
     cli(prog_name="pageout")
 

@@ -4,7 +4,6 @@ import gc
 
 import click
 
-from pageout.cli.collector import collect_rarely
 from pageout.scopes import SCOPES
 
 
@@ -48,7 +47,6 @@ def serve(host: str | None, scope: str | None, address: str | None, drain: int, 
         raise click.UsageError("--http takes neither --host nor --scope. `pageout token create --confined` confines.")
     from pageout.mcp.service.listening import serve_http
 
-    collect_rarely()
     serve_http(address, drain, grace)
 
 
@@ -59,7 +57,6 @@ def _serve_stdio(host: str | None, scope: str | None) -> None:
     from pageout.mcp.sweeping import sweeping
 
     gc.freeze()
-    collect_rarely()
     gc.enable()
     with sweeping():
         serve_stdio(host, scope)

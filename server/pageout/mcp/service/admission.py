@@ -1,10 +1,11 @@
 """The SDK's `TokenVerifier`s. Each asks the store once for all that a request needs."""
 
+import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import anyio
 from mcp.server.auth.provider import AccessToken
 from pydantic import SkipValidation
 
@@ -42,12 +43,13 @@ class StoreThreads:
     """Threads for admissions alone, so that slow calls keep no other tenant waiting at the door."""
 
     def __init__(self) -> None:
-        self._limiter = anyio.CapacityLimiter(_THREADS)
+        # anyio would take several more turns of the event loop, on every request.
+        self._executor = ThreadPoolExecutor(_THREADS)
 
     async def run(self, ask: Callable[[], T]) -> T:
         try:
-            with anyio.fail_after(_QUEUE_SECONDS):
-                return await anyio.to_thread.run_sync(ask, limiter=self._limiter)
+            async with asyncio.timeout(_QUEUE_SECONDS):
+                return await asyncio.wrap_future(self._executor.submit(ask))
         except (StoreError, TimeoutError) as error:
             raise Outage from error
 

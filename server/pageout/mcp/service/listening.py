@@ -35,6 +35,7 @@ def serve_http(address: str, drain_seconds: int, grace_seconds: int) -> NoReturn
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_lame_duck=drain_seconds,
         timeout_graceful_shutdown=grace_seconds,

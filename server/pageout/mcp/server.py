@@ -94,9 +94,12 @@ class Tools:
             _run_later("indexing", session.index_words, _INDEXING_DELAY_SECONDS)
         images = [types.ImageContent(type="image", mime_type=kind, data=data) for kind, data in reply.images]
         result = types.CallToolResult(content=[_text(reply.text), *images])
-        if reply.structured:
-            result.structured_content = for_the_client(reply.structured, arguments)
-        return result
+        if not reply.structured:
+            return result
+        # The SDK also takes a result in its wire form, which spares it a copy of the whole history.
+        dumped = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+        dumped["structuredContent"] = for_the_client(reply.structured, arguments)
+        return cast(types.CallToolResult, dumped)
 
 
 def _known_name(host: Host) -> str:

@@ -132,6 +132,7 @@ class Settings:
 
 _NOT_SETTINGS = ("home", "for_tenants", "choices")
 DEFAULTS: dict[str, Any] = {one.name: one.default for one in fields(Settings) if one.name not in _NOT_SETTINGS}
+_SETTING_OF_VARIABLE = {f"PAGEOUT_{name.upper()}": name for name in DEFAULTS}
 
 
 def default_home() -> Path:
@@ -154,9 +155,9 @@ def load_settings(home: Path | str | None = None, project: Path | str | None = N
     folder = Path(home).expanduser().absolute() if home else default_home()
     file = Settings(folder).file
     choices = _choices_in(read_file(file), file, project)
-    for name in DEFAULTS:
-        variable = f"PAGEOUT_{name.upper()}"
-        if os.environ.get(variable):
+    for variable in sorted(_SETTING_OF_VARIABLE.keys() & os.environ):
+        name = _SETTING_OF_VARIABLE[variable]
+        if os.environ[variable]:
             choices[name] = Choice(parse_setting(name, os.environ[variable], variable), variable)
     try:
         sizes = _sizes_of(choices)

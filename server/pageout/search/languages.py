@@ -1,5 +1,6 @@
 """Stems by language. A word's script names its language, except in Latin script, where the small words around it do."""
 
+import re
 import threading
 import unicodedata
 from collections import Counter
@@ -113,10 +114,12 @@ def _base_letters() -> dict[int, str]:
 
 
 _BASE_LETTERS = _base_letters()
+# Translating looks up every character, and most texts have few of these.
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def without_accents(text: str) -> str:
     """With every character still in its place."""
     if text.isascii():
         return text
-    return text.translate(_BASE_LETTERS)
+    return _BEYOND_ASCII.sub(lambda run: run[0].translate(_BASE_LETTERS), text)

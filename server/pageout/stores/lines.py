@@ -21,6 +21,8 @@ _ENDING_OPENS = b',"crc":"'
 _ENDING_BYTES = len(_ENDING % 0)
 _AFTER_ENDING = re.compile(rb'(?<=,"crc":"[0-9a-f]{8}"\}.)(?=\{"type":")', re.DOTALL)
 
+# An intact line is UTF-8 with nothing around its object, which `json.loads` would take time to find out.
+_decode = json.JSONDecoder().raw_decode
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -37,7 +39,7 @@ def is_intact(line: bytes) -> bool:
 
 def parse(line: bytes) -> Parsed:
     if is_intact(line):
-        record: dict[str, Any] = json.loads(line[:-1])
+        record: dict[str, Any] = _decode(line[:-1].decode())[0]
         del record["crc"]
         return record
     _, ending = _parts(line)

@@ -7,7 +7,8 @@ import click
 
 from pageout.cli.output import json_option, print_json, say
 from pageout.errors import BadInput
-from pageout.settings import load_settings, shown_url
+from pageout.setting_values import shown_url
+from pageout.settings import load_settings
 from pageout.stores import open_database
 
 

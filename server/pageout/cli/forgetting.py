@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from pageout.cli.output import json_option, print_json, say
+from pageout.cli.output import count_of, json_option, print_json, say
 from pageout.errors import BadInput, StoreError
 from pageout.hosts import host_named
 from pageout.hosts.sweep import sweep
@@ -85,7 +85,7 @@ def _forget_session(name: str, as_json: bool) -> None:
     if as_json:
         print_json({"session": name, "entries": removed})
     else:
-        say(f"Removed {removed:,} entries of {name}.")
+        say(f"Removed {count_of(removed, 'entry', 'entries')} of {name}.")
 
 
 def _forget_text(text: str, keep_out: bool, as_json: bool) -> None:
@@ -94,7 +94,8 @@ def _forget_text(text: str, keep_out: bool, as_json: bool) -> None:
         print_json({"sessions": changed})
         return
     outlook = "It stays out." if keep_out else "It is archived again if a host sends it again."
-    say(f"Removed it from {sum(changed.values()):,} entries in {len(changed):,} sessions. {outlook}")
+    entries = count_of(sum(changed.values()), "entry", "entries")
+    say(f"Removed it from {entries} in {count_of(len(changed), 'session', 'sessions')}. {outlook}")
     if keep_out and len(text.strip()) < _GUESSABLE_CHARS:
         say(
             "So short a text can be guessed from the hash that keeps it out. "
@@ -134,4 +135,5 @@ def gc(days: float | None, megabytes: float | None, dry_run: bool, as_json: bool
     for name in names:
         say(name)
     verb = "Would remove" if dry_run else "Removed"
-    say(f"{verb} {len(names):,} sessions. The store takes {size / _MEGABYTE:,.1f} MB.", err=True)
+    sessions = count_of(len(names), "session", "sessions")
+    say(f"{verb} {sessions}. The store takes {size / _MEGABYTE:,.1f} MB.", err=True)

@@ -16,7 +16,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeE
 from pageout.archive.catch_up import CaughtUp
 from pageout.cli.import_workers import MOST_WORKERS, import_log, workers_for
 from pageout.cli.inputs import UNNAMED, as_file, format_option, only_log
-from pageout.cli.output import json_option, print_json, say
+from pageout.cli.output import count_of, json_option, print_json, say
 from pageout.conversation.entry import TOO_DEEP
 from pageout.errors import BadInput, StoreError
 from pageout.hosts import HOST_NAMES, host_named
@@ -273,13 +273,7 @@ def _counts(sessions: list[Imported]) -> str:
     for imported in sessions:
         added += imported.added
         unreadable += imported.unreadable
-    text = _count(added, "new entry", "new entries")
+    text = count_of(added, "new entry", "new entries")
     if unreadable:
-        text += f", {_count(unreadable, 'unreadable line', 'unreadable lines')} skipped"
+        text += f", {count_of(unreadable, 'unreadable line', 'unreadable lines')} skipped"
     return f"{text}."
-
-
-def _count(number: int, singular: str, plural: str) -> str:
-    if number == 1:
-        return f"1 {singular}"
-    return f"{number:,} {plural}"

@@ -63,3 +63,9 @@ def _align(cells: list[str], widths: list[int], aligns_right: list[bool]) -> str
         else:
             padded.append(cell.ljust(width))
     return "  ".join(padded).rstrip()
+
+
+def count_of(number: int, singular: str, plural: str) -> str:
+    if number == 1:
+        return f"1 {singular}"
+    return f"{number:,} {plural}"

@@ -16,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from pageout.errors import BadInput, StoreError
-from pageout.settings import shown_url
+from pageout.setting_values import shown_url
 from pageout.stores.postgres.schema import migrate
 
 Db = psycopg.Connection[Any]

@@ -62,3 +62,9 @@ def test_resuming_archives_nothing_that_the_user_keeps_out(shell, desktop, comma
     shell.pageout(*command)
     said(shell, NEW, "2026-05-02", "Stop, roll back")
     assert "roll back" not in desktop.text("checkpoint_read", session=NEW)
+
+
+def test_a_title_that_was_cut_says_so():
+    Session("long").compact([{"role": "user", "content": "Rename the columns. " * 10}])
+    info = next(info for info in Session().sessions() if info.name == "long")
+    assert info.title == ("Rename the columns. " * 5)[:99] + "…"

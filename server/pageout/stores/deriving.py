@@ -126,7 +126,10 @@ class Deriver(ABC):
 def _title(block: object) -> str:
     match plain_text(block) or block:
         case {"title": str(text)} | {"summary": str(text)} | {"state": str(text)} | str(text):
-            return storable(" ".join(text[: 2 * _TITLE_CHARS].split())[:_TITLE_CHARS])
+            title = " ".join(text[: 2 * _TITLE_CHARS].split())
+            if len(title) > _TITLE_CHARS:
+                title = title[: _TITLE_CHARS - 1] + "…"
+            return storable(title)
     return ""
 
 

@@ -21,7 +21,7 @@ MOST_WORKERS = 4
 _LEAST_BYTES = 8 * 2**20
 # An entry is hashed and then packed, and never seen again.
 _TEXTS_CACHED = 200
-_WORDS_CACHED = 100_000
+_WORDS_CACHED = 70_000
 
 
 def import_log(log: Log, name: str) -> CaughtUp:

@@ -44,7 +44,8 @@ _BESIDE_MESSAGES = (
 format_option = click.option("--format", type=click.Choice(list(WIRES)), help="The messages' format, if in doubt.")
 
 
-class Size(click.ParamType[sizes.Size]):
+# Older versions of click take no type argument here.
+class Size(click.ParamType):  # type: ignore[type-arg]
     """A number of tokens, also as 400k, or a share of the window such as 60%."""
 
     name = "size"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pageout.archive.transcript import Transcript
+from pageout.archive.draft import Draft
 from pageout.conversation.entry import Entry
 from pageout.conversation.refs import RECEIPT_OPENING
 from pageout.redaction.placeholders import redact
@@ -17,10 +17,10 @@ _LABEL = re.compile(
 )
 
 
-def spans_kept(transcript: Transcript, shortened: Sequence[Entry]) -> list[Spans]:
+def spans_kept(draft: Draft, shortened: Sequence[Entry]) -> list[Spans]:
     """For each entry. A receipt has none."""
     excerpts = [entry.number for entry in shortened if _parts(entry.text)]
-    originals = transcript.entries(excerpts)
+    originals = draft.entries(excerpts)
     found = []
     for entry in shortened:
         spans: Spans = []

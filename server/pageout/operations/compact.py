@@ -295,7 +295,7 @@ class Compactor:
                 tokens=sizes,
                 shortened=shortened,
                 shortened_tokens=left,
-                shortened_spans=spans_kept(self.transcript, cut),
+                shortened_spans=spans_kept(self._draft, cut),
                 quoted=sorted(plan.quoted),
                 floor=self._entry_before(plan.window),
                 last=self._draft.last,

@@ -44,7 +44,7 @@ class Window:
 
     def settings(self) -> Settings:
         """Those in force for this project and model."""
-        first_request, first_prompt = self._opening_tokens()
+        first_request, first_prompt = self._opening_tokens
         return self._settings_with(fixed=max(first_request - first_prompt, 0))
 
     def _settings_with(self, fixed: int) -> Settings:
@@ -62,12 +62,13 @@ class Window:
         settings = self._settings_with(fixed=0)
         if not settings.auto_compact or self.tokens < settings.trigger_tokens:
             return False
-        first_request, first_prompt = self._opening_tokens()
+        first_request, first_prompt = self._opening_tokens
         settings = self.settings()
         grown = self.tokens - first_request
         size = first_prompt + grown
         return size >= settings.trigger_tokens and grown >= size * LEAST_FREED and not self._has_unseen_media()
 
+    @cached_property
     def _opening_tokens(self) -> tuple[int, int]:
         """The size of the first request, and of its prompt. The rest of it is the system prompt and the tools."""
         prompt = 0

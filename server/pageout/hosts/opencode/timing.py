@@ -14,9 +14,9 @@ from pageout.hosts.opencode.version2 import Version2
 from pageout.hosts.pauses import pause_after
 from pageout.hosts.sizing import settings_in_host
 from pageout.hosts.switches import value_at
+from pageout.logs.days import MILLISECONDS_PER_SECOND
 from pageout.settings import Settings
 
-_MILLISECONDS_PER_SECOND = 1_000
 _PERCENT = 100
 # What OpenCode 1 keeps free in a window.
 _MOST_OUTPUT = 32_000
@@ -60,7 +60,7 @@ def _pause(payload: Mapping[str, Any], messages: Sequence[Message]) -> Pause | N
     for message in reversed(messages):
         created = value_at(message["info"], "time", "created")
         if created and message["info"]["role"] == "assistant":
-            return Pause(time.time() - created / _MILLISECONDS_PER_SECOND, None)
+            return Pause(time.time() - created / MILLISECONDS_PER_SECOND, None)
     return None
 
 

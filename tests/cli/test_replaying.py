@@ -80,6 +80,18 @@ def test_after_a_pause_pageout_compacts_below_the_trigger_unless_that_is_off(she
     assert replayed(shell, log)["bill_against_host"] == 1
 
 
+def test_a_pause_may_be_a_slow_tool_and_its_length_may_come_from_the_settings(shell):
+    log = claude_log(shell.project / "a.jsonl", shell.project, growing(4), cold=range(4), seconds_apart=400)
+    path = shell.project / "a.jsonl"
+    result = json.dumps([{"type": "tool_result", "tool_use_id": "slow", "content": "Built."}])
+    path.write_text(path.read_text().replace('"Go"', result))
+    assert replayed(shell, log)["against_host"]["pageout"]["compactions"] == 1
+    path.write_text(path.read_text().replace("ephemeral_5m_input_tokens", "unknown"))
+    assert replayed(shell, log)["against_host"]["pageout"]["compactions"] == 0
+    shell.pageout("config", "cache_seconds", "300")
+    assert replayed(shell, log)["against_host"]["pageout"]["compactions"] == 1
+
+
 def test_messages_without_usage_have_no_ratio(shell):
     (shell.project / "chat.json").write_text(json.dumps([user("Go."), *busywork(2)]))
     assert "bill_against_host" not in replayed(shell, "chat.json")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from pageout.compaction.pause import Pause
 from pageout.conversation.entry import Entry, Message
 from pageout.logs.log import MALFORMED
 
@@ -30,12 +31,8 @@ class HostCompaction(NamedTuple):
     """How long the user waited, if the log tells."""
 
 
-class Pause(NamedTuple):
-    """The user's next prompt came after the cache had expired."""
-
-
 Event = ModelCall | HostCompaction | Pause | Entry
-"""In a log's order. A model call counts the entries before it."""
+"""In a log's order. A model call counts the entries before it, and ends the last pause before it."""
 
 
 def events_in(rows: Iterable[Message], events_of: Callable[[Message], Iterable[Event]]) -> Iterator[Event]:

@@ -1,12 +1,13 @@
 """What a session cost with its host's own compaction, beside what the same calls would have cost with Pageout."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pageout.compaction.sizes import Sizes, half_of, is_worth_compacting
+from pageout.compaction.pause import Pause, is_free_to_compact
+from pageout.compaction.sizes import Sizes, half_of
 from pageout.conversation import tokens
 from pageout.conversation.entry import Entry
-from pageout.logs.usage import Event, HostCompaction, ModelCall, Pause
+from pageout.logs.usage import Event, HostCompaction, ModelCall
 from pageout.report.savings import Usage
 from pageout.settings import Settings
 
@@ -45,7 +46,7 @@ def compare(events: Iterable[Event], sizes: Sizes, settings: Settings) -> Compar
         elif isinstance(event, HostCompaction):
             simulation.add_host_compaction(event)
         elif isinstance(event, Pause):
-            simulation.compacts_if_worth_it = settings.compact_after_pause
+            simulation.pause = event
         elif event.size:
             simulation.add_call(event)
     if not simulation.result.calls:
@@ -77,9 +78,10 @@ class _Simulation:
 
     def __init__(self, sizes: Sizes, settings: Settings) -> None:
         self.result = Comparison(0, Spending(), Spending(), 0, 0.0)
-        self.compacts_if_worth_it = False
+        self.pause: Pause | None = None
         self._sizes = sizes
-        self._settings = settings
+        # Someone who has it off asks what it would save.
+        self._settings = replace(settings, auto_compact=True)
         self._fixed = 0
         """The tokens of a request that are not messages: the system prompt and the tools."""
         self._hosts_size = 0
@@ -121,7 +123,7 @@ class _Simulation:
         self.result.host.add(call.size, self._bill(call, call.size, call.read))
         self.result.pageout.add(self._size, self._bill(call, self._size, cached))
         self._hosts_size, self._new_entries, self._host_compaction = call.size, [], None
-        self.compacts_if_worth_it = False
+        self.pause = None
 
     def _cached(self, call: ModelCall) -> int:
         if self._host_compaction or call.read >= self._hosts_size * _LEAST_READ_IN_A_HIT:
@@ -145,7 +147,7 @@ class _Simulation:
         messages = max(self._size - self._fixed, 0)
         if messages >= self._sizes.trigger:
             return self._sizes.budget
-        if self.compacts_if_worth_it and is_worth_compacting(messages, self._sizes.budget):
+        if is_free_to_compact(self.pause, messages, self._sizes.budget, self._settings):
             return self._sizes.budget
         compaction = self._host_compaction
         if compaction and (compaction.is_manual or not self._has_diverged):

@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from threading import Thread
 
 import pytest
 
@@ -149,6 +150,28 @@ def test_a_prompt_compacts_below_the_trigger_once_the_cache_has_expired(claude):
         assert CHECKPOINT not in before.text
         pause(claude, minutes=6, after="Yes.")
         assert_compacted(before, window.say("Go on.", "Going.").last)
+
+
+@pytest.mark.parametrize(("minutes", "is_free"), [(4, False), (6, True)])
+def test_a_tool_that_outlasts_the_cache_is_a_pause_too(claude, minutes, is_free):
+    claude.configure(budget_tokens=8_000)
+    waiting = bash("until test -e go-on; do sleep 0.1; done; sleep 3; echo It took a while")
+
+    def let_time_pass():
+        wait_for(lambda: any((claude.home / ".claude" / "projects").rglob("*.jsonl")))
+        pause(claude, minutes, after="Waiting.")
+        (claude.project / "go-on").touch()
+
+    def wait(_):
+        Thread(target=let_time_pass).start()
+        return replace(waiting, text="Waiting.")
+
+    *_, before, after = claude.say(RULE, *work("alpha"), wait, "Done.").requests
+    assert "It took a while" in last_result(after)
+    if is_free:
+        assert_compacted(before, after)
+    else:
+        assert CHECKPOINT not in after.text
 
 
 @pytest.mark.parametrize("switch", ['"env": {"DISABLE_AUTO_COMPACT": "1"}', '"idleCompaction": false'])

@@ -101,7 +101,7 @@ def test_a_pause_counts_by_the_caches_own_lifetime_if_a_third_would_go(box, writ
     reply["timestamp"] = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
     reply["message"]["usage"] = {"input_tokens": 40_000, "cache_creation": {written: 1}}
     log = str(write(box.home / "log.jsonl", prompt("Hello."), reply))
-    answer = hook(box, "claude-code", "check", stdin={"transcript_path": log, "tokens": tokens, "isPrompt": True})
+    answer = hook(box, "claude-code", "check", stdin={"transcript_path": log, "tokens": tokens, "mayEndPause": True})
     assert ("due" in answer) == is_due
 
 

@@ -1,6 +1,6 @@
 """Whether the provider's prompt cache has expired, by the usage and the clocks in the log."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pageout.compaction.pause import Pause
@@ -9,13 +9,11 @@ from pageout.logs.json_lines import last_objects
 from pageout.wires.caching import lifetime_in_usage
 
 
-def expiry_after(row: Message) -> datetime | None:
-    """When what was cached for this reply expires. None if the row does not tell."""
+def pause_after(row: Message, end: datetime) -> Pause | None:
+    """The time since a reply. None for any other row."""
     match row:
-        case {"timestamp": str(timestamp), "message": {"usage": usage}}:
-            lifetime = lifetime_in_usage(usage)
-            if lifetime:
-                return time_of(timestamp) + timedelta(seconds=lifetime)
+        case {"type": "assistant", "timestamp": str(timestamp), "message": {"usage": usage}}:
+            return Pause((end - time_of(timestamp)).total_seconds(), lifetime_in_usage(usage))
     return None
 
 
@@ -26,7 +24,7 @@ def time_of(timestamp: str) -> datetime:
 def pause_at_end_of(log: Path) -> Pause | None:
     """The time since the last reply."""
     for row in last_objects(log, b'"usage"'):
-        match row:
-            case {"type": "assistant", "timestamp": str(timestamp), "message": {"usage": usage}}:
-                return Pause((datetime.now(UTC) - time_of(timestamp)).total_seconds(), lifetime_in_usage(usage))
+        pause = pause_after(row, datetime.now(UTC))
+        if pause:
+            return pause
     return None

@@ -12,6 +12,8 @@ const EMPTY_QUESTION = "This empties the context, Pageout's checkpoint of the ea
 const KEEP_ANSWER = 'Keep the context'
 const EMPTY_ANSWER = 'Empty it'
 const TOKENS_BEFORE_RETRY = 20_000
+// A step that takes this long may have outlasted the cache, and beside it a check costs little.
+const SLOW_STEP_MS = 3_000
 const COMPACT_TOOL = 'mcp__pageout__compact'
 // The host ends a turn as "thrashing" if its own compactions follow each other more closely.
 const STEPS_BETWEEN_COMPACTIONS = 3
@@ -131,12 +133,11 @@ async function recount($, loop) {
   loop.tokens = (await $.session.usage()).context.tokens ?? 0
 }
 
-async function beforeRequest($, loop, unsent, isPrompt = false) {
+async function beforeRequest($, loop, unsent, mayEndPause) {
   loop.unsent = unsent
-  // A prompt may end a pause, in which the cache has expired.
-  const mayBeFree = isPrompt && loop.tokens > 0 && !loop.due && loop.checkAt !== Infinity
+  const mayBeFree = mayEndPause && loop.tokens > 0 && !loop.due && loop.checkAt !== Infinity
   if (mayBeFree || loop.tokens + JSON.stringify(unsent).length / 2 >= loop.checkAt) {
-    const { due, isFree, checkAt } = await ask($, loop, 'check', { isPrompt })
+    const { due, isFree, checkAt } = await ask($, loop, 'check', { mayEndPause })
     Object.assign(loop, { due, isFree, checkAt: checkAt ?? Infinity })
   }
   loop.restorations = restorations
@@ -297,7 +298,10 @@ export function register(on) {
 
   on('classic.PostToolBatch', async ($, e, next) => {
     const result = await next(e)
-    await beforeRequest($, await loopOf($, e.agent_id), e.tool_calls.map(call => call.tool_response))
+    const loop = await loopOf($, e.agent_id)
+    // The wait for the user's permission or answer counts too.
+    const wasSlow = Date.now() - loop.requestedAt >= SLOW_STEP_MS
+    await beforeRequest($, loop, e.tool_calls.map(call => call.tool_response), wasSlow)
     return result
   })
 
@@ -306,6 +310,7 @@ export function register(on) {
     await restoreThreshold($, loop)
     // This request fills the cache again, so a later compaction would not be free.
     if (loop.isFree) Object.assign(loop, { due: undefined, isFree: false })
+    loop.requestedAt = Date.now()
     const step = yield* next(e)
     loop.steps += 1
     loop.unsent = undefined

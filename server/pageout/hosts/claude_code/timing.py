@@ -62,7 +62,7 @@ def check(log: ClaudeCodeLog, payload: Mapping[str, Any]) -> dict[str, Any]:
     session, fixed = session_of(log), fixed_tokens(log.path)
     session.settings = settings_in_host(session.settings, payload, fixed)
     pause = None
-    if payload.get("isPrompt"):
+    if payload.get("mayEndPause"):
         pause = prompt_cache.pause_at_end_of(log.path)
     return between_steps.what_is_due(session, tokens, fixed, pause)
 

@@ -1,15 +1,14 @@
 """The usage that Claude Code logged."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from pageout.conversation.entry import Message
 from pageout.hosts.claude_code.log.entries import entries_of
-from pageout.hosts.claude_code.prompt_cache import expiry_after, time_of
+from pageout.hosts.claude_code.prompt_cache import pause_after, time_of
 from pageout.logs.days import MILLISECONDS_PER_SECOND
 from pageout.logs.json_lines import read_objects
 from pageout.logs.log import Cursor, Log
-from pageout.logs.usage import Event, HostCompaction, ModelCall, Pause, events_in, model_call
+from pageout.logs.usage import Event, HostCompaction, ModelCall, events_in, model_call
 
 
 def events(log: Log) -> Iterator[Event]:
@@ -22,7 +21,7 @@ class _Reader:
         self._replies: set[str] = set()
         """A reply is logged once for each of its blocks."""
         self._last_time = ""
-        self._expiry: datetime | None = None
+        self._last_reply: Message = {}
 
     def events_of(self, row: Message) -> Iterator[Event]:
         if row.get("isSidechain"):
@@ -35,13 +34,11 @@ class _Reader:
         if row["type"] == "assistant" and row["message"]["id"] not in self._replies:
             self._replies.add(row["message"]["id"])
             yield _call(row["message"])
-        entries = entries_of(row, self._log.path)
-        is_prompt = any(entry.kind == "user" for entry in entries)
         if row["type"] == "assistant":
-            self._expiry = expiry_after(row)
-        elif is_prompt and self._expiry and time_of(self._last_time) > self._expiry:
-            yield Pause()
-        yield from entries
+            self._last_reply = row
+        elif self._last_time and (pause := pause_after(self._last_reply, time_of(self._last_time))):
+            yield pause
+        yield from entries_of(row, self._log.path)
 
     def _compaction(self, row: Message) -> HostCompaction:
         metadata = row.get("compactMetadata") or {}

@@ -77,7 +77,9 @@ def test_text_that_an_earlier_release_took_for_a_key_is_archived_whole_when_it_i
     output = "-----BEGIN PRIVATE KEY----- is checked in keys.py"
     history = [user("Go."), *step("Bash", {"command": "grep"}, output), *busywork(2)]
     with monkeypatch.context() as earlier:
-        earlier.setattr(scanning, "private_keys", lambda text: [Secret(27, len(text), "private-key")])
+        earlier.setattr(
+            scanning, "_known_secrets", lambda text: [Secret(27, len(text), "private-key")] * (text == output)
+        )
         assert "keys.py" not in json.dumps(archived(use(own_store, [PATTERN]), history))
     assert archived(use(own_store, []), history) == history
 

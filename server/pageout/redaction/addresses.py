@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pageout.redaction.finder import Finder
 from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.names import Promise
 from pageout.redaction.secret import PASSWORD, Secret
@@ -66,12 +67,6 @@ _BY_LATER_MARKER = {
 }
 _GO_DSN = r"""\w:([^\s"'`\\:]{4,200})@tcp\("""
 _BEFORE_OPTION = lazy_pattern(rf"(?:securestring (?:-string )?|echo ){QUOTE}?{_PLAIN}{QUOTE}? (?:\| ?sudo )?\Z")
-
-
-def addressed_secrets(text: str, lowered: str) -> Iterator[Secret]:
-    for marker, finder in _FINDERS:
-        if marker in lowered:
-            yield from finder(text, lowered)
 
 
 def _before_markers(text: str, lowered: str) -> Iterator[Secret]:
@@ -214,15 +209,15 @@ def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value 
     return value._replace(start=value.end - len(password))
 
 
-# A finder runs only on a text that holds its marker.
-_FINDERS = (
-    ("@", _in_urls),
-    ("@tcp(", _in_go_addresses),
-    ("=", _signatures),
-    ("bearer", _bearer_tokens),
-    ("authorization", _authorizations),
-    ("cookie", _in_cookies),
-    ("-", _in_commands),
-    ("identified ", _in_sql),
-    ("passw", _before_markers),
+_OPTION_MARKERS = (" -p", " -a", " -u", " -w", " -k", " -n", "sudo -s", " --user", " --proxy-user")
+ADDRESS_FINDERS = (
+    Finder(["://"], _in_urls),
+    Finder(["@tcp("], _in_go_addresses),
+    Finder(["sig=", "signature="], _signatures),
+    Finder(["bearer"], _bearer_tokens),
+    Finder(["authorization"], _authorizations),
+    Finder(["cookie"], _in_cookies),
+    Finder(_OPTION_MARKERS, _in_commands),
+    Finder(["identified "], _in_sql),
+    Finder(list(_BY_LATER_MARKER), _before_markers),
 )

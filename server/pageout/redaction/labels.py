@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from pageout.redaction.containers import read_default, read_items
+from pageout.redaction.finder import Finder
 from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.names import SUFFIX, Promise, is_plural, name_before, promise_of
 from pageout.redaction.nearby import secret_nearby
@@ -43,19 +45,20 @@ _LINK = (
 )
 # Words such as "key" are too common to look at unless something like a key follows.
 _LONG_VALUE = r"""(?: \d| is)?[ :=>"'\\]{1,12}+(?:b\\*["'])?[\w+/-]{20}"""
-# Each is one pass over the text. One that opens with fixed text is found much faster than one that opens with a choice.
-_STEMS = (
-    "p(?:ass(?:word|wd|phrase|code|wort)?|wd?|sk|epper|(?<=_p)at|(?<=[_-]p)in)",
-    "cre(?:(?<=secre)t|d(?:ential)?)",
-    f"ke(?:(?<=toke)n|y(?:(?<![^a-z0-9_.-]key)|(?<=api key)|(?<=(?:secret|access|pragma) key)|(?=s?{_LONG_VALUE})))",
-    "login(?=[:= *])",
-    "auth",
-    "salt",
-)
+# The telling words, by their markers. A pattern that opens with fixed text is faster than one that opens with a choice.
+_STEMS = {
+    "pass pw psk pepper _pat _pin -pin": "p(?:ass(?:word|wd|phrase|code|wort)?|wd?|sk|epper|(?<=_p)at|(?<=[_-]p)in)",
+    "secret cred": "cre(?:(?<=secre)t|d(?:ential)?)",
+    "token key": (
+        f"ke(?:(?<=toke)n|y(?:(?<![^a-z0-9_.-]key)|(?<=api key)|(?<=(?:secret|access|pragma) key)|(?=s?{_LONG_VALUE})))"
+    ),
+    "login": "login(?=[:= *])",
+    "auth": "auth",
+    "salt": "salt",
+}
 _PLURAL = r"""(?:s(?=[\\"']{0,8}+(?: ?=|:|\*| are)))?"""
 _AFTER_STEM = rf"{_PLURAL}(?:(?:_[a-z0-9]{{1,12}}+){{1,3}}(?=[=:])|{SUFFIX})"
 _MAY_LINK = r"(?=[^\w./)}\n-]|\n.{0,60}value)"
-_ENDINGS = [lazy_pattern(f"{stem}{_AFTER_STEM}{_MAY_LINK}") for stem in _STEMS]
 _LINK_PATTERN = lazy_pattern(_LINK)
 
 _SETTING_NAME = lazy_pattern(r"[A-Z][A-Z0-9_]+|-[\w.-]+|(?!self\.|this\.)[a-z]+(?:\.[\w-]+){2,}")
@@ -70,15 +73,20 @@ _OPENS_CONTAINER = lazy_pattern(rf"(?:[\w.:<>!\[\]]{{0,60}}+[({{]|\w*\[){PREFIX}
 _BLOCK_SCALAR = lazy_pattern(r"[|>]-?(?:\n|\\+n)[ ]{1,40}+(?=[^\s\\]{1,200}+(?:$|\\+[n\"]))", re.MULTILINE)
 
 
-def labelled_secrets(text: str, lowered: str) -> Iterator[Secret]:
-    for pattern in _ENDINGS:
-        ending = pattern.search(lowered)
-        while ending:
-            position = ending.end()
-            for secret in _secrets_of_name(text, lowered, ending):
-                position = secret.end
-                yield secret
-            ending = pattern.search(lowered, position)
+def _after_names(endings: re.Pattern[str], text: str, lowered: str) -> Iterator[Secret]:
+    ending = endings.search(lowered)
+    while ending:
+        position = ending.end()
+        for secret in _secrets_of_name(text, lowered, ending):
+            position = secret.end
+            yield secret
+        ending = endings.search(lowered, position)
+
+
+LABEL_FINDERS = [
+    Finder(markers.split(), partial(_after_names, lazy_pattern(f"{stem}{_AFTER_STEM}{_MAY_LINK}")))
+    for markers, stem in _STEMS.items()
+]
 
 
 def _secrets_of_name(text: str, lowered: str, ending: re.Match[str]) -> list[Secret]:

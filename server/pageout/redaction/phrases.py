@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from pageout.redaction.containers import read_arguments
+from pageout.redaction.finder import Finder
 from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.names import Promise
 from pageout.redaction.secret import PASSWORD, Secret
@@ -37,14 +39,6 @@ _CALL = lazy_pattern(rf"\((?<=(?:{_LAST_LETTERS})\()(?!\))(?:{_AFTER_NAME})")
 _BEFORE_LATER_KEY = tuple(f"{name}(" for name in _TAKE_KEY_LATER.split())
 
 
-def positional_secrets(text: str, lowered: str) -> Iterator[Secret]:
-    if "(" in lowered:
-        yield from _in_calls(text, lowered)
-    for marker, pattern in _PHRASES:
-        if marker in lowered:
-            yield from _after_phrases(text, pattern.finditer(lowered))
-
-
 def _in_calls(text: str, lowered: str) -> Iterator[Secret]:
     position = 0
     for call in _CALL.finditer(lowered):
@@ -62,8 +56,8 @@ def _in_calls(text: str, lowered: str) -> Iterator[Secret]:
                 yield Secret(argument.start, argument.end, kind)
 
 
-def _after_phrases(text: str, phrases: Iterator[re.Match[str]]) -> Iterator[Secret]:
-    for phrase in phrases:
+def _after_phrases(phrases: re.Pattern[str], text: str, lowered: str) -> Iterator[Secret]:
+    for phrase in phrases.finditer(lowered):
         value = read_quoted(text, phrase.end()) or read_bare(text, phrase.end(), separator=" ")
         if not value:
             continue
@@ -72,3 +66,9 @@ def _after_phrases(text: str, phrases: Iterator[re.Match[str]]) -> Iterator[Secr
             password = password.rpartition("@")[0]
         if kind_of(password, Promise.PASSWORD, Syntax.SENTENCE):
             yield Secret(value.start, value.start + len(password), PASSWORD, phrase[0])
+
+
+POSITION_FINDERS = [
+    Finder([f"{name}(" for name in _NAMES], _in_calls),
+    *(Finder([marker], partial(_after_phrases, pattern)) for marker, pattern in _PHRASES),
+]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from pageout.redaction.finder import Finder
 from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.secret import Secret
 from pageout.redaction.wording import reads_as_words
@@ -26,7 +27,7 @@ _LONGEST_GAP_CHARS = 160
 Span = tuple[int, int]
 
 
-def private_keys(text: str) -> Iterator[Secret]:
+def _private_keys(text: str, _lowered: str) -> Iterator[Secret]:
     edges = [None, *_EDGE.finditer(text), None]
     for before, after in pairwise(edges):
         start, end = 0, len(text)
@@ -104,3 +105,6 @@ def _join_across_blanks(text: str, spans: list[Span]) -> list[Span]:
         else:
             joined.append((start, end))
     return joined
+
+
+PRIVATE_KEY_FINDER = Finder(["private key"], _private_keys)

@@ -4,28 +4,31 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from pageout.redaction.addresses import addressed_secrets
+from pageout.redaction.addresses import ADDRESS_FINDERS
 from pageout.redaction.custom import current_patterns, custom_secrets
+from pageout.redaction.finder import Finders
 from pageout.redaction.json_fitting import fit_to_json
-from pageout.redaction.labels import labelled_secrets
+from pageout.redaction.labels import LABEL_FINDERS
 from pageout.redaction.lazy_pattern import lazy_pattern
-from pageout.redaction.phrases import positional_secrets
-from pageout.redaction.private_keys import private_keys
+from pageout.redaction.phrases import POSITION_FINDERS
+from pageout.redaction.private_keys import PRIVATE_KEY_FINDER
 from pageout.redaction.secret import CUSTOM, Secret
-from pageout.redaction.shapes import shaped_secrets
+from pageout.redaction.shapes import SHAPE_FINDER
 
 PLACEHOLDER = re.compile(r"\[redacted [a-z-]{3,30} #[0-9a-f]{6}\]")
 # A shorter text holds no known secret together with what marks it.
 SHORTEST_CHARS = 9
-# Most strings of a history are one of these, which have no room for a label beside a value.
+# These have no room for a label beside a value.
 _ID_OR_TIME = lazy_pattern(r"[\da-f:.TZ+-]++")
 _ONE_WORD = lazy_pattern(r"[A-Za-z0-9_./+-]++")
+# The most telling kind comes first.
+_FINDERS = Finders([PRIVATE_KEY_FINDER, SHAPE_FINDER, *LABEL_FINDERS, *ADDRESS_FINDERS, *POSITION_FINDERS])
 
 
 def secrets_in(text: str) -> list[Secret]:
     """The secrets of a text, in order and without overlap."""
     found: list[Secret] = []
-    if len(text) >= SHORTEST_CHARS and not _ID_OR_TIME.fullmatch(text):
+    if len(text) >= SHORTEST_CHARS:
         found = _known_secrets(text)
     if current_patterns():
         found += custom_secrets(text)
@@ -37,17 +40,16 @@ def secrets_in(text: str) -> list[Secret]:
 def _known_secrets(text: str) -> list[Secret]:
     """They come with the most telling kind first, and may overlap."""
     # One byte for each character keeps the offsets, and is the fastest form to search.
-    ascii_text = text.encode("ascii", "replace")
+    lowered = text.encode("ascii", "replace").lower()
+    finders = _FINDERS.marked_in(lowered)
+    if not finders or _ID_OR_TIME.fullmatch(text):
+        return []
     if _ONE_WORD.fullmatch(text):
-        return list(shaped_secrets(text, ascii_text))
+        finders = [SHAPE_FINDER]
+    lowered_text = lowered.decode()
     found: list[Secret] = []
-    if "PRIVATE KEY" in text:
-        found += private_keys(text)
-    found += shaped_secrets(text, ascii_text)
-    lowered = ascii_text.lower().decode()
-    found += labelled_secrets(text, lowered)
-    found += addressed_secrets(text, lowered)
-    found += positional_secrets(text, lowered)
+    for finder in finders:
+        found += finder.find(text, lowered_text)
     return found
 
 

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 
+from pageout.redaction.finder import Finder
 from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.secret import Secret
 
@@ -81,16 +82,15 @@ _LATER_PREFIX = lazy_pattern(rf"[_./+-]({_ANY_PREFIX})")
 # What manuals put after a prefix: a row of x, or words such as your-key-here.
 _SAMPLE = lazy_pattern(r"(?:api\d\d-)?(?:[xX]{12}|(?:[a-z]{1,12}[_-]){2,8}[a-z]{2,12}(?![\w-])|(?:YOUR|your)[_-])")
 
-# Every shape opens with a long run of these characters, and finding such runs is cheaper than finding prefixes.
+# Every shape opens with a long run of these characters, and few prefixes stand in such a run.
 _RUN_CHARS = (string.ascii_letters + string.digits + "_-./+").encode()
 _IN_RUN = bytes(byte in _RUN_CHARS for byte in range(256))
 _PLAIN_RUN = re.compile(rb"[a-z_./-]++")
 _SHORTEST_RUN = b"\1" * 20
 
 
-def shaped_secrets(text: str, ascii_text: bytes) -> Iterator[Secret]:
-    """`ascii_text` is the text with one byte for each character."""
-    for start, end in _runs(ascii_text):
+def _shaped_secrets(text: str, _lowered: str) -> Iterator[Secret]:
+    for start, end in _runs(text.encode("ascii", "replace")):
         prefix = _FIRST_PREFIX.match(text, start, end) or _LATER_PREFIX.search(text, start, end)
         while prefix:
             secret = _secret_at(text, prefix)
@@ -123,3 +123,6 @@ def _secret_at(text: str, prefix: re.Match[str]) -> Secret | None:
     if not match:
         return None
     return Secret(prefix.start(1), match.end(), kind)
+
+
+SHAPE_FINDER = Finder(list(map(str.lower, _BY_PREFIX)), _shaped_secrets)

@@ -20,7 +20,7 @@ from pageout.logs.log import START, TITLE_ROW, Cursor, Log, Row
 
 _UNSUMMARISED = "unsummarised-compactions"
 # Larger batches import faster, and take more memory.
-_BATCH_CHARS = 1_400_000
+_BATCH_CHARS = 4_000_000
 _BATCH_ROWS = 2_000
 _MOST_ROWS_KNOWN = 20_000
 FOLLOWS_LOG = "follows log"

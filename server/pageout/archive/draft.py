@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pageout.archive.branch import Branch
 from pageout.archive.fingerprints import digest, fingerprint
-from pageout.archive.packing import unpack
+from pageout.archive.packing import is_stored_as_it_is, unpack
 from pageout.archive.records import EntryPosition, EntryRecord, HeadRecord, Jump, MarkRecord, Record
 from pageout.archive.transcript import Transcript
 from pageout.conversation.entry import Entry, Kind
@@ -44,6 +44,9 @@ class Draft:
             position["row"] = row
         record = cast(EntryRecord, {**position, **self.transcript.packer.pack(entry)})
         self._records[number] = record
+        if is_stored_as_it_is(entry, record):
+            entry.number = number
+            self._unpacked[number] = entry
         if not aside and len(entry.text) >= _LEAST_REPEAT_CHARS:
             record = self._without_repeat(record)
         if not aside and self.head != self._recorded_head:

@@ -25,7 +25,7 @@ class Packer:
 
     def clean(self, text: str, field: str = "") -> str:
         """The text without secrets and without what the user asked to forget."""
-        return self.forgotten.remove_from(redact_field(field, text), field)
+        return self.forgotten.remove_from(redact_field(text, field), field)
 
     def pack(self, entry: Entry) -> EntryContent:
         """What is stored of an entry. Its media wait for `save_blobs`."""
@@ -81,6 +81,12 @@ class Packer:
                 holder = holder[key]
             holder[place[-1]] = data
         return True
+
+
+def is_stored_as_it_is(entry: Entry, record: EntryRecord) -> bool:
+    """Whether the entry can stand for what its record unpacks to."""
+    says_what_its_block_does = bool(entry.format) and not entry.shortened and entry.kind != "thinking"
+    return says_what_its_block_does and "message" not in record and not entry.speaker and record["block"] == entry.block
 
 
 def unpack(record: EntryRecord) -> Entry:

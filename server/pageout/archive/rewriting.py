@@ -34,8 +34,6 @@ def rewrite(
         name = str(place[-1]) if place else ""
         if name == BYTES:
             return media(value, place)
-        if not free and name in STRUCTURE:
-            return value
         if not free and name in MEDIA and is_opaque(value):
             return media(value, place)
         return text(value, label or name)
@@ -43,9 +41,13 @@ def rewrite(
     if isinstance(value, dict):
         copy = {}
         for key, item in value.items():
+            if not free and key in STRUCTURE and isinstance(item, str):
+                copy[key] = item
+                continue
             new_key = text(str(key), "") if free else key
             is_free = free or is_free_form(value, key)
-            copy[new_key] = rewrite(item, text, media, [*place, key], is_free, _label_of(key, value))
+            label = _label_in(value) if key in _VALUE_FIELDS else ""
+            copy[new_key] = rewrite(item, text, media, [*place, key], is_free, label)
         return copy
     if isinstance(value, list | tuple):
         items = []
@@ -59,10 +61,8 @@ def rewrite(
     raise BadInput(f"A message holds a {type(value).__name__}, which is not JSON. Convert it to text or base64.")
 
 
-def _label_of(key: object, fields: dict[Any, Any]) -> str:
+def _label_in(fields: dict[Any, Any]) -> str:
     """A value's name may be a field beside it, as in the `env` of a Kubernetes container."""
-    if key not in _VALUE_FIELDS:
-        return ""
     for field in _NAME_FIELDS:
         if isinstance(fields.get(field), str):
             return str(fields[field])
@@ -89,7 +89,7 @@ def _rewrite_number(number: int, name: str, text: Callable[[str, str], str]) -> 
 
 def redact_arguments(arguments: Any) -> Any:
     """A call's arguments as they are stored."""
-    return rewrite(arguments, lambda text, name: redact_field(name, text), keep_media, [], free=True)
+    return rewrite(arguments, redact_field, keep_media, [], free=True)
 
 
 def keep_media(data: str, _: Place) -> str:

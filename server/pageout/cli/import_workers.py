@@ -21,7 +21,7 @@ MOST_WORKERS = 4
 _LEAST_BYTES = 8 * 2**20
 # An entry is hashed and then packed, and never seen again.
 _TEXTS_CACHED = 200
-_WORDS_CACHED = 70_000
+_WORDS_CACHED_IN_ALL = 600_000
 
 
 def import_log(log: Log, name: str) -> CaughtUp:
@@ -33,9 +33,8 @@ def workers_for(total_bytes: int) -> Executor:
     cores = os.cpu_count() or 1
     if total_bytes < _LEAST_BYTES or cores == 1:
         return _ThisProcess()
-    # The extra one uses the time in which another waits for the disk or the index.
-    count = min(cores + 1, MOST_WORKERS)
-    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), initializer=_start_worker)
+    count = min(cores, MOST_WORKERS)
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker, (count,))
 
 
 class _ThisProcess(Executor):
@@ -48,10 +47,10 @@ class _ThisProcess(Executor):
         return future
 
 
-def _start_worker() -> None:
+def _start_worker(workers: int) -> None:
     collect_rarely()
     TextCache.most_texts = _TEXTS_CACHED
-    limit_cached_words(_WORDS_CACHED)
+    limit_cached_words(_WORDS_CACHED_IN_ALL // workers)
     # To end at once with the command is safe: the next import goes on from what was stored.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()

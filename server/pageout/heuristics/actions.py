@@ -1,6 +1,7 @@
 """What a tool call does, judged by its arguments and its command line, so that any host's tools are understood."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -94,8 +95,10 @@ _SCANNED_COMMAND_CHARS = 2_000
 _DESCRIBING_STRINGS = 4
 _DESCRIBING_STRING_CHARS = 80
 _FILE_KEY_PARTS = 3
+_TOOLS_CACHED = 256
 
 
+@lru_cache(maxsize=_TOOLS_CACHED)
 def own_tool(name: str) -> str | None:
     """Which of Pageout's tools a name stands for, under any host's prefix."""
     match = _OWN_TOOL.fullmatch(name[-_SCANNED_NAME_CHARS:])
@@ -111,7 +114,7 @@ def action_of(call: Entry) -> Action:
         return Action("own tool", _first_string(arguments, ("ref", "query")))
 
     script = _first_string(arguments, ("input", "code"))
-    if is_tool_script(script) and not script.startswith(_PATCH_OPENING):
+    if script and is_tool_script(script) and not script.startswith(_PATCH_OPENING):
         return _script_action(script)
 
     if _PATCH_OPENING in call.text:
@@ -149,9 +152,8 @@ def _command_action(command: str) -> Action:
 def _first_string(arguments: Message, keys: tuple[str, ...]) -> str:
     """The value of the first of `keys` that holds a string, or an empty one."""
     for key in keys:
-        value = arguments.get(key)
-        if isinstance(value, str):
-            return value
+        if key in arguments and isinstance(arguments[key], str):
+            return str(arguments[key])
     return ""
 
 
@@ -222,9 +224,10 @@ def _file_action(name: str, path: str, arguments: Message) -> Action:
     return Action("deed", path, at_risk=(path,))
 
 
-def _words_of(name: str) -> set[str]:
+@lru_cache(maxsize=_TOOLS_CACHED)
+def _words_of(name: str) -> frozenset[str]:
     """The whole words of a tool's own name, so that `update_readme` is not taken to read."""
-    return set(map(str.lower, _NAME_WORD.findall(name.rpartition("__")[2])))
+    return frozenset(map(str.lower, _NAME_WORD.findall(name.rpartition("__")[2])))
 
 
 def _edits_in(arguments: Message) -> list[Message]:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from pageout import limits
 from pageout.conversation.entry import Message
@@ -20,6 +20,11 @@ _BUFFER_BYTES = 2**17
 _SKIP_BYTES = 2**20
 _TAIL_BYTES = 4 * 2**20
 _KEY_CHARS = 24
+_TOO_LONG = b"too long\n"
+"""Stands for a line that is, and is as unreadable."""
+
+# `json.loads` would take time to find out that a line is UTF-8, with nothing around its object.
+_decode = json.JSONDecoder().raw_decode
 
 
 class JsonLine(NamedTuple):
@@ -38,28 +43,35 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
         inode = str(os.fstat(file.fileno()).st_ino)
         key = _resume(file, inode, cursor)
-        while True:
-            raw = file.readline(limits.LOG_LINE_BYTES)
-            end = cursor.offset + len(raw)
-            has_end = raw.endswith(b"\n")
-            is_too_long = len(raw) == limits.LOG_LINE_BYTES and not has_end
-            if is_too_long:
-                has_end = _skip_rest_of_line(file)
-                end = file.tell()
-                text = b""
-            else:
+        last = None
+        try:
+            for raw, end in _raw_lines(file, cursor.offset):
                 text = raw.removeprefix(codecs.BOM_UTF8).strip()
-
-            value = _parse_object(text)
-            if value is not None:
-                key = next_hash(key, text)
-                yield JsonLine(value, key, end)
+                value = _parse_object(text)
+                if value is not None:
+                    key = next_hash(key, text)
+                    yield JsonLine(value, key, end)
+                    last = key, end, raw
+                elif not raw.endswith(b"\n"):
+                    return
+                elif text:
+                    cursor.unreadable += 1
+                cursor.offset = end
+        finally:
+            if last:
+                key, end, raw = last
                 cursor.state[LAST_LINE_READ] = [key, end - len(raw), len(raw), next_hash(inode, raw)]
-            elif not has_end:
-                return
-            elif text or is_too_long:
-                cursor.unreadable += 1
-            cursor.offset = end
+
+
+def _raw_lines(file: BinaryIO, end: int) -> Iterator[tuple[bytes, int]]:
+    """Each line, and the offset after it."""
+    while raw := file.readline(limits.LOG_LINE_BYTES):
+        end += len(raw)
+        if len(raw) < limits.LOG_LINE_BYTES or raw.endswith(b"\n"):
+            yield raw, end
+        elif _skip_rest_of_line(file):
+            end = file.tell()
+            yield _TOO_LONG, end
 
 
 def read_objects(path: Path, cursor: Cursor) -> Iterator[Message]:
@@ -128,7 +140,10 @@ def _parse_object(text: bytes) -> Message | None:
     if not text.startswith(b"{"):
         return None
     try:
-        value: Message = json.loads(text)
+        decoded = text.decode(errors="surrogatepass")
+        value, end = _decode(decoded)
     except (ValueError, RecursionError):
         return None
-    return value
+    if end < len(decoded):
+        return None
+    return cast(Message, value)

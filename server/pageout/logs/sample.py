@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -38,15 +39,17 @@ class Sample:
     @cached_property
     def first_lines(self) -> list[Message]:
         """The first objects of the file, read as JSON Lines."""
+        return list(self.each_first_line())
+
+    def each_first_line(self) -> Iterator[Message]:
+        """The same, for a reader that can mostly tell from a few."""
         is_binary = self.opening.startswith((ZIP_OPENING, SQLITE_OPENING))
         if is_binary or _ARRAY_OR_INDENTED_OBJECT.match(self.opening):
-            return []
-        found = []
-        for line in islice(read_lines(self.path, Cursor()), _MOST_LINES):
-            found.append(line.value)
-            if line.end > _MOST_BYTES and len(found) > 1:
-                break
-        return found
+            return
+        for place, line in enumerate(islice(read_lines(self.path, Cursor()), _MOST_LINES)):
+            yield line.value
+            if line.end > _MOST_BYTES and place:
+                return
 
     @cached_property
     def document(self) -> Any:

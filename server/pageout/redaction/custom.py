@@ -8,10 +8,7 @@ from contextvars import ContextVar
 from pageout.redaction.secret import CUSTOM, Secret
 
 _patterns: ContextVar[tuple[str, ...]] = ContextVar("patterns", default=())
-
-
-def current_patterns() -> tuple[str, ...]:
-    return _patterns.get()
+current_patterns = _patterns.get
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pageout.conversation.text_cache import TextCache
 from pageout.redaction.custom import current_patterns
 from pageout.redaction.lazy_pattern import lazy_pattern
 from pageout.redaction.names import promise_of
-from pageout.redaction.scanning import SHORTEST_CHARS, secrets_in
+from pageout.redaction.scanning import secrets_in
 from pageout.redaction.secret import GUESSABLE_KINDS, Secret
 
 _TAG_DIGITS = 6
@@ -15,6 +15,7 @@ _TAG_DIGITS = 6
 _ENDS_A_LITERAL = lazy_pattern(r'["\\\n]|\A ')
 _HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
 _LONGEST_NAME_CHARS = 200
+_LEAST_CACHED_CHARS = 100
 
 # Each text is redacted twice, to hash it and to store it.
 _has_no_secrets: TextCache[bool] = TextCache()
@@ -22,22 +23,21 @@ _has_no_secrets: TextCache[bool] = TextCache()
 
 def redact(text: str) -> str:
     """The text with a placeholder for each secret."""
-    patterns = current_patterns()
-    if len(text) < SHORTEST_CHARS and not patterns:
-        return text
-    if _has_no_secrets.get(text, patterns):
+    is_worth_caching = len(text) >= _LEAST_CACHED_CHARS
+    if is_worth_caching and _has_no_secrets.get(text, current_patterns()):
         return text
     secrets = secrets_in(text)
-    if not secrets:
-        _has_no_secrets.put(text, True, patterns)
-        return text
-    return "".join(replace_secrets(text, secrets))
+    if secrets:
+        return "".join(replace_secrets(text, secrets))
+    if is_worth_caching:
+        _has_no_secrets.put(text, True, current_patterns())
+    return text
 
 
-def redact_field(name: str, value: str) -> str:
+def redact_field(value: str, name: str) -> str:
     """Redact a JSON string, which only its field's name may mark as a secret."""
     redacted = redact(value)
-    if redacted != value or len(name) > _LONGEST_NAME_CHARS:
+    if redacted != value or not name or len(name) > _LONGEST_NAME_CHARS:
         return redacted
     if promise_of(name) is None and name.lower() not in _HEADERS:
         return value

@@ -17,7 +17,7 @@ from pageout.redaction.shapes import SHAPE_FINDER
 
 PLACEHOLDER = re.compile(r"\[redacted [a-z-]{3,30} #[0-9a-f]{6}\]")
 # A shorter text holds no known secret together with what marks it.
-SHORTEST_CHARS = 9
+_SHORTEST_CHARS = 9
 # These have no room for a label beside a value.
 _ID_OR_TIME = lazy_pattern(r"[\da-f:.TZ+-]++")
 _ONE_WORD = lazy_pattern(r"[A-Za-z0-9_./+-]++")
@@ -28,7 +28,7 @@ _FINDERS = Finders([PRIVATE_KEY_FINDER, SHAPE_FINDER, *LABEL_FINDERS, *ADDRESS_F
 def secrets_in(text: str) -> list[Secret]:
     """The secrets of a text, in order and without overlap."""
     found: list[Secret] = []
-    if len(text) >= SHORTEST_CHARS:
+    if len(text) >= _SHORTEST_CHARS:
         found = _known_secrets(text)
     if current_patterns():
         found += custom_secrets(text)

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from collections import Counter
+from functools import cache, partial
 
 import Stemmer
 
@@ -87,16 +88,20 @@ def stem(word: str, latin_language: str = "english") -> str:
     return without_accents(_stemmers.stem(language, word))
 
 
+def english_stems(words: list[str]) -> list[str]:
+    """The `stem` of each of some words in ASCII."""
+    stems: list[str] = _stemmers.of("english").stemWords(words)
+    return stems
+
+
 class _Stemmers(threading.local):
     """A stemmer must not be shared between threads."""
 
     def __init__(self) -> None:
-        self._by_language: dict[str, Stemmer.Stemmer] = {}
+        self.of = cache(partial(Stemmer.Stemmer, maxCacheSize=0))
 
     def stem(self, language: str, word: str) -> str:
-        if language not in self._by_language:
-            self._by_language[language] = Stemmer.Stemmer(language, maxCacheSize=0)
-        stemmed: str = self._by_language[language].stemWord(word)
+        stemmed: str = self.of(language).stemWord(word)
         if not stemmed:
             return word
         return stemmed

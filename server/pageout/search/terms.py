@@ -1,10 +1,11 @@
 """Text to the terms that a store holds for it."""
 
+import re
 from functools import lru_cache
 from string import ascii_letters, digits
 
 from pageout.conversation.word_cache import WordCache
-from pageout.search.languages import LATIN_LANGUAGES, latin_language, stem
+from pageout.search.languages import LATIN_LANGUAGES, english_stems, latin_language, stem
 from pageout.search.words import indexed_pieces, is_unspaced, parts_of, words_of
 
 # No word holds one of these signs, so the terms that do are apart from all words.
@@ -21,6 +22,8 @@ NOT_ENGLISH = "¡"
 _WORD_BYTES = (ascii_letters + digits + "_").encode()
 _SEPARATORS = bytes(range(128)).translate(None, _WORD_BYTES)
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+# Where `parts_of` cuts between two underscores.
+_HAS_INNER_PARTS = re.compile(r"[a-z][A-Z\d]|\d[A-Za-z]|[A-Z](?:\d|[A-Z][a-z])")
 _MOST_WORD_CHARS = 80
 _MOST_NUMBERS_IN_A_NAME = 2
 _STEMS_CACHED = 20_000
@@ -29,16 +32,18 @@ _WORDS_CACHED = 200_000
 
 def limit_cached_words(most_words: int) -> None:
     """For a process that must stay small."""
-    _TERMS.most_words = _PROSE_TERMS.most_words = most_words
+    _TERMS.most_words = most_words
 
 
 def index_terms(text: str) -> str:
     """The terms of a text, which spaces separate. An identifier counts as its parts, and as those parts joined."""
-    return _cached_terms(text, _TERMS)
+    # Claude Code puts an arrow between a line's number and its text, and such a pair is seldom seen twice.
+    spaced = text.replace("→", " ").encode(errors="replace").translate(_TO_SPACES)
+    return " ".join(map(_TERMS.__getitem__, set(spaced.split())))
 
 
 def prose_terms(text: str) -> str:
-    terms = _cached_terms(text, _PROSE_TERMS)
+    terms = f" {_SAID}".join(["", *index_terms(text).split()])
     language = latin_language(text.lower().split())
     if not language:
         return terms
@@ -62,52 +67,44 @@ def folded(word: str) -> str:
     return word.replace("İ", "i").casefold()
 
 
-def _cached_terms(text: str, cache: WordCache[str]) -> str:
-    # Claude Code puts an arrow between a line's number and its text, and such a pair is seldom seen twice.
-    spaced = text.replace("→", " ").encode(errors="replace").translate(_TO_SPACES)
-    return " ".join(map(cache.__getitem__, set(spaced.split())))
+def _terms_of_run(run: bytes) -> str:
+    """A run is what stands between ASCII's separators, so it may be several words."""
+    if run.isascii():
+        return _terms_of_ascii(run.decode())
+    return " ".join(map(_terms_of_word, words_of(run.decode())))
 
 
-def terms_of_word(word: str) -> list[str]:
-    """The terms of one of the `words_of` a text."""
+def _terms_of_word(word: str) -> str:
+    if word.isascii():
+        return _terms_of_ascii(word)
     if is_unspaced(word):
-        return indexed_pieces(word)
+        return " ".join(indexed_pieces(word))
     if len(word) > _MOST_WORD_CHARS:
-        return []
+        return ""
     if word.isdigit():
-        return [word]
-    is_plain = word.isalpha() and word[1:].islower()
-    if is_plain:
-        return [_cached_stem(folded(word))]
-    forms = [word.replace("_", ""), *word.split("_")]
-    is_snake_case = word.islower() and forms[0].isalpha()
-    if word.isascii() and not is_snake_case:
+        return word
+    return " ".join(map(stem, set(folded(_joined_and_apart(word)).split())))
+
+
+def _terms_of_ascii(word: str) -> str:
+    if len(word) > _MOST_WORD_CHARS:
+        return ""
+    if word.isdigit():
+        return word
+    forms = _joined_and_apart(word)
+    if _HAS_INNER_PARTS.search(word):
         parts = parts_of(word)
         # A hash has no parts that anyone would ask for.
         is_hash = sum(map(str.isdigit, parts)) > _MOST_NUMBERS_IN_A_NAME
         if not is_hash:
-            forms += parts
-    return list(map(_cached_stem, set(folded(" ".join(forms)).split())))
+            forms = " ".join({*forms.split(), *parts})
+    return " ".join(english_stems(forms.lower().split()))
 
 
-_cached_stem = lru_cache(maxsize=_STEMS_CACHED)(stem)
-
-
-def _terms_of_run(run: bytes) -> str:
-    """A run is what stands between ASCII's separators, so it may be several words."""
-    if run.isdigit():
-        return run.decode()
-    if run.isascii():
-        return " ".join(terms_of_word(run.decode()))
-    terms = []
-    for word in words_of(run.decode()):
-        terms += terms_of_word(word)
-    return " ".join(terms)
-
-
-def _prose_terms_of_run(run: bytes) -> str:
-    return " ".join(map(said, _TERMS[run].split()))
+def _joined_and_apart(word: str) -> str:
+    if "_" not in word:
+        return word
+    return f"{word.replace('_', '')} {word.replace('_', ' ')}"
 
 
 _TERMS = WordCache(_terms_of_run, _WORDS_CACHED)
-_PROSE_TERMS = WordCache(_prose_terms_of_run, _WORDS_CACHED)

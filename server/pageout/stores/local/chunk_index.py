@@ -17,6 +17,18 @@ from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
 from pageout.stores.deriving import tool_key
 
+# Each write adds a segment to the table, and FTS5 merges them. Merging seldom is faster for writing, and merging
+# often for searching.
+_FOR_SEARCHING = {"automerge": 4, "crisismerge": 64}
+_FOR_WRITING = {"automerge": 32, "crisismerge": 64, "hashsize": 8 * 2**20}
+_MANY_CHUNKS = 200
+
+
+def add_chunks(db: sqlite3.Connection, chunks: Sequence[tuple[int, str]]) -> None:
+    options = _FOR_WRITING if len(chunks) >= _MANY_CHUNKS else _FOR_SEARCHING
+    db.executemany("insert into words (words, rank) values (?, ?)", options.items())
+    db.executemany("insert into words (rowid, text) values (?, ?)", chunks)
+
 
 class LocalChunkIndex:
     def __init__(

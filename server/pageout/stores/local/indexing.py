@@ -2,11 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from pageout.archive.records import Outline, SessionInfo
+from pageout.archive.records import LINK_CHARS, Outline, SessionInfo
 from pageout.stores.deriving import UNREADABLE_ENTRY, Deriver, storable
 from pageout.stores.lines import Parsed
 from pageout.stores.local.index import SESSION_TABLES
@@ -58,7 +59,7 @@ def index_lines(db: sqlite3.Connection, row: SessionRow, lines: Iterable[tuple[i
     if not info.id:
         inserted = db.execute("insert into sessions (stem, worded) values (?, 0)", [row.stem])
         info.id = cast(int, inserted.lastrowid)
-    indexer = Indexer(db, info)
+    indexer = _BatchIndexer(db, info)
     for start, end, parsed in lines:
         if parsed.get("type") == "session" and not is_name_of(parsed["name"], row.stem):
             parsed = {}
@@ -69,6 +70,7 @@ def index_lines(db: sqlite3.Connection, row: SessionRow, lines: Iterable[tuple[i
         indexer.span = (start, end - start)
         indexer.add(parsed, is_first=not start)
         info.size = end
+    indexer.flush()
     db.execute(
         "update sessions set name = :name, project = :project, host = :host, title = :title, file = :file,"
         " indexed = :size, head = :head, last = :last, expired = :expired where id = :id",
@@ -85,10 +87,10 @@ class Indexer(Deriver):
 
     def has_entry(self, number: int) -> bool:
         sql = "select 1 from entries where session = ? and n = ?"
-        return bool(self._db.execute(sql, [self.info.id, number]).fetchone())
+        return bool(self._execute(sql, [self.info.id, number]).fetchone())
 
     def newest_call(self, link: str) -> tuple[int, str]:
-        number, tool = self._db.execute(
+        number, tool = self._execute(
             "select max(n), tool from entries indexed by by_hash"
             " where session = ? and hash between ? and ? and kind = 'call'",
             [self.info.id, *hash_range(link)],
@@ -100,18 +102,20 @@ class Indexer(Deriver):
     def put_entry(self, number: int, outline: Outline, record: Parsed) -> None:
         span = self.span if record else _NO_LINE
         row = [self.info.id, number, *outline, record.get("body"), *span]
-        self._db.execute("insert or replace into entries values (?,?,?,?,?,?,?,?,?,?,?)", row)
+        self._insert("insert or replace into entries values (?,?,?,?,?,?,?,?,?,?,?)", row)
 
     def put_checkpoint(self, record: Parsed) -> None:
         row = [self.info.id, record["number"], record["at"], record["hash"], *self.span]
-        self._db.execute("insert or replace into checkpoints values (?,?,?,?,?,?)", row)
+        self._insert("insert or replace into checkpoints values (?,?,?,?,?,?)", row)
 
     def put_mark(self, kind: str, key: str, value: object) -> None:
-        row = [self.info.id, kind, storable(key), json.dumps(value)]
-        self._db.execute("insert or replace into marks values (?,?,?,?)", row)
+        # Most are a row's entry, and `str` is several times faster.
+        spelled = str(value) if type(value) is int else json.dumps(value)
+        row = [self.info.id, kind, storable(key), spelled]
+        self._insert("insert or replace into marks values (?,?,?,?)", row)
 
     def unmark_skipped_numbers(self) -> None:
-        self._db.execute(
+        self._execute(
             "delete from marks where session = ?1 and type = ?2"
             " and cast(key as integer) not in (select n from entries where session = ?1)",
             [self.info.id, UNREADABLE_ENTRY],
@@ -123,8 +127,46 @@ class Indexer(Deriver):
     def mark_damaged_line(self, start: int, end: int) -> None:
         """A line that follows a damaged one counts with it: a stray line break makes two of one."""
         sql = "update marks set value = ? where session = ? and type = ? and value = ?"
-        if not self._db.execute(sql, [str(end), self.info.id, DAMAGED_LINE, str(start)]).rowcount:
+        if not self._execute(sql, [str(end), self.info.id, DAMAGED_LINE, str(start)]).rowcount:
             self.put_mark(DAMAGED_LINE, str(start), end)
+
+    def _insert(self, sql: str, row: Sequence[object]) -> None:
+        self._db.execute(sql, row)
+
+    def _execute(self, sql: str, values: Sequence[object]) -> sqlite3.Cursor:
+        return self._db.execute(sql, values)
+
+
+class _BatchIndexer(Indexer):
+    """Holds rows back until another statement could see them, since it is faster to insert many at once."""
+
+    def __init__(self, db: sqlite3.Connection, info: SessionInfo) -> None:
+        super().__init__(db, info)
+        self._held: dict[str, list[Sequence[object]]] = defaultdict(list)
+        self._calls: dict[str, tuple[int, str]] = {}
+
+    def newest_call(self, link: str) -> tuple[int, str]:
+        return self._calls.get(link) or super().newest_call(link)
+
+    def put_entry(self, number: int, outline: Outline, record: Parsed) -> None:
+        if number <= self.info.last:
+            # It replaces an entry, or fills a gap.
+            self._calls.clear()
+        elif outline.kind == "call":
+            self._calls[outline.hash[:LINK_CHARS]] = number, outline.tool
+        super().put_entry(number, outline, record)
+
+    def flush(self) -> None:
+        for sql, rows in self._held.items():
+            self._db.executemany(sql, rows)
+        self._held.clear()
+
+    def _insert(self, sql: str, row: Sequence[object]) -> None:
+        self._held[sql].append(row)
+
+    def _execute(self, sql: str, values: Sequence[object]) -> sqlite3.Cursor:
+        self.flush()
+        return super()._execute(sql, values)
 
 
 def hash_range(prefix: str) -> tuple[str, str]:

@@ -30,6 +30,7 @@ from pageout.stores.deriving import HEALED_RECORD, UNREADABLE_ENTRY, is_of_tool,
 from pageout.stores.lines import Parsed, line_of
 from pageout.stores.local import folder, indexing, scan
 from pageout.stores.local.archive_file import ArchiveFile
+from pageout.stores.local.chunk_index import add_chunks
 from pageout.stores.local.index import transaction
 from pageout.stores.local.indexing import SessionRow, drop_session, hash_range, index_lines, session_row
 from pageout.stores.local.locks import locked
@@ -285,7 +286,7 @@ class LocalSession:
             claim = "update sessions set worded = ? where id = ? and worded = ?"
             is_first = self._db.execute(claim, [through, info.id, info.searchable]).rowcount
             if is_first:
-                self._db.executemany("insert into words (rowid, text) values (?, ?)", chunks)
+                add_chunks(self._db, chunks)
                 rows = [(info.id, storable(name), number, storable(path)) for name, number, path in changes]
                 self._db.executemany("insert or ignore into changes values (?, ?, ?, ?)", rows)
             now = self._rows("select worded from sessions where id = ?")

@@ -11,6 +11,7 @@ Besides what `compact_command`, `compaction_boundary` and `queued_prompts` keep 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from pageout.logs.sample import Sample
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 _LINKED_TYPES = (*MESSAGE_TYPES, "attachment", "system")
+_OPENING_ROWS = 20
 _RECENT_ROWS = 100
 _SHORT_KEY_CHARS = 8
 
@@ -63,9 +65,8 @@ class ClaudeCodeLog(Log):
     def _rows_of(self, line: JsonLine, cursor: Cursor) -> Iterator[Row]:
         row = line.value
         state = cursor.state
-        queue = PromptQueue(self.path, state)
         if row.get("type") == "queue-operation":
-            yield from queue.rows_of(line, cursor.offset)
+            yield from PromptQueue(self.path, state).rows_of(line, cursor.offset)
             return
         # Old versions wrote a subagent's rows into its parent's log.
         is_another_agents = row.get("isSidechain") and not self.is_subagent
@@ -77,17 +78,21 @@ class ClaudeCodeLog(Log):
         if boundary.is_repeat(row):
             yield from boundary.rows_of_repeat(key, row)
         else:
-            entries = queue.without_repeats(row, entries_of(row, self.path))
+            entries = entries_of(row, self.path)
+            prompted = is_prompt(row)
+            if prompted or row["type"] == "attachment":
+                entries = PromptQueue(self.path, state).without_repeats(row, entries)
             entries = boundary.entries_to_archive(key, row, entries)
             if is_compact_command(row):
                 entries = unless_announced(entries, state)
             set_day(entries, row.get("timestamp"))
             if entries:
-                entries[0].opens = _opens_message(row, state)
-            yield Row(key, entries, after=_rewound_to(row, state))
+                entries[0].opens = _opens_message(row, prompted, state)
+            yield Row(key, entries, after=_rewound_to(row, prompted, state))
         state["last"] = key
-        recent = state.get("recent", [])[-_RECENT_ROWS:]
-        state["recent"] = [*recent, key[-_SHORT_KEY_CHARS:]]
+        recent = state.setdefault("recent", [])
+        del recent[:-_RECENT_ROWS]
+        recent.append(key[-_SHORT_KEY_CHARS:])
 
 
 def log_at(path: Path, project: str | None = None) -> ClaudeCodeLog:
@@ -100,7 +105,8 @@ def log_at(path: Path, project: str | None = None) -> ClaudeCodeLog:
 
 def logs(sample: Sample) -> Iterator[Log]:
     """The file's conversation, if its first lines hold rows of Claude Code's tree."""
-    rows = [row for row in sample.first_lines if _is_in_tree(row)]
+    in_tree = filter(_is_in_tree, sample.each_first_line())
+    rows = list(islice(in_tree, _OPENING_ROWS))
     if not rows:
         return
     project = blocks.project_path(rows[0].get("cwd"))
@@ -110,6 +116,8 @@ def logs(sample: Sample) -> Iterator[Log]:
         return
     # The file was renamed, so only its rows can name it.
     session = str(rows[0].get("sessionId") or sample.path.stem)
+    if any(row.get("isSidechain") for row in rows):
+        rows += in_tree
     is_subagent = _is_mostly_sidechain(rows)
     if is_subagent:
         agent = rows[-1].get("agentId") or rows[0].get("uuid")
@@ -133,33 +141,31 @@ def _is_mostly_sidechain(rows: list[Message]) -> bool:
     return sidechain > main
 
 
-def _opens_message(row: Message, state: dict[str, Any]) -> bool:
+def _opens_message(row: Message, prompted: bool, state: dict[str, Any]) -> bool:
     """Whether a row starts a message. A reply is logged as one row for each block, and its results as one row each."""
     turn = "user"
     if row["type"] == "assistant":
         reply_id = row["message"].get("id") or row.get("uuid")
         turn = f"reply {reply_id}"
     is_new_turn = state.get("turn") != turn
-    prompted = is_prompt(row)
     is_second_prompt = prompted and bool(state.get("prompted"))
     state["turn"] = turn
     state["prompted"] = prompted
     return is_new_turn or is_second_prompt
 
 
-def _rewound_to(row: Message, state: dict[str, Any]) -> str | None:
+def _rewound_to(row: Message, prompted: bool, state: dict[str, Any]) -> str | None:
     """The key of the row to which the user went back before this one, if they did."""
     parent = row.get("parentUuid")
     if not parent:
-        if is_prompt(row) and state.get("linked") and "parentUuid" in row:
+        if prompted and state.get("linked") and "parentUuid" in row:
             return START
         return None
-    # Within a turn the tree also branches without any rewind: each result of parallel calls hangs from its own call.
-    is_within_turn = parent[-_SHORT_KEY_CHARS:] in state.get("recent", ()) and not is_prompt(row)
-    if is_prompt(row):
+    if prompted:
         state["recent"] = []
     state["linked"] = True
-    if is_within_turn or parent == state.get("last"):
+    # Within a turn the tree also branches without any rewind: each result of parallel calls hangs from its own call.
+    if parent == state.get("last") or parent[-_SHORT_KEY_CHARS:] in state.get("recent", ()):
         return None
     rewound_to: str = parent
     return rewound_to

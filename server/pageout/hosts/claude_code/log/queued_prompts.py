@@ -8,7 +8,6 @@ from typing import Any
 
 from pageout.conversation.entry import Entry, Message
 from pageout.heuristics.authorship import users_words
-from pageout.hosts.claude_code.log.entries import is_prompt
 from pageout.logs import blocks
 from pageout.logs.days import set_day
 from pageout.logs.json_lines import JsonLine, hash_text
@@ -46,8 +45,6 @@ class PromptQueue:
     def without_repeats(self, row: Message, entries: list[Entry]) -> list[Entry]:
         """Drop what was already delivered. A text comes once: as a prompt, an attachment, or by leaving the queue."""
         is_attachment = row["type"] == "attachment"
-        if not is_attachment and not is_prompt(row):
-            return entries
         fresh = []
         for entry in entries:
             digest = _hash(entry.text)

@@ -8,7 +8,7 @@ from pageout import progress
 from pageout.archive import checkpoints, row_keys
 from pageout.archive.draft import Draft
 from pageout.archive.expiry import was_forgotten
-from pageout.archive.fingerprints import fingerprint
+from pageout.archive.fingerprints import fingerprint, fingerprint_once
 from pageout.archive.forks import inherit
 from pageout.archive.lost_stand_ins import learn_lost_stand_ins
 from pageout.archive.provenance import Found, find_checkpoint
@@ -136,7 +136,7 @@ class _Intake:
             self.draft.head = number
             self.draft.add_record(MarkRecord(type="row", key=key, value=number))
         else:
-            number = self.draft.add(entry, row=key)
+            number = self.draft.add(entry, row=key, hash_=fingerprint_once(entry))
         self._heads[key] = number
 
     def _archived_under_lost_key(self, entry: Entry, key: str) -> int:

@@ -33,11 +33,14 @@ class Draft:
         self._branch = Branch(0, [])
         self._branch_made_at: tuple[int, int] | None = None
 
-    def add(self, entry: Entry, aside: bool = False, row: str = "") -> int:
-        """Give `entry` the next number. An aside hangs off the branch without becoming part of the history."""
+    def add(self, entry: Entry, aside: bool = False, row: str = "", hash_: str = "") -> int:
+        """Give `entry` the next number. An aside hangs off the branch without becoming part of the history.
+
+        `hash_` is its fingerprint, if the caller has that.
+        """
         self.last += 1
         number = self.last
-        position = EntryPosition(type="entry", n=number, parent=self.head, hash=fingerprint(entry))
+        position = EntryPosition(type="entry", n=number, parent=self.head, hash=hash_ or fingerprint(entry))
         if aside:
             position["aside"] = True
         if row:

@@ -30,37 +30,37 @@ def fingerprint(entry: Entry) -> str:
 
     It ignores `cache_control`, key order, string or list form, the wire format, secrets and forgotten text.
     """
-    detail = _detail(entry)
-    variant = entry.kind, entry.call_id, hash(detail), current_patterns(), kept_out_version()
+    variant = entry.kind, entry.call_id, hash(_detail(entry)), current_patterns(), kept_out_version()
     found = _cache.get(entry.text, variant)
     if found is None:
-        found = _hash(entry, detail)
+        found = fingerprint_once(entry)
         _cache.put(entry.text, found, variant)
     return found
 
 
-def has_forgotten_text(entry: Entry) -> bool:
-    """Whether a placeholder for forgotten text goes into the entry's hash."""
-    return FORGOTTEN in without_forgotten(_content(entry, _detail(entry)))
-
-
-def _hash(entry: Entry, detail: str) -> str:
+def fingerprint_once(entry: Entry) -> str:
+    """The same, for an entry that this process is unlikely to see again."""
     kind = "user" if entry.kind in ("context", "output") else entry.kind
-    found = digest(f"{kind}\0{without_forgotten(_content(entry, detail))}")
+    found = digest(f"{kind}\0{without_forgotten(_content(entry))}")
     if kind in ("call", "result"):
         return digest(entry.call_id, LINK_CHARS) + found[: _HASH_CHARS - LINK_CHARS]
     return found
 
 
-def _content(entry: Entry, detail: str) -> str:
+def has_forgotten_text(entry: Entry) -> bool:
+    """Whether a placeholder for forgotten text goes into the entry's hash."""
+    return FORGOTTEN in without_forgotten(_content(entry))
+
+
+def _content(entry: Entry) -> str:
     if entry.kind == "call":
         # Stores and other languages put keys in an order of their own.
         arguments = _with_keys_sorted(redact_arguments(entry.arguments))
         return entry.tool + without_forgotten(arguments, "arguments")
     if entry.kind == "other":
         # An unknown block's text follows its key order, and its detail holds all of it.
-        return detail
-    return f"{redact(entry.text).strip()}\0{detail}"
+        return _detail(entry)
+    return f"{redact(entry.text).strip()}\0{_detail(entry)}"
 
 
 def _detail(entry: Entry) -> str:

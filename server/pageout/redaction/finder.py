@@ -20,7 +20,7 @@ class Finders:
 
     def __init__(self, finders: Sequence[Finder]) -> None:
         self._finders = finders
-        markers = []
+        markers: list[bytes] = []
         self._owners = []
         for place, finder in enumerate(finders):
             markers += map(str.encode, finder.markers)

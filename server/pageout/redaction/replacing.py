@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pageout.conversation.text_cache import TextCache
 from pageout.redaction.custom import current_patterns
@@ -15,7 +16,8 @@ _TAG_DIGITS = 6
 _ENDS_A_LITERAL = lazy_pattern(r'["\\\n]|\A ')
 _HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
 _LONGEST_NAME_CHARS = 200
-_LEAST_CACHED_CHARS = 100
+_SHORT_CHARS = 1_000
+_SHORT_TEXTS_CACHED = 500
 
 # Each text is redacted twice, to hash it and to store it.
 _has_no_secrets: TextCache[bool] = TextCache()
@@ -23,15 +25,28 @@ _has_no_secrets: TextCache[bool] = TextCache()
 
 def redact(text: str) -> str:
     """The text with a placeholder for each secret."""
-    is_worth_caching = len(text) >= _LEAST_CACHED_CHARS
-    if is_worth_caching and _has_no_secrets.get(text, current_patterns()):
+    patterns = current_patterns()
+    if len(text) <= _SHORT_CHARS:
+        return _redact_short(text, patterns)
+    if _has_no_secrets.get(text, patterns):
         return text
+    redacted = _redact(text)
+    if redacted == text:
+        _has_no_secrets.put(text, True, patterns)
+    return redacted
+
+
+@lru_cache(maxsize=_SHORT_TEXTS_CACHED)
+def _redact_short(text: str, _patterns: tuple[str, ...]) -> str:
+    """Keys, names and paths come again and again."""
+    return _redact(text)
+
+
+def _redact(text: str) -> str:
     secrets = secrets_in(text)
-    if secrets:
-        return "".join(replace_secrets(text, secrets))
-    if is_worth_caching:
-        _has_no_secrets.put(text, True, current_patterns())
-    return text
+    if not secrets:
+        return text
+    return "".join(replace_secrets(text, secrets))
 
 
 def redact_field(value: str, name: str) -> str:

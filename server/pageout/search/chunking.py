@@ -54,6 +54,8 @@ def _decode_escapes(text: str) -> str:
 
 def chunk_texts(text: str, source: int) -> list[str]:
     """Every chunk of a text, in order."""
+    if 0 < len(text) <= _PROSE_CHUNK_CHARS:
+        return [text]
     width = _width(text, source)
     chunks: list[str] = []
     start = 0

@@ -6,7 +6,7 @@ from support.real_hosts import as_json
 def test_the_defaults_are_the_documented_ones(shell):
     documented = {
         "trigger_tokens": 96_000,
-        "budget_tokens": 20_000,
+        "budget_tokens": 17_000,
         "auto_compact": True,
         "cache_read_price": 0.1,
         "cache_write_price": 1.25,

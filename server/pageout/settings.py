@@ -49,7 +49,7 @@ class Choice(NamedTuple):
 class Settings:
     home: Path
     trigger_tokens: int = 96_000
-    budget_tokens: int = 20_000
+    budget_tokens: int = 17_000
     auto_compact: bool = True
     compact_after_pause: bool = True
     cache_seconds: int = 0

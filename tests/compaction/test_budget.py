@@ -44,7 +44,7 @@ def test_the_budget_follows_the_arguments(work, history, options, most):
     assert most * 0.6 < size(result.messages) <= result.tokens_after <= most
 
 
-def test_the_default_trigger_is_96000_and_the_default_budget_20000(work):
+def test_the_default_trigger_is_96000_and_the_default_budget_17000(work):
     history = [user("Go."), *busywork(80)]
     missing = 96_000 - work.compact(history).tokens_before
     history[0] = user("Go." + " on" * missing)
@@ -53,11 +53,11 @@ def test_the_default_trigger_is_96000_and_the_default_budget_20000(work):
 
     history[0] = user("Go." + " on" * (missing + 1))
     assert Session().compact(history).status == "compacted"
-    assert 16_000 < Session().compact(sample()["messages"]).tokens_after <= 20_000
+    assert 14_000 < Session().compact(sample()["messages"]).tokens_after <= 17_000
 
 
 @pytest.mark.parametrize("as_message", [False, True])
-@pytest.mark.parametrize(("fixed", "budget"), [(3_000, 20_000), (10_000, 26_000), (25_000, 32_000)])
+@pytest.mark.parametrize(("fixed", "budget"), [(500, 17_000), (10_000, 26_000), (25_000, 32_000)])
 def test_the_default_budget_grows_with_a_long_system_prompt(fixed, budget, as_message):
     messages = sample()["messages"]
     reserve = fixed

@@ -181,6 +181,24 @@ def test_a_subagents_report_stays_as_tool_output(in_background):
     assert re.search(r"Subagent's report on .* \(tool output\)", line_with(story(history + busywork(30)), report))
 
 
+def test_a_file_that_only_a_subagents_report_names_is_among_the_names():
+    report = f"{filler('survey', 150)}\nSee also billing/refund_rules.py\n{filler('rest', 150)}"
+    history = [user("Go."), *step("Agent", {"description": "Survey", "prompt": "Look around."}, report)]
+    assert "billing/refund_rules.py" in section(story(history + busywork(60), 3_000), "Names")
+
+
+@pytest.mark.parametrize(
+    ("command", "told"),
+    [
+        ("cd packages/web && npm publish", "cd packages/web && npm publish"),
+        ("cd /srv/app && npm publish", "npm publish"),
+    ],
+)
+def test_a_command_is_told_with_the_subfolder_in_which_it_ran(command, told):
+    history = [user("Go."), *step("Bash", {"command": command}, "Published.")]
+    assert f"Ran: {told} " in story(history + busywork(30))
+
+
 def test_a_small_result_that_the_request_names_stays_whole():
     history = [user("Sort out ticket 4821.")]
     for ticket in range(4_821, 4_881):

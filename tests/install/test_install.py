@@ -114,7 +114,7 @@ def test_a_file_that_cannot_be_parsed_is_refused_and_nothing_is_written(user, ho
 
 def test_install_names_what_it_approves_what_happens_by_itself_and_what_is_left(user):
     shown = user.pageout("install", "opencode").stdout
-    assert all(words in shown for words in ("pre-approved", "96,000", "20,000", "pageout config auto_compact false"))
+    assert all(words in shown for words in ("pre-approved", "96,000", "17,000", "pageout config auto_compact false"))
     approved = json.loads((user.home / ".config/opencode/opencode.json").read_text())["permission"]
     assert len(approved) == 5
     assert all(tool.startswith("pageout_") and "*" not in tool for tool in approved)

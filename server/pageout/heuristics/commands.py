@@ -14,6 +14,7 @@ _DOCUMENT_START_CHARS = 110
 # One compaction asks about each command several times.
 _SCRIPTS_CACHED = 500
 _PREAMBLE = re.compile(r"\s*(?:cd +\S+ *(?:&&|;) *)?")
+_OPENS_WITH_RELATIVE_CD = re.compile(r"""\s*cd +['"]?+(?![/~$]|[A-Za-z]:)""")
 _HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?(\w+)['"]?(?=[^\n]*\n).*?(?:\n\s*\1\b|\Z)""", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
@@ -54,6 +55,13 @@ _CHANGES_ITS_OPERANDS = re.compile(
 def without_preamble(command: str) -> str:
     """A command without the change of folder that opens it."""
     return _PREAMBLE.sub("", command, count=1)
+
+
+def without_absolute_preamble(command: str) -> str:
+    """Models open many commands with a change to the project's own folder. A change to a relative one matters."""
+    if _OPENS_WITH_RELATIVE_CD.match(command):
+        return command.lstrip()
+    return without_preamble(command)
 
 
 def without_documents(command: str) -> str:

@@ -26,7 +26,7 @@ def test_status_and_preview_are_for_the_user_alone_and_change_nothing(claude):
         assert "Newest checkpoint: cp-1" in shown(window, "")
     assert session in status
     assert 12_000 < int(re.search(r"about ([\d,]+) tokens", status)[1].replace(",", "")) < 16_000
-    assert "at 96,000 tokens, to 20,000" in status
+    assert "at 96,000 tokens, to 17,000" in status
     assert "compact would go from" in preview
     assert not any(text in request.text for text in ("compact would go", "96,000", CHECKPOINT))
 

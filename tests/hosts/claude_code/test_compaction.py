@@ -93,7 +93,7 @@ def test_the_hosts_own_automatic_compaction_makes_no_summary_request(claude):
 
 
 @pytest.mark.parametrize(("density", "steps"), [(1.0, 17), (1.7, 11)])
-def test_it_compacts_by_itself_from_96000_to_20000_of_the_models_own_tokens(claude, density, steps):
+def test_it_compacts_by_itself_from_96000_to_17000_of_the_models_own_tokens(claude, density, steps):
     def counted(reply):
         return lambda request: replace(reply, input_tokens=int(len(request.text) / 4 * density))
 
@@ -103,7 +103,7 @@ def test_it_compacts_by_itself_from_96000_to_20000_of_the_models_own_tokens(clau
     step = sizes[2] - sizes[1]
     assert sizes[at - 1] < 96_000 * 1.1
     assert sizes[at - 1] + step > 96_000 * 0.9
-    assert 10_000 < sizes[at] <= 20_000 * 1.1
+    assert 8_500 < sizes[at] <= 17_000 * 1.1
     assert_compacted(*turn.requests[at - 1 : at + 1])
     assert len(turn.notices) == 1
 

@@ -11,6 +11,7 @@ from pageout.compaction.ledger import Ledger
 from pageout.compaction.ledger.importance import Turn
 from pageout.compaction.ledger.uses import CHANGES_A_FILE, Use
 from pageout.compaction.past import Past
+from pageout.heuristics.commands import without_preamble
 from pageout.heuristics.outcomes import REJECTED, RUNNING, is_failure, went_wrong
 
 COMMAND_CHARS = 300
@@ -74,7 +75,7 @@ def call_events(ledger: Ledger, listed_elsewhere: Collection[int]) -> list[tuple
 
 
 def _kind_of(use: Use) -> tuple[str, ...]:
-    words = use["target"].split()
+    words = without_preamble(use["target"]).split()
     if use["shell"] and use["effect"] == "deed":
         return use["effect"], *words[:2]
     if use["shell"]:

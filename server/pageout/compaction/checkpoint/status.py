@@ -12,6 +12,7 @@ from pageout.compaction.ledger import Ledger
 from pageout.compaction.ledger.files import File
 from pageout.compaction.ledger.uses import Use
 from pageout.compaction.past import Past
+from pageout.heuristics.commands import without_preamble
 from pageout.heuristics.outcomes import RUNNING, is_failure, went_wrong
 
 _MOST_FAILURES = 6
@@ -61,7 +62,7 @@ def _open_failures(ledger: Ledger) -> Iterator[Use]:
 
 def _program(use: Use) -> str:
     """A command without its redirections and filters."""
-    command = use["target"].partition(" 2>")[0].partition(" |")[0].strip()
+    command = without_preamble(use["target"]).partition(" 2>")[0].partition(" |")[0].strip()
     return f"{use['tool']} {command}"
 
 

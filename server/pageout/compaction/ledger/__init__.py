@@ -18,7 +18,7 @@ from pageout.heuristics.answers import Answer, answers_to, holds_users_words, re
 from pageout.heuristics.background import notifications_in
 from pageout.heuristics.outcomes import REJECTED, RUNNING, went_wrong
 
-_VERSION = 2
+_VERSION = 3
 _SUBJECT_CHARS = 100
 _QUESTION_CHARS = 400
 _PLAN_ANSWER_CHARS = 60
@@ -48,7 +48,7 @@ class Ledger:
             elif entry.kind == "context":
                 self._add_notifications(entry)
             if entry.kind in ("call", "user", "assistant"):
-                mention(self.names, entry, self.step)
+                mention(self.names, entry.text, self.step, is_call=entry.kind == "call")
 
     def saved(self) -> dict[str, Any]:
         return {**vars(self), "dialogue": vars(self.dialogue), "activity": vars(self.activity), "version": _VERSION}
@@ -95,7 +95,7 @@ class Ledger:
         """A subagent reports in its call's result, or in that of the poll that sees it end."""
         use = self.activity.uses.get(was_running.get(call["polls"], ""), call["use"])
         if use["effect"] == "delegate" and use["outcome"] != RUNNING and not went_wrong(use["outcome"]):
-            self.dialogue.add_text(result.number, "report", result.text, self.step, use["target"])
+            self._tell_report(result.number, result.text, use["target"])
 
     def _answer_plan(self, use: Use, result: Entry) -> None:
         answer = use["outcome"]
@@ -117,7 +117,12 @@ class Ledger:
                 reports.append(notification.report)
                 about.append(started["target"] if started else notification.summary)
         if reports:
-            self.dialogue.add_text(entry.number, "report", "\n\n".join(reports), self.step, "; ".join(about))
+            self._tell_report(entry.number, "\n\n".join(reports), "; ".join(about))
+
+    def _tell_report(self, number: int, report: str, about: str) -> None:
+        self.dialogue.add_text(number, "report", report, self.step, about)
+        # The files that a subagent names are those that the model goes on to read.
+        mention(self.names, report, self.step)
 
 
 def _subject(use: Use) -> str:

@@ -1,6 +1,5 @@
 """How much a name or a file has been in use lately."""
 
-from pageout.conversation.entry import Entry
 from pageout.heuristics.names import names_in
 
 Mentions = dict[str, tuple[float, float, int]]
@@ -22,14 +21,14 @@ def heats(names: Mentions, step: int) -> dict[str, float]:
     return {name: heat_after(called + said, step - last) for name, (called, said, last) in names.items()}
 
 
-def mention(names: Mentions, entry: Entry, step: int) -> None:
-    """Warm the names that an entry holds."""
-    found = names_in(entry.text[:_NAMED_CHARS])
+def mention(names: Mentions, text: str, step: int, is_call: bool = False) -> None:
+    """Warm the names that a call or some prose holds."""
+    found = names_in(text[:_NAMED_CHARS])
     if not found:
         return
     # A name among hundreds says less about what the agent is working on than one among three.
     share = len(found) ** -0.5
-    in_call = share * (entry.kind == "call")
+    in_call = share * is_call
     in_prose = share - in_call
     for name in sorted(found):
         called, said, last = names.get(name, (0.0, 0.0, step))

@@ -7,7 +7,7 @@ from zlib import crc32
 from pageout.compaction.excerpts import one_line
 from pageout.conversation.entry import Entry
 from pageout.heuristics.actions import Action, Effect
-from pageout.heuristics.commands import without_documents, without_preamble
+from pageout.heuristics.commands import without_absolute_preamble, without_documents
 from pageout.heuristics.outcomes import NO_RESULT, failure_line, is_failure, printed_output
 
 CHANGES_A_FILE = ("edit", "write")
@@ -100,7 +100,7 @@ def _range_of(call: Entry) -> list[Any]:
 
 def _target_of(call: Entry, action: Action) -> str:
     if action.shell:
-        return without_documents(without_preamble(action.target)[:_READ_OF_A_COMMAND])
+        return without_documents(without_absolute_preamble(action.target)[:_READ_OF_A_COMMAND])
     if action.effect not in ("deed", "lookup"):
         return action.target
     # Short values first: an id or a recipient tells calls apart, and a body does not.

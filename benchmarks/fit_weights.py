@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pageout.compaction.checkpoint.names import describe_names
+from pageout.compaction.checkpoint.names import describe_names, is_worth_listing
 from pageout.compaction.ledger import Ledger
 from pageout.compaction.past import Past
 from pageout.compaction.plan import PlanInput, Planner
@@ -104,7 +104,8 @@ def samples(entries: list[Entry], trigger: int, budget: int) -> Iterator[tuple[s
                     yield "passage", Sample(features, len(lines), sum(needs[line] for line in lines))
             visible = names_in("\n".join(entry.text for entry in plan.window))
             for name, features in describe_names(past.ledger, planner.passages, visible).items():
-                yield "name", Sample(features, 1, needs[name])
+                if is_worth_listing(name):
+                    yield "name", Sample(features, 1, needs[name])
         past.ledger.fold(entry for entry in step if entry.number)
         context += step
         size += tokens.total(step)

@@ -171,7 +171,7 @@ class Planner:
 
     def _finish(self) -> Plan:
         given = self._given
-        checkpoint = Entry("user", "user", self._checkpoint.finish(self._spare_room))
+        checkpoint = Entry("user", "user", tokens.joined(self._checkpoint.finish(self._spare_room)))
         window = self._window.entries(may_end_with_text=any(entry.by_model for entry in given.entries[-1:]))
         working_set = in_order(self._kept, given.wire)
         return Plan(

@@ -58,6 +58,20 @@ def count(text: str) -> int:
     return tokens
 
 
+def joined(parts: Iterable[str]) -> str:
+    """Join texts that were mostly counted already, so that `count` need not read them again."""
+    runs = [""]
+    for part in parts:
+        # No token goes on from a line break to anything but white space.
+        if runs[-1].endswith("\n") and part[:1].strip():
+            runs.append(part)
+        else:
+            runs[-1] += part
+    text = "".join(runs)
+    _counts.put(text, sum(map(count, runs)))
+    return text
+
+
 def cost(entry: Entry) -> int:
     """The tokens that an entry takes in a request."""
     return FRAMING + count(entry.text) + entry.hidden_tokens

@@ -1,6 +1,6 @@
 """Load from the store what a plan may draw on, and cache the ledger for the next time."""
 
-import json
+import marshal
 import zlib
 from contextlib import suppress
 from functools import partial
@@ -18,6 +18,7 @@ BRIEFINGS_FOLLOW = "briefings follow the checkpoint"
 # The newest, and one to fall back on after a rewind.
 _LEDGERS_KEPT = 2
 _MOST_NARRATIVES = 12
+_MARSHAL_VERSION = 4
 
 
 def load_past(draft: Draft) -> Past:
@@ -48,13 +49,19 @@ def _cached_ledger(draft: Draft) -> Ledger:
         if not draft.branch.passes(through):
             continue
         # A damaged one is folded again.
-        with suppress(zlib.error, ValueError, TypeError, LookupError, AttributeError):
-            ledger = Ledger.restored(json.loads(zlib.decompress(packed)))
+        with suppress(zlib.error, EOFError, ValueError, TypeError, LookupError, AttributeError):
+            ledger = Ledger.restored(marshal.loads(zlib.decompress(packed)))
             if ledger:
                 return ledger
     return Ledger()
 
 
 def save_ledger(transcript: Transcript, ledger: Ledger) -> None:
-    packed = zlib.compress(json.dumps(ledger.saved(), separators=(",", ":")).encode(), zlib.Z_BEST_SPEED)
+    try:
+        # Several times faster than JSON, both ways.
+        saved = marshal.dumps(ledger.saved(), _MARSHAL_VERSION)
+    except ValueError:
+        # A call's arguments hold a subclass, such as an enum. The ledger is then folded again.
+        return
+    packed = zlib.compress(saved, zlib.Z_BEST_SPEED)
     transcript.stored.put_ledger(ledger.through, packed, keep=_LEDGERS_KEPT)

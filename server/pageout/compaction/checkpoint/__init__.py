@@ -94,8 +94,8 @@ class Checkpoint:
     def leave_out(self, what: str, numbers: Collection[int]) -> None:
         self._left_out += left_out.counted(what, numbers)
 
-    def finish(self, unfilled: int = 0) -> str:
-        """Spare room goes to the user's words and the story; then whatever gave way is counted."""
+    def finish(self, unfilled: int = 0) -> list[str]:
+        """Spare room goes to the user's words and the story, and whatever gave way is counted. Gives `parts`."""
         self._turns.tell_earlier(0)
         self._tell_the_rest(unfilled, _WORTH_SPARE_ROOM)
         self._turns.tell_pastes_whole()
@@ -108,7 +108,7 @@ class Checkpoint:
         lines = [*left_out.dialogue_left_out(self._past, is_visible), *self._left_out]
         lines += left_out.looks_left_out(self._past, is_visible)
         self.allocator.fill(Section.LEFT_OUT, enumerate(lines), share=1.0)
-        return self.allocator.text()
+        return self.allocator.parts()
 
     @cached_property
     def _prose(self) -> Prose:

@@ -22,7 +22,7 @@ class Allocator:
         self._opening = opening
         self._lines: dict[Section, dict[float, Line]] = {}
         self.total = room
-        self.room = room - measure(self.text())
+        self.room = room - measure("".join(self.parts()))
 
     @contextmanager
     def holding(self, size: int) -> Iterator[None]:
@@ -96,5 +96,5 @@ class Allocator:
             if not others:
                 self.room += self.heading_size(line.section)
 
-    def text(self) -> str:
+    def parts(self) -> list[str]:
         return render(self._opening, self.lines())

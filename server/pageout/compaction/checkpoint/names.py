@@ -36,8 +36,6 @@ def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -
     names = {}
     tools = {use["tool"] for use in ledger.activity.uses.values()}
     for name in (seen.keys() | ledger.names.keys()) - visible - tools:
-        if name.startswith("../") or _MACHINE_MADE.match(name.rpartition("/")[2]):
-            continue
         if name not in ledger.names and name[-1].isdigit():
             continue
         called, said, step = ledger.names.get(name, (0.0, 0.0, ledger.step))
@@ -54,6 +52,10 @@ def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -
     return names
 
 
+def is_worth_listing(name: str) -> bool:
+    return not name.startswith("../") and not _MACHINE_MADE.match(name.rpartition("/")[2])
+
+
 def add_names(allocator: Allocator, ledger: Ledger, passages: list[Passage], visible_text: str, room: int) -> None:
     names = describe_names(ledger, passages, names_in(visible_text))
 
@@ -63,7 +65,7 @@ def add_names(allocator: Allocator, ledger: Ledger, passages: list[Passage], vis
     room -= allocator.heading_size(Section.NAMES) + 1
     listed = []
     misses = 0
-    for name in sorted(names, key=rank):
+    for name in filter(is_worth_listing, sorted(names, key=rank)):
         size = allocator.measure(f" {name}")
         if size <= room:
             listed.append(name)

@@ -4,14 +4,14 @@ from bisect import bisect_right
 
 from pageout.compaction.checkpoint.events import Event, Piece
 from pageout.compaction.checkpoint.turns import SUBSTANTIAL_CHARS
-from pageout.compaction.checkpoint.worth import Appraiser
+from pageout.compaction.checkpoint.worth import Appraiser, parse
 from pageout.compaction.excerpts import one_line
 from pageout.compaction.ledger.dialogue import ATTACHMENT_CHARS, Text, report_in
 from pageout.compaction.ledger.importance import Turn
 from pageout.compaction.past import Past
 from pageout.conversation.entry import Entry
 from pageout.heuristics.outcomes import REJECTED
-from pageout.heuristics.sentences import Sentence, sentences_of
+from pageout.heuristics.sentences import Sentence
 
 QUESTION_PRIORITY = 10.0
 """Of a question that the user answered in a few words, and of its options."""
@@ -113,8 +113,9 @@ class Prose:
         words = _words_of(text, entry).strip()
         if len(words) > _LONGEST_CHARS:
             words = words[:_LONGEST_CHARS].rpartition("\n")[0] + "\n[…]"
-        sentences = sentences_of(words)
-        priorities = [self._weights[number] * worth for worth in self._appraiser.worths(text["kind"], words, sentences)]
+        parsed = parse(words)
+        sentences = parsed.sentences
+        priorities = [self._weights[number] * worth for worth in self._appraiser.worths(text["kind"], words, parsed)]
         if number in self._last_replies:
             for index in _question_and_options(words, sentences):
                 priorities[index] += QUESTION_PRIORITY

@@ -26,19 +26,20 @@ class Line(NamedTuple):
     """The number of the entry that it quotes, or 0."""
 
 
-def render(opening: str, lines: Iterable[Line]) -> str:
+def render(opening: str, lines: Iterable[Line]) -> list[str]:
+    """The text in parts. Most are an item and its line break, as it was measured."""
     texts: dict[Section, list[str]] = {}
     for line in sorted(lines, key=lambda line: line.position):
-        texts.setdefault(line.section, []).append(line.text)
-    parts = [opening]
+        texts.setdefault(line.section, []).append(f"{line.text}\n")
+    parts = [f"{opening}\n"]
     for section in Section:
         if section in texts:
-            parts.append("\n".join([heading_of(section), *texts[section]]))
-    body = "\n\n".join(parts)
+            parts += [f"\n{heading_of(section)}\n", *texts[section]]
+    body = "".join(parts)
     if has_placeholder(body):
-        body += f"\n\n{REREAD}"
+        parts.append(f"\n{REREAD}\n")
     tag = _unused_tag(body)
-    return f"<{tag}>\n{body}\n</{tag}>"
+    return [f"<{tag}>\n", *parts, f"</{tag}>"]
 
 
 def heading_of(section: Section) -> str:

@@ -26,5 +26,5 @@ def _filled(past: Past, room: int) -> str:
     tell_results(story, past, read, "", allocator.reserve_after(StoryShare.NEWEST_STEPS_IN_TEXT))
     checkpoint.add_story(story.size + int(allocator.room * StoryShare.WHOLE_IN_TEXT))
     checkpoint.add_files_read()
-    add_names(allocator, past.ledger, [], allocator.text(), int(room * Section.NAMES.share))
-    return checkpoint.finish()
+    add_names(allocator, past.ledger, [], "".join(allocator.parts()), int(room * Section.NAMES.share))
+    return "".join(checkpoint.finish())

@@ -5,11 +5,13 @@ Most signs hold in any language: place, emphasis, literals, and words not said b
 
 import re
 from collections import deque
+from functools import lru_cache
 from math import sqrt
+from typing import NamedTuple
 
 from pageout.compaction.ledger.dialogue import TextKind
 from pageout.heuristics.findings import has_finding
-from pageout.heuristics.sentences import Sentence
+from pageout.heuristics.sentences import Sentence, sentences_of
 from pageout.heuristics.subjects import subjects_of
 
 _LEAST_NOVELTY = 0.7
@@ -30,11 +32,43 @@ _CODE_CHARS = 250
 _FADING_CHARS = {"report": 120, "plan": 700, "summary": 2_000}
 _USUAL_FADING_CHARS = 350
 _LABEL_CHARS = 25
+_TEXTS_CACHED, _MOST_CACHED_CHARS = 1_500, 1_000
 
 _IS_EMPHASISED = re.compile(r"\*\*(?:[^*]{12}|not?\*\*)")
 _OPENS_WITH_A_LABEL = re.compile(r"(?:\*\*)?\w[\w ]{3,30}+(?:\*\*)?: ")
 _HAS_A_LITERAL = re.compile(r"[`\d]")
 _ANNOUNCES = re.compile(r"(?:\w+,? ){0,2}(?:let me|let['’]s|i['’](?:ll|m (?:going|\w+ing|now|also)))\b")
+
+
+class _Signs(NamedTuple):
+    """What a sentence shows, whatever came before it."""
+
+    subjects: set[str]
+    wording: float
+
+
+class Parsed(NamedTuple):
+    sentences: list[Sentence]
+    signs: list[_Signs]
+
+
+def parse(text: str) -> Parsed:
+    """Each compaction of a session weighs mostly the same texts."""
+    if len(text) <= _MOST_CACHED_CHARS:
+        return _parse_cached(text)
+    return _parse(text)
+
+
+def _parse(text: str) -> Parsed:
+    sentences = sentences_of(text)
+    signs = []
+    for sentence in sentences:
+        words = text[sentence.start : sentence.end]
+        signs.append(_Signs(subjects_of(words), _by_wording(words)))
+    return Parsed(sentences, signs)
+
+
+_parse_cached = lru_cache(maxsize=_TEXTS_CACHED)(_parse)
 
 
 class Appraiser:
@@ -44,8 +78,9 @@ class Appraiser:
         self._said: set[str] = set()
         self._recent: deque[set[str]] = deque(maxlen=_RECENT_SENTENCES)
 
-    def worths(self, kind: TextKind, text: str, sentences: list[Sentence]) -> list[float]:
-        worths = [self._on_its_own(kind, text, sentence) for sentence in sentences]
+    def worths(self, kind: TextKind, text: str, parsed: Parsed) -> list[float]:
+        sentences, signs = parsed
+        worths = [self._on_its_own(kind, text, *pair) for pair in zip(sentences, signs, strict=True)]
         _pass_on_from_leads(text, sentences, worths)
         fading_chars = _FADING_CHARS.get(kind, _USUAL_FADING_CHARS)
         label_cost = len(text) / (len(text) + _LABEL_CHARS)
@@ -55,9 +90,8 @@ class Appraiser:
             told_chars += sentences[index].end - sentences[index].start
         return worths
 
-    def _on_its_own(self, kind: TextKind, text: str, sentence: Sentence) -> float:
-        words = text[sentence.start : sentence.end]
-        subjects = subjects_of(words)
+    def _on_its_own(self, kind: TextKind, text: str, sentence: Sentence, signs: _Signs) -> float:
+        subjects = signs.subjects
         novelty = len(subjects - self._said) / (len(subjects) + 1)
         is_repeat = len(subjects) >= _FULL_SUBJECTS and any(subjects <= earlier for earlier in self._recent)
         if kind != "report":
@@ -67,10 +101,10 @@ class Appraiser:
         if is_repeat and kind == "remark":
             worth *= _REPEAT
         if sentence.is_code:
-            return worth / (1 + len(words) / _CODE_CHARS)
-        if words.startswith("|"):
+            return worth / (1 + (sentence.end - sentence.start) / _CODE_CHARS)
+        if text.startswith("|", sentence.start):
             return worth * _TABLE_ROW
-        return worth * _by_place(kind, len(text), sentence) * _by_wording(words)
+        return worth * _by_place(kind, len(text), sentence) * signs.wording
 
 
 def _by_place(kind: TextKind, length: int, sentence: Sentence) -> float:

@@ -1,6 +1,6 @@
 """The facts of a session, folded from its originals one entry at a time.
 
-Its size is bounded and it is plain JSON, so a later compaction folds only what is new and gets the same result as
+Its size is bounded and it is plain data, so a later compaction folds only what is new and gets the same result as
 one that started from the first entry.
 """
 

@@ -103,7 +103,7 @@ def samples(entries: list[Entry], trigger: int, budget: int) -> Iterator[tuple[s
                     features = passage.source.features | passage.features
                     yield "passage", Sample(features, len(lines), sum(needs[line] for line in lines))
             visible = names_in("\n".join(entry.text for entry in plan.window))
-            for name, features in describe_names(past.ledger, planner.passages, visible).items():
+            for name, features in describe_names(past.ledger, planner.passages, visible):
                 if is_worth_listing(name):
                     yield "name", Sample(features, 1, needs[name])
         past.ledger.fold(entry for entry in step if entry.number)

@@ -231,6 +231,8 @@ class _Matcher:
 
 def _original(draft: Draft, entry: Entry) -> Entry:
     """A receipt or excerpt that turns up on a new branch, or in a fork, is archived as what it stands for."""
+    if entry.kind == "call":
+        return entry
     given = fingerprint(entry)
     is_known_here = bool(draft.transcript.original_of(given))
     holders = makers_of(draft.transcript, entry)

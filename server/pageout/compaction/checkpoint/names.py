@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from math import log, log1p
 
 from pageout.compaction.checkpoint.allocator import Allocator
@@ -25,7 +26,7 @@ _MACHINE_MADE = re.compile(
 )
 
 
-def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -> dict[str, Features]:
+def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -> Iterator[tuple[str, Features]]:
     seen: dict[str, float] = defaultdict(float)
     for passage in passages:
         use = passage.source.use
@@ -33,23 +34,23 @@ def describe_names(ledger: Ledger, passages: list[Passage], visible: set[str]) -
         warmth /= (1 + use["chars"] / _SHORT_RESULT_CHARS) ** 0.5
         for name in passage.names:
             seen[name] += warmth
-    names = {}
     tools = {use["tool"] for use in ledger.activity.uses.values()}
     for name in (seen.keys() | ledger.names.keys()) - visible - tools:
-        if name not in ledger.names and name[-1].isdigit():
+        is_only_seen = name not in ledger.names
+        if is_only_seen and name[-1].isdigit():
             continue
-        called, said, step = ledger.names.get(name, (0.0, 0.0, ledger.step))
-        cooling = heat_after(1.0, ledger.step - step)
-        names[name] = {
-            "called": log1p(called * cooling / _FAINT_HEAT),
-            "said": log1p(said * cooling / _FAINT_HEAT),
-            "seen": log1p(seen.get(name, 0.0) / _FAINT_HEAT),
-            "idle": log1p(ledger.step - step),
-            "only seen": float(name not in ledger.names),
-            "path": float("/" in name),
-            "length": log(len(name) / _USUAL_NAME_CHARS),
-        }
-    return names
+        features = {"path": float("/" in name), "length": log(len(name) / _USUAL_NAME_CHARS)}
+        if name in seen:
+            features["seen"] = log1p(seen[name] / _FAINT_HEAT)
+        if is_only_seen:
+            features["only seen"] = 1.0
+        else:
+            called, said, step = ledger.names[name]
+            cooling = heat_after(1.0, ledger.step - step)
+            features["called"] = log1p(called * cooling / _FAINT_HEAT)
+            features["said"] = log1p(said * cooling / _FAINT_HEAT)
+            features["idle"] = log1p(ledger.step - step)
+        yield name, features
 
 
 def is_worth_listing(name: str) -> bool:
@@ -57,15 +58,14 @@ def is_worth_listing(name: str) -> bool:
 
 
 def add_names(allocator: Allocator, ledger: Ledger, passages: list[Passage], visible_text: str, room: int) -> None:
-    names = describe_names(ledger, passages, names_in(visible_text))
-
-    def rank(name: str) -> tuple[float, str]:
-        return -score(NAME, names[name]) / (_SEPARATOR_CHARS + len(name)), name
-
+    described = describe_names(ledger, passages, names_in(visible_text))
+    ranked = sorted((-score(NAME, features) / (_SEPARATOR_CHARS + len(name)), name) for name, features in described)
     room -= allocator.heading_size(Section.NAMES) + 1
     listed = []
     misses = 0
-    for name in filter(is_worth_listing, sorted(names, key=rank)):
+    for _, name in ranked:
+        if not is_worth_listing(name):
+            continue
         size = allocator.measure(f" {name}")
         if size <= room:
             listed.append(name)

@@ -52,8 +52,10 @@ class Prose:
         self._appraiser = Appraiser()
         self.events: dict[int, Event] = {}
         texts = self._likeliest(pool_chars)
-        entries = past.load(text["number"] for text in texts)
+        entries = past.load(text["number"] for text in texts if not text["short_words"])
         for text in texts:
+            if text["short_words"]:
+                entries[text["number"]] = Entry("assistant", "assistant", text["short_words"])
             if text["number"] in entries:
                 self.events[text["number"]] = self._event(text, entries[text["number"]])
 

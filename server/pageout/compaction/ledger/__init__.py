@@ -18,7 +18,7 @@ from pageout.heuristics.answers import Answer, answers_to, holds_users_words, re
 from pageout.heuristics.background import notifications_in
 from pageout.heuristics.outcomes import REJECTED, RUNNING, went_wrong
 
-_VERSION = 3
+_VERSION = 4
 _SUBJECT_CHARS = 100
 _QUESTION_CHARS = 400
 _PLAN_ANSWER_CHARS = 60

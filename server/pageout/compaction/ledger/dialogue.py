@@ -14,6 +14,7 @@ from pageout.heuristics.findings import has_finding
 from pageout.heuristics.rules import firmness, rule_spans
 
 SHORT_TURN_CHARS = 800
+_SHORT_REPLY_CHARS = 300
 _GIST_EDGE_CHARS = 400
 _GIST_RULE_CHARS = 5_000
 _MARKER_CHARS = 30
@@ -40,11 +41,13 @@ TextKind = Literal[
 
 
 class Text(TypedDict):
-    """Prose that is not the user's. The archive has the words."""
+    """Prose that is not the user's."""
 
     number: int
     kind: TextKind
     chars: int
+    short_words: str
+    """All its words if they are few and the model's. Otherwise they are read from the archive."""
     step: int
     turn: int
     has_finding: bool
@@ -71,7 +74,7 @@ class Dialogue:
         if entry.kind == "user":
             self.add_turn(entry, users_words(entry.text) or entry.text, step)
         elif entry.kind == "assistant" and entry.text.strip():
-            self.add_text(entry.number, "reply", entry.text, step)
+            self._add_reply(entry, step)
         elif entry.kind == "call":
             self._model_went_on(step)
         elif entry.kind == "context":
@@ -85,11 +88,12 @@ class Dialogue:
         if len(self.turns) > _MOST_TURNS:
             self.turns = thin_out(self.turns, _TURNS_AFTER_THINNING)
 
-    def add_text(self, number: int, kind: TextKind, words: str, step: int, about: str = "") -> None:
+    def add_text(self, number: int, kind: TextKind, words: str, step: int, about: str = "") -> Text:
         text = Text(
             number=number,
             kind=kind,
             chars=len(words),
+            short_words="",
             step=step,
             turn=self.turn_count,
             has_finding=has_finding(words[:_SCANNED_CHARS].lower()),
@@ -99,6 +103,7 @@ class Dialogue:
         self.texts.append(text)
         if len(self.texts) > _MOST_TEXTS:
             self.texts = _without_chatter(self.texts)
+        return text
 
     def newest_request(self) -> Turn | None:
         return next(filter(is_request, reversed(self.turns)), None)
@@ -115,6 +120,11 @@ class Dialogue:
                 return
         if entry.day and not (self.day_is_stated and entry.day <= self.day):
             self.day, self.day_is_stated = entry.day, False
+
+    def _add_reply(self, entry: Entry, step: int) -> None:
+        text = self.add_text(entry.number, "reply", entry.text, step)
+        if len(entry.text) <= _SHORT_REPLY_CHARS and not entry.speaker:
+            text["short_words"] = entry.text
 
     def _model_went_on(self, step: int) -> None:
         for text in reversed(self.texts):

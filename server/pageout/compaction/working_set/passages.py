@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log, log1p
 
 from pageout.compaction.ledger.heat import heats
@@ -21,6 +22,10 @@ _USUAL_LINE_CHARS = 40
 _SHORT_LINE_CHARS = 24
 _OPENING_LINES = 20
 _HEAT_SCALE = 4
+_PASSAGES_CACHED = 2_000
+
+# Many passages were offered at the last compaction too.
+_cached_names_in = lru_cache(maxsize=_PASSAGES_CACHED)(names_in)
 
 
 @dataclass(slots=True)
@@ -85,7 +90,7 @@ class Cutter:
 
     def _passage(self, source: Source, part: Part, span: Span) -> Passage:
         text = source.texts[part][span.start : span.end]
-        names = names_in(text[:_NAMED_CHARS])
+        names = _cached_names_in(text[:_NAMED_CHARS])
         warm = list(filter(None, map(self._heat.get, names)))
         line_chars = sum(map(len, span.telling)) / max(len(span.telling), 1)
         features = {

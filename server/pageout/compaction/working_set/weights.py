@@ -1,9 +1,7 @@
 """Log-linear weights that rank passages and names. benchmarks/fit_weights.py writes weights.json."""
 
 import json
-from itertools import repeat
 from math import exp
-from operator import mul
 from pathlib import Path
 
 Features = dict[str, float]
@@ -18,4 +16,7 @@ NAME = _FITTED["name"]
 
 
 def score(weights: Features, features: Features) -> float:
-    return exp(sum(map(mul, map(weights.get, features, repeat(0.0)), features.values())))
+    total = 0.0
+    for name, value in features.items():
+        total += weights.get(name, 0.0) * value
+    return exp(total)

@@ -75,7 +75,7 @@ class ArchiveFile:
         """The lines with these offsets and lengths."""
         if not spans:
             return
-        with self.path.open("rb", buffering=0) as file:
+        with self.path.open("rb") as file:
             for offset, length in spans:
                 file.seek(offset)
                 yield parse(file.read(length))

@@ -20,6 +20,9 @@ _LEDGERS_KEPT = 2
 _MOST_NARRATIVES = 12
 _MARSHAL_VERSION = 4
 
+# The next compaction is mostly of the same session. It takes the ledger out, since it goes on to change it.
+_last_saved: dict[bytes, Ledger] = {}
+
 
 def load_past(draft: Draft) -> Past:
     transcript = draft.transcript
@@ -50,7 +53,7 @@ def _cached_ledger(draft: Draft) -> Ledger:
             continue
         # A damaged one is folded again.
         with suppress(zlib.error, EOFError, ValueError, TypeError, LookupError, AttributeError):
-            ledger = Ledger.restored(marshal.loads(zlib.decompress(packed)))
+            ledger = _last_saved.pop(packed, None) or Ledger.restored(marshal.loads(zlib.decompress(packed)))
             if ledger:
                 return ledger
     return Ledger()
@@ -65,3 +68,5 @@ def save_ledger(transcript: Transcript, ledger: Ledger) -> None:
         return
     packed = zlib.compress(saved, zlib.Z_BEST_SPEED)
     transcript.stored.put_ledger(ledger.through, packed, keep=_LEDGERS_KEPT)
+    _last_saved.clear()
+    _last_saved[packed] = ledger

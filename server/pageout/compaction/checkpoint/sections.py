@@ -29,6 +29,9 @@ class Section(Enum):
         self.heading = heading
         self.share = share
 
+    # An enum's own is written in Python, and a plan looks sections up thousands of times.
+    __hash__ = object.__hash__
+
 
 class StoryShare:
     """The claims within the story, in the order in which they are made."""

@@ -91,19 +91,23 @@ class Cutter:
     def _passage(self, source: Source, part: Part, span: Span) -> Passage:
         text = source.texts[part][span.start : span.end]
         names = _cached_names_in(text[:_NAMED_CHARS])
+        line_chars = sum(map(len, span.telling)) / (len(span.telling) or 1)
+        features = {"position": log1p(span.line / _OPENING_LINES)}
         warm = list(filter(None, map(self._heat.get, names)))
-        line_chars = sum(map(len, span.telling)) / max(len(span.telling), 1)
-        features = {
-            "position": log1p(span.line / _OPENING_LINES),
-            "hottest name": log1p(_HEAT_SCALE * max(warm, default=0.0)),
-            "known names": len(warm) / (len(names) + 1),
-            "discussed": log1p(len(names & self._topics.discussed_names)),
-            "line length": log(max(line_chars, _USUAL_LINE_CHARS) / _USUAL_LINE_CHARS),
-            "short lines": float(line_chars < _SHORT_LINE_CHARS),
-        }
+        if warm:
+            features["hottest name"] = log1p(_HEAT_SCALE * max(warm))
+            features["known names"] = len(warm) / (len(names) + 1)
+        discussed = names & self._topics.discussed_names
+        if discussed:
+            features["discussed"] = log1p(len(discussed))
+        if line_chars > _USUAL_LINE_CHARS:
+            features["line length"] = log(line_chars / _USUAL_LINE_CHARS)
+        elif line_chars < _SHORT_LINE_CHARS:
+            features["short lines"] = 1.0
         if part == "result":
             features["own text"] = len(span.telling & self._written) / len(span.telling)
-            features["failure"] = float(source.features["failed"] and bool(FAILURE_WORD.search(text)))
+            if source.features["failed"] and FAILURE_WORD.search(text):
+                features["failure"] = 1.0
         else:
             features[f"{part} of {source.use['effect']}"] = 1.0
         if self._topics.focus and not source.features["focus"]:

@@ -10,6 +10,7 @@ from pageout.compaction.working_set.sources import SOURCE_CHARS
 _MARGIN = re.compile(r"\n(?:[ \t]*+[0-9]++[→\t:|-])?+[+-]?+")
 TELLING_CHARS = 16
 _PASSAGE_LINES = 12
+_LINES_BEFORE_A_BREAK = 6
 _PASSAGE_CHARS = 700
 _LONGEST_LINE = 1_500
 _LEAST_PART_CHARS = 200
@@ -50,24 +51,33 @@ def _line_start_near(text: str, position: int) -> int:
 
 def _spans(text: str, start: int, end: int, removed: set[str]) -> Iterator[Span]:
     part = text[start:end]
-    first_line = line_number = text.count("\n", 0, start)
+    first_line = text.count("\n", 0, start)
     position = start
+    lines = 0
     telling: set[str] = set()
-    for line, bare in zip(part.split("\n"), bare_lines(part), strict=False):
-        lines = line_number - first_line
-        is_a_break = not bare and not 0 < lines < _PASSAGE_LINES // 2
-        is_left_out = is_a_break or bare in removed or len(bare) > _LONGEST_LINE
+    for line_chars, bare in zip(map(len, part.split("\n")), bare_lines(part), strict=False):
+        chars = len(bare)
+        is_telling = chars >= TELLING_CHARS
+        if is_telling:
+            is_left_out = chars > _LONGEST_LINE or bare in removed
+        else:
+            is_left_out = not chars and not 0 < lines < _LINES_BEFORE_A_BREAK
         if is_left_out or lines >= _PASSAGE_LINES or position - start > _PASSAGE_CHARS:
             if telling:
                 yield Span(start, position - 1, first_line, telling)
-            start, first_line, telling = position, line_number, set()
-        if len(bare) > _LONGEST_LINE:
-            yield from _parts_of_line(text, position, position + len(line), line_number)
-        position += len(line) + 1
-        line_number += 1
+                telling = set()
+            start = position
+            first_line += lines
+            lines = 0
+        position += line_chars + 1
         if is_left_out:
-            start, first_line = position, line_number
-        elif len(bare) >= TELLING_CHARS:
+            if chars > _LONGEST_LINE:
+                yield from _parts_of_line(text, start, position - 1, first_line)
+            start = position
+            first_line += 1
+            continue
+        lines += 1
+        if is_telling:
             telling.add(bare)
     if telling:
         yield Span(start, end, first_line, telling)

@@ -5,6 +5,7 @@ from math import exp
 from pathlib import Path
 
 Features = dict[str, float]
+"""One that is missing is 0."""
 
 # Set by judgement: the sessions that the rest is fitted on hold no use of Pageout and say nothing about failures.
 CHOSEN: Features = {"own tool": 1.0, "paged in": 8.0, "failure": 4.0, "focus": 5.0}

@@ -17,6 +17,7 @@ _PREAMBLE = re.compile(r"\s*(?:cd +\S+ *(?:&&|;) *)?")
 _OPENS_WITH_RELATIVE_CD = re.compile(r"""\s*cd +['"]?+(?![/~$]|[A-Za-z]:)""")
 _HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?(\w+)['"]?(?=[^\n]*\n).*?(?:\n\s*\1\b|\Z)""", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
+_PLAIN_WORD = re.compile(r"[\w@~./*-]+")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _LAUNCHER = re.compile(
     r"^(?:\w+=\S* +|(?:sudo|time|env|do|then|xargs|npx|bunx|uvx|timeout \S+|(?:uv|poetry) run|python3? -m) +|\S*/bin/)+"
@@ -129,6 +130,6 @@ def _split_script(script: str) -> tuple[str, ...]:
 
 def _as_one_word(quoted: re.Match[str]) -> str:
     text = quoted[0][1:-1]
-    if re.fullmatch(r"[\w@~./*-]+", text):
+    if _PLAIN_WORD.fullmatch(text):
         return text
     return "$TEXT"

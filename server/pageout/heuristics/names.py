@@ -33,6 +33,8 @@ def _names_in_run(run: bytes) -> tuple[str, ...]:
     if is_plain_word or run.isdigit():
         return ()
     text = run.decode().rstrip(".")
+    if "/" not in text and not _COMPOUND.search(text):
+        return ()
     words = tuple(filter(_COMPOUND.search, _WORD.findall(text)))
     if "/" in text and _PATH.search(text):
         return (*words, file_key(text))

@@ -156,10 +156,13 @@ def warm_up() -> None:
     import pageout.operations.heal
     import pageout.operations.search
     import pageout.tools.calls  # noqa: F401
+    from pageout.archive.views.sealing import seal
 
     load_default_store()
     compile_patterns()
     tokens.encoding()
+    # The cipher takes a while to start.
+    seal(None, bytes(32))
     # The collector would otherwise walk every imported object again and again during a large call.
     gc.freeze()
 

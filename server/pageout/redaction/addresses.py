@@ -50,9 +50,11 @@ _PROGRAMS_BY_OPTION = {
     "--user": "curl",
     "--proxy-user": "curl",
 }
-_TAKES_PASSWORD = {option: rf"\b(?:{programs})" for option, programs in _PROGRAMS_BY_OPTION.items()}
+_TAKES_PASSWORD = {
+    option: lazy_pattern(rf"\b(?:{programs}){_SAME_COMMAND}") for option, programs in _PROGRAMS_BY_OPTION.items()
+}
 # With a space after the option, MySQL asks for the password and takes the next word for a database.
-_MYSQL = r"\b(?:mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?|7z[az]?|(?:un)?rar)"
+_MYSQL = lazy_pattern(rf"\b(?:mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?|7z[az]?|(?:un)?rar){_SAME_COMMAND}")
 _SQL_USER = lazy_pattern(r"(?:create|alter) (?:user|role) \S+ \Z")
 _IDENTIFIED = lazy_pattern(r"identified (?:with \w{1,40} )?by ")
 
@@ -184,13 +186,15 @@ def _names_user(lowered: str, end: int) -> bool:
 
 def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value | None:
     programs = _TAKES_PASSWORD.get(option)
+    if not programs:
+        return None
     is_attached = text[start : start + 1] != " "
     if option == "-p" and is_attached:
         programs = _MYSQL
     before = lowered[max(start - _LOOK_BACK_CHARS, 0) : start - len(option)]
-    is_known = programs and re.search(programs + _SAME_COMMAND, before)
+    is_known = programs.search(before)
     follows_user = option == "-p" and not is_attached and _USER_OPTION.search(before)
-    if not programs or not (is_known or follows_user):
+    if not is_known and not follows_user:
         return None
     if not is_attached:
         start += 1
@@ -201,7 +205,7 @@ def _value_of_option(text: str, lowered: str, option: str, start: int) -> Value 
         return None
     if option == "-U":
         return value._replace(start=value.end - len(text[value.start : value.end].partition("%")[2]))
-    if programs != _TAKES_PASSWORD["-u"]:
+    if _PROGRAMS_BY_OPTION[option] != "curl":
         return value
     user, colon, password = text[value.start : value.end].partition(":")
     if colon and not password and looks_random(user):

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from math import log, log1p
 
 from pageout.compaction.ledger.heat import heats
 from pageout.compaction.ledger.uses import CHANGES_A_FILE
 from pageout.compaction.past import Past
-from pageout.compaction.working_set.sources import Part, Source
+from pageout.compaction.working_set.sources import SOURCE_CHARS, Part, Source
 from pageout.compaction.working_set.spans import Span, spans_of, telling_lines
 from pageout.compaction.working_set.topics import Topics
 from pageout.compaction.working_set.weights import PASSAGE, Features, score
-from pageout.heuristics.actions import action_of
+from pageout.conversation.text_cache import TextCache
+from pageout.heuristics.actions import Action, action_of
 from pageout.heuristics.names import names_in
 from pageout.heuristics.outcomes import FAILURE_WORD, went_wrong
 
@@ -25,7 +25,7 @@ _HEAT_SCALE = 4
 _PASSAGES_CACHED = 2_000
 
 # Many passages were offered at the last compaction too.
-_cached_names_in = lru_cache(maxsize=_PASSAGES_CACHED)(names_in)
+_names = TextCache[tuple[str, ...]](_PASSAGES_CACHED)
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class Passage:
     end: int
     telling: set[str]
     """Its lines that are long enough to be worth having."""
-    names: set[str]
+    names: tuple[str, ...]
     features: Features
     rate: float
     """How often each of its lines is expected to be needed."""
@@ -63,7 +63,7 @@ class Cutter:
         for use in uses:
             only_file = use["files"][0] if len(use["files"]) == 1 else ""
             if use["call"] in by_call and only_file not in superseded:
-                found += self._cut(by_call[use["call"]], removed[only_file])
+                found += self._cut(by_call[use["call"]], edits.get(use["call"]), removed[only_file])
             if went_wrong(use["outcome"]):
                 continue
             if use["whole"] and only_file:
@@ -74,10 +74,10 @@ class Cutter:
                     removed[key] |= gone
         return found
 
-    def _cut(self, source: Source, removed: set[str]) -> Iterator[Passage]:
+    def _cut(self, source: Source, edit: Action | None, removed: set[str]) -> Iterator[Passage]:
         use = source.use
-        if use["effect"] in CHANGES_A_FILE and not went_wrong(use["outcome"]):
-            yield from self._split(source, "written", action_of(source.call).written, removed)
+        if edit and not went_wrong(use["outcome"]):
+            yield from self._split(source, "written", edit.written, removed)
         elif use["shell"] and use["effect"] in ("run", "deed", "lookup"):
             source.texts["call"] = text = action_of(source.call).target
             yield self._passage(source, "call", Span(0, len(text), 0, telling_lines(text)))
@@ -85,19 +85,22 @@ class Cutter:
 
     def _split(self, source: Source, part: Part, text: str, removed: set[str]) -> Iterator[Passage]:
         source.texts[part] = text
+        if not source.is_likely:
+            yield Passage(source, part, 0, 0, set(), _names_of(text[:SOURCE_CHARS]), {}, rate=0.0)
+            return
         for span in spans_of(text, removed):
             yield self._passage(source, part, span)
 
     def _passage(self, source: Source, part: Part, span: Span) -> Passage:
         text = source.texts[part][span.start : span.end]
-        names = _cached_names_in(text[:_NAMED_CHARS])
+        names = _names_of(text[:_NAMED_CHARS])
         line_chars = sum(map(len, span.telling)) / (len(span.telling) or 1)
         features = {"position": log1p(span.line / _OPENING_LINES)}
         warm = list(filter(None, map(self._heat.get, names)))
         if warm:
             features["hottest name"] = log1p(_HEAT_SCALE * max(warm))
             features["known names"] = len(warm) / (len(names) + 1)
-        discussed = names & self._topics.discussed_names
+        discussed = self._topics.discussed_names.intersection(names)
         if discussed:
             features["discussed"] = log1p(len(discussed))
         if line_chars > _USUAL_LINE_CHARS:
@@ -114,3 +117,11 @@ class Cutter:
             features["focus"] = float(self._topics.is_in_focus(text))
         rate = source.rate * score(PASSAGE, features)
         return Passage(source, part, span.start, span.end, span.telling, names, features, rate)
+
+
+def _names_of(text: str) -> tuple[str, ...]:
+    names = _names.get(text)
+    if names is None:
+        names = tuple(names_in(text))
+        _names.put(text, names)
+    return names

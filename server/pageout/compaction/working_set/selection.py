@@ -51,7 +51,7 @@ class WorkingSet:
 
         Only passages that are likely to be needed may use the last `spare_room`.
         """
-        passages = [passage for passage in passages if not self._is_in_the_story(passage)]
+        passages = [passage for passage in passages if passage.telling and not self._is_in_the_story(passage)]
         queue = [(-self._density(passage, visible), index) for index, passage in enumerate(passages)]
         heapq.heapify(queue)
         misses = 0

@@ -19,6 +19,7 @@ Part = Literal["call", "result", "written"]
 SOURCE_CHARS = 60_000
 """Of a longer text, only the start and the end are offered."""
 _POOL_CHARS_PER_TOKEN = 22
+_LIKELY_CHARS_PER_TOKEN = 6
 _MOST_POOL_CHARS = 360_000
 _USUAL_CHARS = 1_000
 _SLOWER_COOLING_OF_PAGED_IN = 3
@@ -32,6 +33,8 @@ class Source:
     result: Entry
     features: Features
     rate: float
+    is_likely: bool
+    """Of an unlikely one, only the command and the names are offered."""
     texts: dict[Part, str] = field(default_factory=dict)
 
 
@@ -45,18 +48,20 @@ def likeliest_sources(past: Past, shown: Collection[int], budget: int, topics: T
     candidates.sort(key=lambda candidate: -candidate[0])
 
     chosen = []
-    spare = min(budget * _POOL_CHARS_PER_TOKEN, _MOST_POOL_CHARS)
-    for candidate in candidates:
-        if spare <= 0:
+    chars = 0
+    for rate, use, features in candidates:
+        if chars >= min(budget * _POOL_CHARS_PER_TOKEN, _MOST_POOL_CHARS):
             break
-        chosen.append(candidate)
-        spare -= min(candidate[1]["chars"], SOURCE_CHARS)
+        # A failure or the focus can lift one passage far above its source.
+        may_stand_out = bool(features["failed"] or topics.focus)
+        chosen.append((use, features, rate, may_stand_out or chars < budget * _LIKELY_CHARS_PER_TOKEN))
+        chars += min(use["chars"], SOURCE_CHARS)
 
-    entries = past.load(number for _, use, _ in chosen for number in (use["call"], use["result"]))
+    entries = past.load(number for use, *_ in chosen for number in (use["call"], use["result"]))
     sources = []
-    for rate, use, features in chosen:
+    for use, features, rate, is_likely in chosen:
         if use["call"] in entries and use["result"] in entries:
-            sources.append(Source(use, entries[use["call"]], entries[use["result"]], features, rate))
+            sources.append(Source(use, entries[use["call"]], entries[use["result"]], features, rate, is_likely))
     return sorted(sources, key=lambda source: -source.use["call"])
 
 

@@ -1,14 +1,18 @@
 import json
 import os
+import random
 import subprocess
 import sys
 from importlib.metadata import distribution
 
 import pytest
+import tiktoken
 import tiktoken_ext
+from tiktoken_ext import openai_public
 
 from pageout.conversation.vocabulary import load_cl100k
 from pageout.errors import PageoutError
+from support.histories import SCRAPS
 
 VOCABULARY = "tiktoken_ext/data/cl100k_base.tiktoken"
 COMPACT = """
@@ -63,3 +67,13 @@ def test_the_tokenizer_is_cl100k():
     assert tokenizer.encode_ordinary("hello world") == [15339, 1917]
     assert tokenizer.eot_token == 100257
     assert tokenizer.n_vocab == 100277
+
+
+def test_every_text_gets_the_tokens_that_tiktokens_own_pattern_gives(monkeypatch):
+    ours = load_cl100k()
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: ours._mergeable_ranks)
+    theirs = tiktoken.Encoding(**openai_public.cl100k_base())
+    chance = random.Random(1)
+    for _ in range(20_000):
+        text = "".join(chance.choices(SCRAPS, k=chance.randint(1, 12)))
+        assert ours.encode_ordinary(text) == theirs.encode_ordinary(text), repr(text)

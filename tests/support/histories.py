@@ -10,6 +10,9 @@ import tiktoken
 SAMPLE = Path(__file__).parents[2] / "transcripts" / "sqlalchemy-migration.json"
 _ids = itertools.count(1)
 
+SCRAPS = [*" \t\n\r\x0b\x1c\x85\xa0\u2028\u3000'sSſ\u212a.(_-7٣½é東😀\u0301", "  ", "\r\n", "'ll", "'RE", "ab", "1234"]
+"""Each sort of character that a tokenizer tells apart."""
+
 
 def user(text):
     return {"role": "user", "content": text}

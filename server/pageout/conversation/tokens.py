@@ -32,7 +32,7 @@ def encoding() -> "Encoding":
     from pageout.conversation.vocabulary import load_cl100k
 
     tokenizer = load_cl100k()
-    # The pattern engine is half again as fast in the first thread that uses it, so that must be the counting thread.
+    # The pattern engine is faster in the first thread that uses it, so that must be the counting thread.
     _counting_thread(os.getpid()).submit(tokenizer.encode_ordinary, "It's 1 test.\n\n  ").result()
     return tokenizer
 

@@ -93,7 +93,7 @@ class Appraiser:
     def _on_its_own(self, kind: TextKind, text: str, sentence: Sentence, signs: _Signs) -> float:
         subjects = signs.subjects
         novelty = len(subjects - self._said) / (len(subjects) + 1)
-        is_repeat = len(subjects) >= _FULL_SUBJECTS and any(subjects <= earlier for earlier in self._recent)
+        is_repeat = len(subjects) >= _FULL_SUBJECTS and any(map(subjects.issubset, self._recent))
         if kind != "report":
             self._said |= subjects
             self._recent.append(subjects)

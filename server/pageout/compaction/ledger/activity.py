@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypedDict
 
 from pageout.compaction.ledger import todos
@@ -187,11 +188,10 @@ class Activity:
 
     def _least_needed_use(self) -> str:
         """A deed cannot be had again by looking, so deeds outlast other calls."""
-        older = list(self.uses)[: _MOST_USES * 3 // 4]
-        for key in older:
-            if self.uses[key]["effect"] != "deed" and self.uses[key]["outcome"] != RUNNING:
+        for key, use in islice(self.uses.items(), _MOST_USES * 3 // 4):
+            if use["effect"] != "deed" and use["outcome"] != RUNNING:
                 return key
-        return older[0]
+        return next(iter(self.uses))
 
 
 def _trim(items: dict[str, Any], most: int) -> None:

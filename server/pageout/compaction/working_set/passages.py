@@ -52,11 +52,10 @@ class Cutter:
     def passages(self, sources: list[Source]) -> list[Passage]:
         """Walks back from the newest call, so that it knows which lines and which whole reads are out of date."""
         uses = sorted(self._past.ledger.activity.uses.values(), key=lambda use: -use["call"])
-        changes = self._past.load(use["call"] for use in uses if use["effect"] in CHANGES_A_FILE)
-        edits = {number: action_of(call) for number, call in changes.items()}
+        by_call = {source.use["call"]: source for source in sources}
+        edits = self._edits({use["call"] for use in uses if use["effect"] in CHANGES_A_FILE}, by_call)
         written = {number: telling_lines(action.written) for number, action in edits.items()}
         self._written = set().union(*written.values())
-        by_call = {source.use["call"]: source for source in sources}
         removed: dict[str, set[str]] = defaultdict(set)
         superseded: set[str] = set()
         found: list[Passage] = []
@@ -73,6 +72,12 @@ class Cutter:
                 for key in use["files"]:
                     removed[key] |= gone
         return found
+
+    def _edits(self, numbers: set[int], sources: dict[int, Source]) -> dict[int, Action]:
+        calls = self._past.load(numbers - sources.keys())
+        for number in numbers & sources.keys():
+            calls[number] = sources[number].call
+        return {number: action_of(call) for number, call in calls.items()}
 
     def _cut(self, source: Source, edit: Action | None, removed: set[str]) -> Iterator[Passage]:
         use = source.use

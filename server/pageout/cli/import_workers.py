@@ -16,12 +16,12 @@ from pageout.search.terms import limit_cached_words
 from pageout.session import Session
 
 # More would pass 300 MB together, and mostly wait for each other's writes to the index.
-MOST_WORKERS = 4
+MOST_WORKERS = 3
 # Less than this is imported in the time that it takes to start a process.
 _LEAST_BYTES = 8 * 2**20
 # An entry is hashed and then packed, and never seen again.
 _TEXTS_CACHED = 200
-_WORDS_CACHED_IN_ALL = 600_000
+_WORDS_CACHED_IN_ALL = 510_000
 
 
 def import_log(log: Log, name: str) -> CaughtUp:

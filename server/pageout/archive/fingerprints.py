@@ -18,7 +18,7 @@ FORGOTTEN = "[forgotten]"
 _HASH_CHARS = 24
 
 _cache = TextCache[str]()
-_with_keys_sorted = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+_with_keys_sorted = json.JSONEncoder(ensure_ascii=False, sort_keys=True, check_circular=False).encode
 
 
 def digest(text: str, length: int = _HASH_CHARS) -> str:

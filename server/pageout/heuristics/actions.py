@@ -96,6 +96,7 @@ _DESCRIBING_STRINGS = 4
 _DESCRIBING_STRING_CHARS = 80
 _FILE_KEY_PARTS = 3
 _TOOLS_CACHED = 256
+_COMMANDS_CACHED = 1_000
 
 
 @lru_cache(maxsize=_TOOLS_CACHED)
@@ -146,14 +147,24 @@ def _script_action(script: str) -> Action:
 
 
 def _command_action(command: str) -> Action:
+    """Agents repeat their commands, and one compaction asks about each several times."""
+    if len(command) <= _SCANNED_COMMAND_CHARS:
+        return _judge_command_cached(command)
+    return _judge_command(command)
+
+
+def _judge_command(command: str) -> Action:
     return _shell_action(command)._replace(shell=True, at_risk=files_at_risk(command))
+
+
+_judge_command_cached = lru_cache(maxsize=_COMMANDS_CACHED)(_judge_command)
 
 
 def _first_string(arguments: Message, keys: tuple[str, ...]) -> str:
     """The value of the first of `keys` that holds a string, or an empty one."""
-    for key in keys:
-        if key in arguments and isinstance(arguments[key], str):
-            return str(arguments[key])
+    for value in map(arguments.get, keys):
+        if isinstance(value, str):
+            return value
     return ""
 
 

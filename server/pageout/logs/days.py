@@ -23,6 +23,8 @@ def in_milliseconds(seconds: Any) -> float | None:
 
 
 def _local_day(timestamp: Any) -> str:
+    if timestamp is None:
+        return ""
     try:
         if isinstance(timestamp, str):
             moment = datetime.fromisoformat(timestamp)

@@ -22,6 +22,8 @@ NOT_ENGLISH = "¡"
 _WORD_BYTES = (ascii_letters + digits + "_").encode()
 _SEPARATORS = bytes(range(128)).translate(None, _WORD_BYTES)
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+# As hosts put it before each line of a file. With those, a search for 404 would find every file that is long enough.
+_LINE_NUMBER = re.compile("\n *+[0-9]++(?:\t|→) *+".encode())
 # Where `parts_of` cuts between two underscores.
 _HAS_INNER_PARTS = re.compile(r"[a-z][A-Z\d]|\d[A-Za-z]|[A-Z](?:\d|[A-Z][a-z])")
 _MOST_WORD_CHARS = 80
@@ -37,8 +39,7 @@ def limit_cached_words(most_words: int) -> None:
 
 def index_terms(text: str) -> str:
     """The terms of a text, which spaces separate. An identifier counts as its parts, and as those parts joined."""
-    # Claude Code puts an arrow between a line's number and its text, and such a pair is seldom seen twice.
-    spaced = text.replace("→", " ").encode(errors="replace").translate(_TO_SPACES)
+    spaced = _LINE_NUMBER.sub(b" ", text.encode(errors="replace")).translate(_TO_SPACES)
     return " ".join(map(_TERMS.__getitem__, set(spaced.split())))
 
 

@@ -17,6 +17,7 @@ BLOCK_OPENS = b'"block":'
 """An entry's line has its block after this."""
 
 _ENDING = b',"crc":"%08x"}'
+_LINE = b"%s" + _ENDING + b"\n"
 _ENDING_OPENS = b',"crc":"'
 _ENDING_BYTES = len(_ENDING % 0)
 _AFTER_ENDING = re.compile(rb'(?<=,"crc":"[0-9a-f]{8}"\}.)(?=\{"type":")', re.DOTALL)
@@ -27,8 +28,8 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 def line_of(record: Record) -> bytes:
-    fields = files.utf8(_encode(record)).removesuffix(b"}")
-    return fields + _ENDING % zlib.crc32(fields) + b"\n"
+    fields = files.utf8(_encode(record))[:-1]
+    return _LINE % (fields, zlib.crc32(fields))
 
 
 def is_intact(line: bytes) -> bool:

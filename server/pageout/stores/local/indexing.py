@@ -101,7 +101,9 @@ class Indexer(Deriver):
 
     def put_entry(self, number: int, outline: Outline, record: Parsed) -> None:
         span = self.span if record else _NO_LINE
-        row = [self.info.id, number, *outline, record.get("body"), *span]
+        parent, aside, *rest = outline
+        # `sqlite3` is slow to bind a bool.
+        row = (self.info.id, number, parent, int(aside), *rest, record.get("body"), *span)
         self._insert("insert or replace into entries values (?,?,?,?,?,?,?,?,?,?,?)", row)
 
     def put_checkpoint(self, record: Parsed) -> None:
@@ -111,7 +113,7 @@ class Indexer(Deriver):
     def put_mark(self, kind: str, key: str, value: object) -> None:
         # Most are a row's entry, and `str` is several times faster.
         spelled = str(value) if type(value) is int else json.dumps(value)
-        row = [self.info.id, kind, storable(key), spelled]
+        row = (self.info.id, kind, storable(key), spelled)
         self._insert("insert or replace into marks values (?,?,?,?)", row)
 
     def unmark_skipped_numbers(self) -> None:

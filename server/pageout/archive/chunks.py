@@ -56,8 +56,12 @@ class Chunk(NamedTuple):
 
     @property
     def id(self) -> int:
-        entry = self.session << SESSION_SHIFT | self.number << NUMBER_SHIFT
-        return entry | self.position << POSITION_SHIFT | self.source << SOURCE_SHIFT | self.kind
+        return id_of_chunk(*self)
+
+
+def id_of_chunk(session: int, number: int, position: int, kind: int, source: int) -> int:
+    entry = session << SESSION_SHIFT | number << NUMBER_SHIFT
+    return entry | position << POSITION_SHIFT | source << SOURCE_SHIFT | kind
 
 
 ALL_IDS = range(2**63 - 1)

@@ -51,7 +51,9 @@ class Packer:
         if block is None and not entry.format:
             block = entry.text
         blobs: list[tuple[Place, str]] = []
-        content["block"] = rewrite(block, self.clean, partial(self._set_aside, blobs), ["block"])
+        # Most stores have forgotten nothing, and this runs for every string.
+        clean = self.clean if self.forgotten.version else redact_field
+        content["block"] = rewrite(block, clean, partial(self._set_aside, blobs), ["block"])
         if blobs:
             content["blobs"] = blobs
         # Built field by field, so that a line has its block last, where the search for exact text expects it.

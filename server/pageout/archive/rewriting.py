@@ -32,22 +32,20 @@ def rewrite(
     """
     if isinstance(value, str):
         name = str(place[-1]) if place else ""
-        if name == BYTES:
-            return media(value, place)
-        if not free and name in MEDIA and is_opaque(value):
+        if name == BYTES or (not free and name in MEDIA and is_opaque(value)):
             return media(value, place)
         return text(value, label or name)
     check_depth(len(place) - _OUTER_LEVELS)
     if isinstance(value, dict):
         copy = {}
         for key, item in value.items():
-            if not free and key in STRUCTURE and isinstance(item, str):
-                copy[key] = item
-                continue
-            new_key = text(str(key), "") if free else key
-            is_free = free or is_free_form(value, key)
             label = _label_in(value) if key in _VALUE_FIELDS else ""
-            copy[new_key] = rewrite(item, text, media, [*place, key], is_free, label)
+            if free:
+                copy[text(str(key), "")] = rewrite(item, text, media, [*place, key], free, label)
+            elif key in STRUCTURE and isinstance(item, str):
+                copy[key] = item
+            else:
+                copy[key] = rewrite(item, text, media, [*place, key], is_free_form(value, key), label)
         return copy
     if isinstance(value, list | tuple):
         items = []

@@ -100,9 +100,7 @@ def last_objects(path: Path, holding: bytes) -> Iterator[Message]:
 
 def next_hash(key: str, data: bytes) -> str:
     """The next key of a hash chain: a short hash of the previous key and `data`. Stores hold these keys."""
-    digest = hashlib.sha256(key.encode())
-    digest.update(data)
-    return digest.hexdigest()[:_KEY_CHARS]
+    return hashlib.sha256(key.encode() + data).hexdigest()[:_KEY_CHARS]
 
 
 def hash_text(text: str) -> str:

@@ -16,6 +16,7 @@ _TAG_DIGITS = 6
 _ENDS_A_LITERAL = lazy_pattern(r'["\\\n]|\A ')
 _HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
 _LONGEST_NAME_CHARS = 200
+_NAMES_CACHED = 500
 _SHORT_CHARS = 1_000
 _SHORT_TEXTS_CACHED = 500
 
@@ -52,10 +53,8 @@ def _redact(text: str) -> str:
 def redact_field(value: str, name: str) -> str:
     """Redact a JSON string, which only its field's name may mark as a secret."""
     redacted = redact(value)
-    if redacted != value or not name or len(name) > _LONGEST_NAME_CHARS:
+    if not name or len(name) > _LONGEST_NAME_CHARS or not _may_mark_a_secret(name) or redacted != value:
         return redacted
-    if promise_of(name) is None and name.lower() not in _HEADERS:
-        return value
     label = f'{name}: "'
     inside = []
     for secret in secrets_in(label + _ENDS_A_LITERAL.sub("_", value) + '"'):
@@ -63,6 +62,11 @@ def redact_field(value: str, name: str) -> str:
         if start < end:
             inside.append(secret._replace(start=start, end=end))
     return "".join(replace_secrets(value, inside))
+
+
+@lru_cache(maxsize=_NAMES_CACHED)
+def _may_mark_a_secret(name: str) -> bool:
+    return promise_of(name) is not None or name.lower() in _HEADERS
 
 
 def replace_secrets(text: str, secrets: list[Secret]) -> Iterator[str]:

@@ -5,7 +5,7 @@ This runs when a search needs it, so that archiving a turn costs no more than th
 
 from collections.abc import Iterator
 
-from pageout.archive.chunks import KINDS, Chunk, Source
+from pageout.archive.chunks import KINDS, Source, id_of_chunk
 from pageout.archive.draft import Draft
 from pageout.archive.records import FileChange
 from pageout.archive.transcript import Transcript
@@ -68,12 +68,12 @@ def _chunks(transcript: Transcript, entry: Entry, kind: Kind, source: Source) ->
         first_terms = " " + TURN
         if text.rstrip().endswith(("?", "？", "؟")):
             first_terms += " " + QUESTION
-    code = KINDS.index(kind)
+    session, code = transcript.info.id, KINDS.index(kind)
     for position, chunk_text in enumerate(chunk_texts(text, source)):
         terms = terms_of(chunk_text) + shared_terms
         if not position:
             terms += first_terms
-        yield Chunk(transcript.info.id, entry.number, position, code, source).id, terms
+        yield id_of_chunk(session, entry.number, position, code, source), terms
 
 
 def _changes(call: Entry, action: Action) -> Iterator[FileChange]:

@@ -1,6 +1,6 @@
 """Archive the part of a host's log that is new."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _UNSUMMARISED = "unsummarised-compactions"
 # Larger batches import faster, and take more memory.
 _BATCH_CHARS = 4_000_000
 _BATCH_ROWS = 2_000
+_ROWS_READ_AHEAD, _BYTES_READ_AHEAD = 100, 200_000
 _MOST_ROWS_KNOWN = 20_000
 FOLLOWS_LOG = "follows log"
 
@@ -47,7 +48,7 @@ def catch_up(transcript: Transcript, log: Log, on_commit: OnCommit | None = None
         if reads_from_start and was_forgotten(transcript) and transcript.forgotten.version:
             _mark_forgotten_rows_under_new_keys(transcript, log)
         intake = _Intake(transcript, log, on_commit)
-        for row in log.rows(cursor):
+        for row in _read_ahead(log, cursor):
             intake.take(row)
         intake.take_title()
         draft = intake.draft
@@ -57,6 +58,18 @@ def catch_up(transcript: Transcript, log: Log, on_commit: OnCommit | None = None
             draft.set_state(FOLLOWS_LOG, True)
         intake.commit()
     return CaughtUp(draft.last - last_before, cursor.unreadable)
+
+
+def _read_ahead(log: Log, cursor: Cursor) -> Iterator[Row]:
+    """The log's rows. The processor is faster at one job for a while than at two by turns."""
+    held: list[Row] = []
+    start = cursor.offset
+    for row in log.rows(cursor):
+        held.append(row)
+        if len(held) >= _ROWS_READ_AHEAD or cursor.offset - start > _BYTES_READ_AHEAD:
+            yield from held
+            held, start = [], cursor.offset
+    yield from held
 
 
 def follows_log(transcript: Transcript) -> bool:
@@ -114,7 +127,8 @@ class _Intake:
         if row.key and row.key not in self._heads:
             self._heads[row.key] = self.draft.head
             self.draft.add_record(MarkRecord(type="row", key=row.key, value=self.draft.head))
-        if self.draft.chars > _BATCH_CHARS or len(self._heads) - self._committed_rows > _BATCH_ROWS:
+        chars = self.draft.chars + self.transcript.packer.unsaved_chars
+        if chars > _BATCH_CHARS or len(self._heads) - self._committed_rows > _BATCH_ROWS:
             self._flush()
 
     def _note_compaction(self, key: str) -> None:

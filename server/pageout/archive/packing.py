@@ -21,6 +21,7 @@ class Packer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._unsaved: dict[str, str] = {}
+        self.unsaved_chars = 0
         self.forgotten = Forgotten(store)
 
     def clean(self, text: str, field: str = "") -> str:
@@ -64,6 +65,7 @@ class Packer:
             return data
         name = digest(data, _BLOB_NAME_CHARS)
         self._unsaved[name] = data
+        self.unsaved_chars += len(data)
         blobs.append((place, name))
         return ""
 
@@ -71,6 +73,7 @@ class Packer:
         """Call it before storing the records that name them."""
         while self._unsaved:
             self._store.put_blob(*self._unsaved.popitem())
+        self.unsaved_chars = 0
 
     def fill_in_media(self, record: EntryRecord) -> bool:
         """Put each blob back in its place in the record. False if one is missing or altered."""

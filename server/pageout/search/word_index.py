@@ -3,7 +3,7 @@
 This runs when a search needs it, so that archiving a turn costs no more than the append.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pageout.archive.chunks import KINDS, Source, id_of_chunk
 from pageout.archive.draft import Draft
@@ -16,7 +16,10 @@ from pageout.search.chunking import chunk_texts, searched_text
 from pageout.search.sources import DIALOGUE, Sources
 from pageout.search.terms import QUESTION, TURN, index_terms, prose_terms
 
-_BATCH_CHARS = 2 * 2**20
+_BATCH_CHARS = 4 * 2**20
+
+_Cut = tuple[int, Callable[[str], str], str, str]
+"""A chunk's id, what gives the terms of its text, that text, and its other terms."""
 
 
 def file_name(path: str) -> str:
@@ -32,19 +35,21 @@ def update_words(transcript: Transcript, draft: Draft | None = None) -> None:
 def _add_next_batch(transcript: Transcript, draft: Draft) -> None:
     info = transcript.info
     sources = Sources(transcript)
-    chunks: list[tuple[int, str]] = []
+    cuts: list[_Cut] = []
     changes: list[FileChange] = []
     through = info.last
     chars = 0
     for entry in draft.between(info.searchable + 1, info.last):
         for kind, source in sources.of(entry):
-            chunks += _chunks(transcript, entry, kind, source)
+            cuts += _cuts(transcript, entry, kind, source)
         if entry.kind == "call":
             changes += _changes(entry, sources.action_of(entry))
         chars += len(entry.text)
         if chars > _BATCH_CHARS:
             through = entry.number
             break
+    # The processor is faster at this in a loop of its own.
+    chunks = [(chunk_id, terms_of(text) + other_terms) for chunk_id, terms_of, text, other_terms in cuts]
     transcript.stored.add_to_search(through, sorted(chunks), changes)
 
 
@@ -55,7 +60,7 @@ def is_pageouts_own(transcript: Transcript, entry: Entry) -> bool:
     return entry.kind == "call" and own_tool(entry.tool) is not None
 
 
-def _chunks(transcript: Transcript, entry: Entry, kind: Kind, source: Source) -> Iterator[tuple[int, str]]:
+def _cuts(transcript: Transcript, entry: Entry, kind: Kind, source: Source) -> Iterator[_Cut]:
     terms_of = prose_terms if source == Source.SAID else index_terms
     text = searched_text(entry)
     if kind != entry.kind and is_refusal(entry, transcript.tool_of(entry.number)):
@@ -70,10 +75,10 @@ def _chunks(transcript: Transcript, entry: Entry, kind: Kind, source: Source) ->
             first_terms += " " + QUESTION
     session, code = transcript.info.id, KINDS.index(kind)
     for position, chunk_text in enumerate(chunk_texts(text, source)):
-        terms = terms_of(chunk_text) + shared_terms
+        terms = shared_terms
         if not position:
             terms += first_terms
-        yield id_of_chunk(session, entry.number, position, code, source), terms
+        yield id_of_chunk(session, entry.number, position, code, source), terms_of, chunk_text, terms
 
 
 def _changes(call: Entry, action: Action) -> Iterator[FileChange]:

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from http import HTTPMethod
 
 import pytest
 
@@ -448,3 +449,11 @@ def test_a_file_that_was_written_and_then_removed_does_not_pass_as_there():
     history = [user("Go."), *step("Write", {"file_path": "/app/probe.py", "content": "x = 1"}, "Written.")]
     history += step("Bash", {"command": "rm probe.py"}, "")
     assert "removed since, at po:4" in section(story(history), "Files changed")
+
+
+def test_a_question_whose_arguments_hold_an_enum_can_be_compacted_again_and_again(work):
+    question = {"questions": [{"question": "Which region?", "header": HTTPMethod.GET, "options": []}]}
+    asking, _ = step("AskUserQuestion", question, "")
+    history = [user("Never touch the billing tables."), *busywork(12), asking]
+    for budget in (5_000, 3_000):
+        assert "Never touch the billing" in checkpoint_of(work.compact(history, budget_tokens=budget).messages)

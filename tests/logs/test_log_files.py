@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import tracemalloc
 
 import pytest
 
@@ -205,3 +206,19 @@ def test_a_log_with_more_rows_than_one_import_holds_can_rewind_to_its_start(tmp_
     assert Session("s").import_log(logs_in(path)[0]).added == 24_001
     assert exported("s") == ["user: turn0", "user: Again"]
     assert [info.searchable for info in Session().sessions()] == [24_001]
+
+
+def test_a_log_of_screenshots_is_not_held_in_memory_whole(tmp_path):
+    chance = random.Random(1)
+    path = tmp_path / "screenshots.jsonl"
+    for number in range(100):
+        source = {"type": "base64", "media_type": "image/png", "data": chance.randbytes(150_000).hex()}
+        message = {"role": "user", "content": [{"type": "image", "source": source}]}
+        append(path, {"type": "user", "uuid": f"row-{number}", "parentUuid": None, "message": message})
+    tracemalloc.start()
+    try:
+        assert catch_up(path).added == 100
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 2

@@ -107,3 +107,13 @@ def test_a_phrase_that_was_said_comes_before_the_name_that_it_spells(work):
     outputs = [m for n in range(30) for m in step("Bash", {"command": f"c{n}"}, f"net_price = {n}")]
     work.compact([user("Round the net price down."), *outputs])
     assert refs(work.search("net price"))[0] == "po:1"
+
+
+@pytest.mark.parametrize("gap", ["\t", "→"])
+def test_a_number_is_found_in_a_table_and_not_as_the_number_of_a_line(work, gap):
+    rows = "\n".join(f"{n:6}{gap}value = other" for n in range(400, 410))
+    file = step("Read", {"file_path": "settings.py"}, rows)
+    table = step("Bash", {"command": "cat errors.tsv"}, rows.replace("other", "error"))
+    work.compact([user("Go."), *file, *table])
+    assert refs(work.search("404", scope="all")) == ["po:5"]
+    assert sorted(refs(work.search("value", scope="all"))) == ["po:3", "po:5"]

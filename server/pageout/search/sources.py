@@ -13,6 +13,7 @@ _SHORT_CHARS = 600
 # A longer turn is mostly pasted.
 _MOST_PROSE_CHARS = 30_000
 _OPENING_CHARS = 400
+_UNKNOWN_ACTION = Action("lookup", "")
 
 
 class Sources:
@@ -22,6 +23,8 @@ class Sources:
         self._transcript = transcript
         self._actions: dict[int, Action] = {}
         self._calls: dict[str, Entry] = {}
+        self.files_shown: set[int] = set()
+        """The results in which a host's own tool shows a file."""
 
     def of(self, entry: Entry) -> list[tuple[Kind, Source]]:
         """Each kind under which an entry is found, with its source. Pageout's own calls and replies have none."""
@@ -48,7 +51,10 @@ class Sources:
             return []
         if holds_users_words(tool, result):
             return [("result", _source(result, is_prose=False)), ("user", _source(result, is_prose=True))]
-        return [("result", _source(result, is_prose=self._is_delegation(call)))]
+        action = self._action_at(call)
+        if action.effect == "read" and not action.shell:
+            self.files_shown.add(result.number)
+        return [("result", _source(result, is_prose=action.effect == "delegate"))]
 
     def _call_of(self, result: Entry) -> tuple[str, int]:
         """Its tool and its number. The store is asked only about a call that was not read here."""
@@ -60,11 +66,11 @@ class Sources:
             return "", 0
         return outline.tool, outline.call
 
-    def _is_delegation(self, number: int) -> bool:
+    def _action_at(self, number: int) -> Action:
         if number not in self._actions:
             for call in self._transcript.entries([number]).values():
                 self.action_of(call)
-        return number in self._actions and self._actions[number].effect == "delegate"
+        return self._actions.get(number, _UNKNOWN_ACTION)
 
 
 def is_copy(entry: Entry) -> bool:

@@ -22,8 +22,7 @@ NOT_ENGLISH = "¡"
 _WORD_BYTES = (ascii_letters + digits + "_").encode()
 _SEPARATORS = bytes(range(128)).translate(None, _WORD_BYTES)
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
-# As hosts put it before each line of a file. With those, a search for 404 would find every file that is long enough.
-_LINE_NUMBER = re.compile("\n *+[0-9]++(?:\t|→) *+".encode())
+_LINE_NUMBER = re.compile(r"\n *+[0-9]++[\t→] *+")
 # Where `parts_of` cuts between two underscores.
 _HAS_INNER_PARTS = re.compile(r"[a-z][A-Z\d]|\d[A-Za-z]|[A-Z](?:\d|[A-Z][a-z])")
 _MOST_WORD_CHARS = 80
@@ -39,8 +38,17 @@ def limit_cached_words(most_words: int) -> None:
 
 def index_terms(text: str) -> str:
     """The terms of a text, which spaces separate. An identifier counts as its parts, and as those parts joined."""
-    spaced = _LINE_NUMBER.sub(b" ", text.encode(errors="replace")).translate(_TO_SPACES)
+    spaced = text.encode(errors="replace").translate(_TO_SPACES)
     return " ".join(map(_TERMS.__getitem__, set(spaced.split())))
+
+
+def has_line_numbers(text: str) -> bool:
+    return _LINE_NUMBER.match(f"\n{text[:_MOST_WORD_CHARS]}") is not None
+
+
+def numbered_terms(text: str) -> str:
+    """With the lines' numbers, a search for 404 would find every file that is long enough."""
+    return index_terms(_LINE_NUMBER.sub(" ", f"\n{text}"))
 
 
 def prose_terms(text: str) -> str:

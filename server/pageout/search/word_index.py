@@ -14,7 +14,7 @@ from pageout.heuristics.actions import Action, own_tool
 from pageout.heuristics.answers import is_refusal, reason_for_refusal
 from pageout.search.chunking import chunk_texts, searched_text
 from pageout.search.sources import DIALOGUE, Sources
-from pageout.search.terms import QUESTION, TURN, index_terms, prose_terms
+from pageout.search.terms import QUESTION, TURN, has_line_numbers, index_terms, numbered_terms, prose_terms
 
 _BATCH_CHARS = 4 * 2**20
 
@@ -41,7 +41,7 @@ def _add_next_batch(transcript: Transcript, draft: Draft) -> None:
     chars = 0
     for entry in draft.between(info.searchable + 1, info.last):
         for kind, source in sources.of(entry):
-            cuts += _cuts(transcript, entry, kind, source)
+            cuts += _cuts(transcript, entry, kind, source, entry.number in sources.files_shown)
         if entry.kind == "call":
             changes += _changes(entry, sources.action_of(entry))
         chars += len(entry.text)
@@ -60,9 +60,11 @@ def is_pageouts_own(transcript: Transcript, entry: Entry) -> bool:
     return entry.kind == "call" and own_tool(entry.tool) is not None
 
 
-def _cuts(transcript: Transcript, entry: Entry, kind: Kind, source: Source) -> Iterator[_Cut]:
+def _cuts(transcript: Transcript, entry: Entry, kind: Kind, source: Source, is_file: bool) -> Iterator[_Cut]:
     terms_of = prose_terms if source == Source.SAID else index_terms
     text = searched_text(entry)
+    if is_file and has_line_numbers(text):
+        terms_of = numbered_terms
     if kind != entry.kind and is_refusal(entry, transcript.tool_of(entry.number)):
         text = reason_for_refusal(entry)
     shared_terms = ""

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pageout import BadInput, Session
+from pageout.stores.local import scan
 from support.histories import assistant, busywork, filler, step, user
 
 ODD = 'a-b at src/x.py:12 in C++ says "hi" AND (NEAR) 上下文压缩 100% \\path\\to\ttab naïve prefix_fooBarBaz*'
@@ -149,3 +150,9 @@ def test_a_reply_holds_ten_hits_by_default_and_fifty_at_most(work):
     assert len(work.transcript_search("walrus").hits) == 10
     most = work.transcript_search("walrus", limit=60)
     assert (len(most.hits), most.next_offset) == (50, 50)
+
+
+def test_exact_text_is_found_wherever_it_stands_in_a_long_archive(work, monkeypatch):
+    monkeypatch.setattr(scan, "_STRETCH_BYTES", 7)
+    work.compact([user(f"{'x' * length}(=>)") for length in range(1, 9)])
+    assert sorted(hit.ref for hit in work.search("(=>)", limit=10).hits) == [f"po:{n}" for n in range(1, 9)]

@@ -1,5 +1,6 @@
 """The user's part of the story: the newest request, and as many earlier turns as fit, word for word."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from pageout.compaction.checkpoint.events import Event, Piece
@@ -43,7 +44,7 @@ class Turns:
         if self._fit_with_room_to_spare(reserve):
             self._tell_groups([[turn] for turn in reversed(self._turns)], reserve)
         else:
-            self._tell_groups([group for group in self._groups if group[-1]["firmness"] == FIRM_RULE], reserve)
+            self._tell_groups(self._importance.groups(only_rules=True), reserve)
 
     def tell_request(self, reserve: int) -> None:
         """The newest request, whole if `reserve` allows, with the turns that it builds on."""
@@ -62,7 +63,7 @@ class Turns:
 
     def tell_earlier(self, reserve: int) -> None:
         if not all(self._story.is_visible(turn["number"]) for turn in self._turns):
-            self._tell_groups(self._groups, reserve)
+            self._tell_groups(self._importance.groups(), reserve)
 
     def shortened(self) -> list[Event]:
         """The turns of which a part is told."""
@@ -82,15 +83,19 @@ class Turns:
         return self._tell_text(turn, self._whole_text(turn), 0)
 
     @cached_property
-    def _groups(self) -> list[list[Turn]]:
-        return list(Importance(self._turns).groups())
+    def _importance(self) -> Importance:
+        return Importance(self._turns)
 
     def _fit_with_room_to_spare(self, reserve: int) -> bool:
         """Then they need no ranking. No character takes more than its bytes."""
-        size = sum(len((self._label(turn) + turn["text"]).encode(errors="replace")) for turn in self._turns)
-        return 2 * size < self._allocator.room - reserve
+        spare = self._allocator.room - reserve
+        for turn in self._turns:
+            spare -= 2 * len((self._label(turn) + turn["text"]).encode(errors="replace"))
+            if spare <= 0:
+                break
+        return spare > 0
 
-    def _tell_groups(self, groups: list[list[Turn]], reserve: int) -> None:
+    def _tell_groups(self, groups: Iterable[list[Turn]], reserve: int) -> None:
         """A turn is told only if the later turns of its group are."""
         misses = 0
         for group in groups:

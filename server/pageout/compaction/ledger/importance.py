@@ -5,12 +5,14 @@ A standing rule is short and unlike the turns around it. Known wordings of rules
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from math import log
 from typing import TypedDict
 
 from pageout.heuristics.rules import FIRM_RULE, NO_RULE, POSSIBLE_RULE
 from pageout.heuristics.subjects import subjects_of
 
+_TURNS_CACHED, _MOST_CACHED_CHARS = 1_000, 300
 _NEWEST_FIRST = 6
 _WORDING_WEIGHTS = {NO_RULE: 1.0, POSSIBLE_RULE: 1.3, FIRM_RULE: 4.0}
 _LEAST_NOVELTY = 0.05
@@ -38,7 +40,7 @@ class Turn(TypedDict):
 class Importance:
     def __init__(self, turns: list[Turn]) -> None:
         self._turns = turns
-        self._subjects = [subjects_of(turn["text"]) for turn in turns]
+        self._subjects = [_subjects_of_turn(turn["text"]) for turn in turns]
         self._holders: dict[str, list[int]] = defaultdict(list)
         for index, subjects in enumerate(self._subjects):
             for subject in subjects:
@@ -47,11 +49,13 @@ class Importance:
         for subject, holders in self._holders.items():
             self._rarity[subject] = log((len(turns) + 1) / len(holders)) / log(len(turns) + 1)
 
-    def groups(self) -> Iterator[list[Turn]]:
+    def groups(self, only_rules: bool = False) -> Iterator[list[Turn]]:
         """Each turn, most important first, after the later turns that may change or revoke it."""
-        for index in self._ranked():
-            yield [self._turns[one] for one in sorted(self._with_sequels(index), reverse=True)]
+        for index in self._ranked:
+            if not only_rules or self._turns[index]["firmness"] == FIRM_RULE:
+                yield [self._turns[one] for one in sorted(self._with_sequels(index), reverse=True)]
 
+    @cached_property
     def _ranked(self) -> list[int]:
         newest_first = list(reversed(range(len(self._turns))))
         last_said = {turn["text"]: index for index, turn in enumerate(self._turns)}
@@ -93,6 +97,16 @@ class Importance:
                 overlap.update(dict.fromkeys(holders[holders.index(index) + 1 :], weight))
         closest = sorted(overlap, key=lambda later: (-overlap[later], -later))
         return closest[: _SEQUELS[self._turns[index]["firmness"]]]
+
+
+def _subjects_of_turn(text: str) -> set[str]:
+    """Each compaction of a session ranks mostly the same turns."""
+    if len(text) <= _MOST_CACHED_CHARS:
+        return _cached_subjects(text)
+    return subjects_of(text)
+
+
+_cached_subjects = lru_cache(maxsize=_TURNS_CACHED)(subjects_of)
 
 
 def thin_out(turns: list[Turn], count: int) -> list[Turn]:

@@ -89,8 +89,8 @@ def test_the_trigger_counts_messages_by_reported_usage_without_the_fixed_part(bo
 @pytest.mark.parametrize(
     ("written", "minutes", "tokens", "is_due"),
     [
-        ("ephemeral_5m_input_tokens", 6, 72_000, True),
-        ("ephemeral_5m_input_tokens", 6, 68_000, False),
+        ("ephemeral_5m_input_tokens", 6, 66_000, True),
+        ("ephemeral_5m_input_tokens", 6, 65_000, False),
         ("ephemeral_1h_input_tokens", 50, 72_000, False),
         ("ephemeral_1h_input_tokens", 61, 72_000, True),
         ("unknown", 600, 72_000, False),

@@ -2,7 +2,8 @@
 
 import os
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
 from threading import Lock
 from typing import Generic, TypeVar
 
@@ -37,3 +38,20 @@ class TextCache(Generic[Value]):
             self._values[hash(text), len(text), variant] = value
             if len(self._values) > self.most_texts:
                 self._values.popitem(last=False)
+
+
+def cached_if_short(most_texts: int, most_chars: int) -> Callable[[Callable[[str], Value]], Callable[[str], Value]]:
+    """`lru_cache` for a function of a text. It keeps texts alive, so it takes no long ones."""
+
+    def decorate(compute: Callable[[str], Value]) -> Callable[[str], Value]:
+        cached = lru_cache(maxsize=most_texts)(compute)
+
+        @wraps(compute)
+        def look_up(text: str) -> Value:
+            if len(text) <= most_chars:
+                return cached(text)
+            return compute(text)
+
+        return look_up
+
+    return decorate

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from pageout.conversation.entry import Entry, Message, strings
+from pageout.conversation.text_cache import cached_if_short
 from pageout.heuristics.answers import asks_the_user
 from pageout.heuristics.commands import files_at_risk, purpose_of, without_preamble
 from pageout.heuristics.scripts import commands_in_script, is_tool_script, strings_in_script
@@ -146,18 +147,10 @@ def _script_action(script: str) -> Action:
     return Action("run", script)
 
 
+@cached_if_short(_COMMANDS_CACHED, _SCANNED_COMMAND_CHARS)
 def _command_action(command: str) -> Action:
     """Agents repeat their commands, and one compaction asks about each several times."""
-    if len(command) <= _SCANNED_COMMAND_CHARS:
-        return _judge_command_cached(command)
-    return _judge_command(command)
-
-
-def _judge_command(command: str) -> Action:
     return _shell_action(command)._replace(shell=True, at_risk=files_at_risk(command))
-
-
-_judge_command_cached = lru_cache(maxsize=_COMMANDS_CACHED)(_judge_command)
 
 
 def _first_string(arguments: Message, keys: tuple[str, ...]) -> str:

@@ -5,11 +5,11 @@ Most signs hold in any language: place, emphasis, literals, and words not said b
 
 import re
 from collections import deque
-from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
 from pageout.compaction.ledger.dialogue import TextKind
+from pageout.conversation.text_cache import cached_if_short
 from pageout.heuristics.findings import has_finding
 from pageout.heuristics.sentences import Sentence, sentences_of
 from pageout.heuristics.subjects import subjects_of
@@ -52,23 +52,15 @@ class Parsed(NamedTuple):
     signs: list[_Signs]
 
 
+@cached_if_short(_TEXTS_CACHED, _MOST_CACHED_CHARS)
 def parse(text: str) -> Parsed:
     """Each compaction of a session weighs mostly the same texts."""
-    if len(text) <= _MOST_CACHED_CHARS:
-        return _parse_cached(text)
-    return _parse(text)
-
-
-def _parse(text: str) -> Parsed:
     sentences = sentences_of(text)
     signs = []
     for sentence in sentences:
         words = text[sentence.start : sentence.end]
         signs.append(_Signs(subjects_of(words), _by_wording(words)))
     return Parsed(sentences, signs)
-
-
-_parse_cached = lru_cache(maxsize=_TEXTS_CACHED)(_parse)
 
 
 class Appraiser:

@@ -5,10 +5,11 @@ A standing rule is short and unlike the turns around it. Known wordings of rules
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import log
 from typing import TypedDict
 
+from pageout.conversation.text_cache import cached_if_short
 from pageout.heuristics.rules import FIRM_RULE, NO_RULE, POSSIBLE_RULE
 from pageout.heuristics.subjects import subjects_of
 
@@ -99,14 +100,10 @@ class Importance:
         return closest[: _SEQUELS[self._turns[index]["firmness"]]]
 
 
+@cached_if_short(_TURNS_CACHED, _MOST_CACHED_CHARS)
 def _subjects_of_turn(text: str) -> set[str]:
     """Each compaction of a session ranks mostly the same turns."""
-    if len(text) <= _MOST_CACHED_CHARS:
-        return _cached_subjects(text)
     return subjects_of(text)
-
-
-_cached_subjects = lru_cache(maxsize=_TURNS_CACHED)(subjects_of)
 
 
 def thin_out(turns: list[Turn], count: int) -> list[Turn]:

@@ -48,9 +48,10 @@ def likeliest_sources(past: Past, shown: Collection[int], budget: int, topics: T
     candidates.sort(key=lambda candidate: -candidate[0])
 
     chosen = []
+    pool_chars = min(budget * _POOL_CHARS_PER_TOKEN, _MOST_POOL_CHARS)
     chars = 0
     for rate, use, features in candidates:
-        if chars >= min(budget * _POOL_CHARS_PER_TOKEN, _MOST_POOL_CHARS):
+        if chars >= pool_chars:
             break
         # A failure or the focus can lift one passage far above its source.
         may_stand_out = bool(features["failed"] or topics.focus)

@@ -35,10 +35,11 @@ class JsonLine(NamedTuple):
     """The offset of the byte after the line."""
 
 
-def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
+def read_lines(path: Path, cursor: Cursor, with_keys: bool = True) -> Iterator[JsonLine]:
     """The lines past `cursor` that hold an object. Others count as unreadable, but for a half-written last one.
 
-    A file that shrank or was replaced is read from its start, with the cursor's state cleared.
+    A file that shrank or was replaced is read from its start, with the cursor's state cleared. It is faster without
+    keys, but a cursor must then never be used with them.
     """
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
         inode = str(os.fstat(file.fileno()).st_ino)
@@ -49,7 +50,8 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[JsonLine]:
                 text = raw.removeprefix(codecs.BOM_UTF8).strip()
                 value = _parse_object(text)
                 if value is not None:
-                    key = next_hash(key, text)
+                    if with_keys:
+                        key = next_hash(key, text)
                     yield JsonLine(value, key, end)
                     last = key, end, raw
                 elif not raw.endswith(b"\n"):
@@ -76,7 +78,7 @@ def _raw_lines(file: BinaryIO, end: int) -> Iterator[tuple[bytes, int]]:
 
 def read_objects(path: Path, cursor: Cursor) -> Iterator[Message]:
     """The value of each of `read_lines`."""
-    for line in read_lines(path, cursor):
+    for line in read_lines(path, cursor, with_keys=False):
         yield line.value
 
 

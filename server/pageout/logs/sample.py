@@ -18,6 +18,7 @@ from pageout.logs.log import Cursor
 ZIP_OPENING = b"PK\x03\x04"
 SQLITE_OPENING = b"SQLite format 3\0"
 
+_FEW_LINES = 25
 _MOST_LINES = 500
 _MOST_BYTES = 4 * 2**20
 _OPENING_BYTES = 4096
@@ -39,14 +40,24 @@ class Sample:
     @cached_property
     def first_lines(self) -> list[Message]:
         """The first objects of the file, read as JSON Lines."""
-        return list(self.each_first_line())
+        if len(self._few_lines) < _FEW_LINES:
+            return self._few_lines
+        return list(self._read_lines(_MOST_LINES))
 
     def each_first_line(self) -> Iterator[Message]:
         """The same, for a reader that can mostly tell from a few."""
+        yield from self._few_lines
+        yield from self.first_lines[_FEW_LINES:]
+
+    @cached_property
+    def _few_lines(self) -> list[Message]:
+        return list(self._read_lines(_FEW_LINES))
+
+    def _read_lines(self, most_lines: int) -> Iterator[Message]:
         is_binary = self.opening.startswith((ZIP_OPENING, SQLITE_OPENING))
         if is_binary or _ARRAY_OR_INDENTED_OBJECT.match(self.opening):
             return
-        for place, line in enumerate(islice(read_lines(self.path, Cursor()), _MOST_LINES)):
+        for place, line in enumerate(islice(read_lines(self.path, Cursor(), with_keys=False), most_lines)):
             yield line.value
             if line.end > _MOST_BYTES and place:
                 return

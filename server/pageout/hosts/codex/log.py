@@ -47,7 +47,7 @@ class CodexLog(Log):
     def _inherited_rows(self, header: Message, cursor: Cursor) -> Iterator[Row]:
         """The rows that a fork or a rewind keeps. It copies none: it names another file, and an offset in it."""
         for path, end in _ancestors(self.path, header, cursor):
-            for line in read_lines(path, Cursor()):
+            for line in read_lines(path, Cursor(), with_keys=False):
                 if line.end > end:
                     break
                 yield from rows_or_skip(cursor, _rows_of, line.value, cursor.state)
@@ -55,7 +55,7 @@ class CodexLog(Log):
 
 def logs(sample: Sample) -> Iterator[Log]:
     """The file's conversation, if one of its first lines is Codex's."""
-    for index, line in enumerate(sample.first_lines):
+    for index, line in enumerate(sample.each_first_line()):
         match line:
             case {"type": "session_meta", "payload": {"id": str(session), **header}}:
                 yield CodexLog(sample.path, session, blocks.project_path(header.get("cwd")))

@@ -52,8 +52,8 @@ def catch_up(transcript: Transcript, log: Log, on_commit: OnCommit | None = None
             intake.take(row)
         intake.take_title()
         draft = intake.draft
-        if asdict(cursor) != cursor_before and (transcript.exists or draft.last):
-            draft.set_state(cursor_key, asdict(cursor))
+        if vars(cursor) != cursor_before and (transcript.exists or draft.last):
+            draft.set_state(cursor_key, vars(cursor))
         if log.is_truth and draft.last and not follows_log(transcript):
             draft.set_state(FOLLOWS_LOG, True)
         intake.commit()
@@ -207,7 +207,8 @@ class _Intake:
         if self._expected and self._expected[-1] == fingerprint(entry):
             self._expected.pop()
             return True
-        if "po:" not in entry.text:
+        # A session that this reading began has had nothing shortened.
+        if self._knows_every_row or "po:" not in entry.text:
             return False
         learn_lost_stand_ins(self.transcript, [entry])
         return bool(self.transcript.original_of(fingerprint(entry)))

@@ -40,7 +40,8 @@ class Draft:
         """
         self.last += 1
         number = self.last
-        position = EntryPosition(type="entry", n=number, parent=self.head, hash=hash_ or fingerprint(entry))
+        hash_ = hash_ or fingerprint(entry)
+        position: EntryPosition = {"type": "entry", "n": number, "parent": self.head, "hash": hash_}
         if aside:
             position["aside"] = True
         if row:

@@ -12,6 +12,8 @@ from pageout.wires.media import is_opaque
 
 _VALUE_FIELDS = ("value", "Value", "ParameterValue")
 _NAME_FIELDS = ("name", "Name", "key", "Key", "ParameterKey")
+# A string under any other name is text, and that name is its label.
+_SPECIAL_FIELDS = frozenset({*MEDIA, BYTES, *_VALUE_FIELDS})
 _PAIR = 2
 # The levels of a record and a block that lie around the caller's own values.
 _OUTER_LEVELS = 3
@@ -39,13 +41,16 @@ def rewrite(
     if isinstance(value, dict):
         copy = {}
         for key, item in value.items():
-            label = _label_in(value) if key in _VALUE_FIELDS else ""
-            if free:
-                copy[text(str(key), "")] = rewrite(item, text, media, [*place, key], free, label)
-            elif key in STRUCTURE and isinstance(item, str):
+            is_string = isinstance(item, str)
+            if is_string and not free and key in STRUCTURE:
                 copy[key] = item
+                continue
+            name = text(str(key), "") if free else key
+            if is_string and key not in _SPECIAL_FIELDS:
+                copy[name] = text(item, str(key))
             else:
-                copy[key] = rewrite(item, text, media, [*place, key], is_free_form(value, key), label)
+                label = _label_in(value) if key in _VALUE_FIELDS else ""
+                copy[name] = rewrite(item, text, media, [*place, key], free or is_free_form(value, key), label)
         return copy
     if isinstance(value, list | tuple):
         items = []

@@ -104,25 +104,27 @@ class Entry:
         """Its text, with a call's arguments under their names."""
         if self.kind != "call" or not isinstance(self.arguments, dict):
             return self.text
-        return "\n".join([self.tool, *_argument_lines("", self.arguments)])
+        lines = [self.tool]
+        _add_argument_lines(lines, "", self.arguments)
+        return "\n".join(lines)
 
 
-def _argument_lines(path: str, value: Any) -> Iterator[str]:
+def _add_argument_lines(lines: list[str], path: str, value: Any) -> None:
     """A line such as `edits.0.old: text` for each value inside `value`."""
     children: Iterable[tuple[Any, Any]]
-    if isinstance(value, str):
-        yield f"{path}: {value}"
+    if isinstance(value, str) or type(value) is int:
+        lines.append(f"{path}: {value}")
         return
     if isinstance(value, dict) and value:
         children = value.items()
     elif isinstance(value, list) and value:
         children = enumerate(value)
     else:
-        yield f"{path}: {json.dumps(value)}"
+        lines.append(f"{path}: {json.dumps(value)}")
         return
     prefix = f"{path}." if path else ""
     for key, child in children:
-        yield from _argument_lines(f"{prefix}{key}", child)
+        _add_argument_lines(lines, f"{prefix}{key}", child)
 
 
 def strings(value: Any, depth: int = 0) -> Iterator[str]:

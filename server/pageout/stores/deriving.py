@@ -54,10 +54,12 @@ class Deriver(ABC):
         self.put_mark(UNREADABLE_ENTRY, str(number), number)
 
     def add(self, record: Parsed, is_first: bool) -> None:
+        # Nearly all are entries, and `match` is slow. A damaged one comes as an empty record.
+        if record.get("type") == "entry":
+            self._add_entry(record)
+            return
         info = self.info
         match record:
-            case {"type": "entry", "n": int(), "parent": int(), "hash": str(), "kind": str()}:
-                self._add_entry(record)
             case {"type": "session", "name": name}:
                 info.name = name
                 info.project = record.get("project")

@@ -101,10 +101,10 @@ class Indexer(Deriver):
 
     def put_entry(self, number: int, outline: Outline, record: Parsed) -> None:
         span = self.span if record else _NO_LINE
-        parent, aside, *rest = outline
-        # `sqlite3` is slow to bind a bool.
-        row = (self.info.id, number, parent, int(aside), *rest, record.get("body"), *span)
-        self._insert("insert or replace into entries values (?,?,?,?,?,?,?,?,?,?,?)", row)
+        parent, aside, hash_, kind, tool, call = outline
+        # `sqlite3` is slow to bind a bool or None.
+        row = (self.info.id, number, parent, int(aside), hash_, kind, tool, call, record.get("body", ""), *span)
+        self._insert("insert or replace into entries values (?,?,?,?,?,?,?,?,nullif(?,''),?,?)", row)
 
     def put_checkpoint(self, record: Parsed) -> None:
         row = [self.info.id, record["number"], record["at"], record["hash"], *self.span]

@@ -133,7 +133,7 @@ def search(transcript: Transcript, query: Query, named: bool, host: str) -> Resu
 def _damage_in(transcript: Transcript, sessions: list[SessionInfo]) -> str:
     sentences = []
     for info in sessions[:_SESSIONS_CHECKED]:
-        session = transcript if info is transcript.info else transcript.sibling(info.name)
+        session = transcript if info.name == transcript.name else transcript.sibling(info.name)
         sentences.append(str(damage_of(session)))
     return " ".join(filter(None, sentences))
 

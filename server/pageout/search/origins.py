@@ -7,7 +7,7 @@ from pageout.archive.transcript import Transcript
 from pageout.compaction.excerpts import one_line
 from pageout.conversation.entry import KIND_LABELS, Entry
 from pageout.heuristics.actions import action_of, file_key, same_file
-from pageout.heuristics.answers import asks_the_user, is_refusal
+from pageout.heuristics.answers import asks_the_user, holds_users_words, is_refusal
 from pageout.search.users_words import is_users_reply
 from pageout.search.word_index import file_name
 
@@ -61,7 +61,7 @@ def _tool_origin(transcript: Transcript, branch: Branch, entry: Entry, call: Ent
     is_on_one_file = action.paths == (action.target,)
     target = file_key(action.target) if is_on_one_file else one_line(action.target, _TARGET_CHARS)
     what = "call" if entry is call else "output of"
-    if is_users_reply(transcript, entry):
+    if entry is not call and holds_users_words(call.tool, entry):
         # An answer repeats its question.
         if asks_the_user(call.tool):
             target = ""

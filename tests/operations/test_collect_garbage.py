@@ -12,7 +12,11 @@ MEGABYTE = 2**20
 
 
 def add(store, name, days_ago, content="Hello.", steps=1):
-    Session(name).compact([user(content), *busywork(steps)], trigger_tokens=10**7)
+    add_history(store, name, days_ago, [user(content), *busywork(steps)])
+
+
+def add_history(store, name, days_ago, history):
+    Session(name).compact(history, trigger_tokens=10**7)
     then = time.time() - days_ago * 86_400
     os.utime(next(store.glob(f"transcripts/{name}-*.jsonl")), (then, then))
 
@@ -38,8 +42,10 @@ def test_a_shared_blob_is_freed_only_with_its_last_session(own_store):
 
 
 def test_no_more_equal_sessions_go_than_the_limit_needs(own_store):
+    # One history for all, since `busywork` grows as its numbers gain digits.
+    history = [user("Hello."), *busywork(40)]
     for number in range(12):
-        add(own_store, f"s{number}", 50 - number, steps=40)
+        add_history(own_store, f"s{number}", 50 - number, history)
         Session(f"s{number}").index_words()
     size = Session().store_bytes()
     removed = Session().collect_garbage(max_bytes=size // 2)

@@ -55,6 +55,14 @@ def test_every_format_gives_the_same_conversation_however_it_was_saved(tmp_path,
     assert catch_up(write_sample(tmp_path, name)).added == 0
 
 
+@pytest.mark.parametrize("count", [24, 25, 26, 499])
+def test_one_row_tells_a_claude_code_log_after_many_that_do_not(tmp_path, count):
+    snapshots = [{"type": "file-history-snapshot", "messageId": str(number)} for number in range(count)]
+    prompt = {"type": "user", "uuid": "1", "parentUuid": None, "message": {"role": "user", "content": "Hello."}}
+    (log,) = logs_in(append(tmp_path / "log.jsonl", *snapshots, prompt))
+    assert log.host == "claude-code"
+
+
 @pytest.mark.parametrize("name", [name for name in SAMPLES if name not in LINE_FORMATS])
 def test_a_document_on_one_line_is_read(tmp_path, name):
     assert history(append(tmp_path / name, SAMPLES[name])) == EXPECTED

@@ -5,14 +5,9 @@ import random
 
 import pytest
 
-from pageout.redaction.addresses import ADDRESS_FINDERS
 from pageout.redaction.custom import using_patterns
-from pageout.redaction.labels import LABEL_FINDERS
-from pageout.redaction.phrases import POSITION_FINDERS
 from pageout.redaction.placeholders import PLACEHOLDER, redact
-from pageout.redaction.private_keys import PRIVATE_KEY_FINDER
-from pageout.redaction.scanning import secrets_in
-from pageout.redaction.shapes import SHAPE_FINDER
+from pageout.redaction.scanning import ALL_FINDERS, secrets_in
 from support.secret_forms import ORDINARY_FORMS, SECRET_FORMS, fill
 
 SEEDS = range(20)
@@ -76,16 +71,15 @@ def test_only_the_reported_spans_change():
 
 
 def test_no_rule_finds_anything_in_a_text_without_its_markers():
-    finders = [PRIVATE_KEY_FINDER, SHAPE_FINDER, *LABEL_FINDERS, *ADDRESS_FINDERS, *POSITION_FINDERS]
     useful = set()
-    for form in SECRET_FORMS:
+    for form in [*SECRET_FORMS, "-----BEGIN PRIVATE KEY-----⏎«b64»⏎-----END PRIVATE KEY-----"]:
         text = fill(form, 0)[0]
         lowered = text.encode("ascii", "replace").lower().decode()
-        for place, finder in enumerate(finders):
+        for place, finder in enumerate(ALL_FINDERS):
             if list(finder.find(text, lowered)):
                 assert any(marker in lowered for marker in finder.markers), text
                 useful.add(place)
-    assert len(useful) > 20
+    assert len(useful) == len(ALL_FINDERS)
 
 
 def shape_of(value):

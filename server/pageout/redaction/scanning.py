@@ -22,7 +22,8 @@ _SHORTEST_CHARS = 9
 _ID_OR_TIME = lazy_pattern(r"[\da-f:.TZ+-]++")
 _ONE_WORD = lazy_pattern(r"[A-Za-z0-9_./+-]++")
 # The most telling kind comes first.
-_FINDERS = Finders([PRIVATE_KEY_FINDER, SHAPE_FINDER, *LABEL_FINDERS, *ADDRESS_FINDERS, *POSITION_FINDERS])
+ALL_FINDERS = (PRIVATE_KEY_FINDER, SHAPE_FINDER, *LABEL_FINDERS, *ADDRESS_FINDERS, *POSITION_FINDERS)
+_FINDERS = Finders(ALL_FINDERS)
 
 
 def secrets_in(text: str) -> list[Secret]:

@@ -251,7 +251,7 @@ class StoredSession(Protocol):
     def add_to_search(self, through: int, chunks: Sequence[tuple[int, str]], changes: Sequence["FileChange"]) -> None:
         """Index the entries after `info.searchable` up to `through`, unless another process has moved it on.
 
-        `chunks` pairs an id from `archive.chunks` with its terms, which spaces separate.
+        `chunks` pairs an id from `archive.chunks` with its terms, which spaces separate. The lowest id comes first.
         """
 
     def changes_to(self, file_name: str, after: int, limit: int) -> list["FileChange"]:

@@ -76,11 +76,13 @@ class Candidates:
         is_whole = len(turns) < _MOST_PER_TERM
         if not is_whole:
             oldest = turns[-1]
+            has_every_question = len(questions) < _MOST_PER_TERM
             for chunk_id in around:
                 ids = range(max(chunk_id - _IDS_AROUND, 0), chunk_id + _IDS_AROUND)
                 if ids.start < oldest:
                     turns += self._index.matching([TURN], _MOST_PER_TERM, within=ids)
-                    questions += self._index.matching([QUESTION], _MOST_PER_TERM, within=ids)
+                    if not has_every_question:
+                        questions += self._index.matching([QUESTION], _MOST_PER_TERM, within=ids)
         return Dialogue(self._on_branch(sorted(set(turns))), questions, is_whole)
 
     def with_any(self, terms: list[str], limit: int) -> list[int]:

@@ -5,9 +5,10 @@ sessions that are asked for, keeps a session's search as fast in a large store a
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
+from itertools import groupby
 from math import log
 
 from pageout.archive.chunks import (
@@ -67,7 +68,8 @@ def rank(candidates: Candidates, wording: Wording) -> Ranking:
     for word, matches in found.items():
         weight = weights[word]
         for chunk_id in matches.said:
-            scores[chunk_id] += weight
+            # Most are new, and then `get` is faster than the default.
+            scores[chunk_id] = scores.get(chunk_id, 0.0) + weight
     if wording.is_phrase and scores:
         with_words = set(scores)
         rare = [(weights[word], matches.said) for word, matches in found.items() if _is_rare(matches, size)]
@@ -78,7 +80,7 @@ def rank(candidates: Candidates, wording: Wording) -> Ranking:
     for word, matches in found.items():
         by_source = [weights[word] * _SOURCE_WEIGHTS[source] for source in Source]
         for chunk_id in matches.other:
-            scores[chunk_id] += by_source[chunk_id >> SOURCE_SHIFT & SOURCE_MASK]
+            scores[chunk_id] = scores.get(chunk_id, 0.0) + by_source[chunk_id >> SOURCE_SHIFT & SOURCE_MASK]
     return ranking
 
 
@@ -137,10 +139,13 @@ def favour(scores: dict[int, float], sessions: Sequence[SessionInfo], wording: W
         scores[chunk_id] *= by_kind[chunk_id & KIND_MASK] * (1 + _NEWEST_BONUS * lateness)
 
 
-def best_first(scores: dict[int, float], sessions: Sequence[SessionInfo]) -> list[int]:
+def best_first(scores: dict[int, float], sessions: Sequence[SessionInfo]) -> Iterator[int]:
     """Of equal scores, the newest comes first. `sessions` start with the one last appended to."""
-    by_age = sorted(scores)
-    if len(sessions) > 1:
-        places = {info.id: place for place, info in enumerate(reversed(sessions))}
-        by_age.sort(key=lambda chunk_id: places[chunk_id >> SESSION_SHIFT])
-    return sorted(by_age, key=scores.__getitem__)[::-1]
+    places = {info.id: place for place, info in enumerate(sessions)}
+    by_score = sorted(scores, key=scores.__getitem__, reverse=True)
+    # Only the first few are read, so only their ties are settled.
+    for _, equals in groupby(by_score, scores.__getitem__):
+        newest_first = sorted(equals, reverse=True)
+        if len(sessions) > 1:
+            newest_first.sort(key=lambda chunk_id: places[chunk_id >> SESSION_SHIFT])
+        yield from newest_first

@@ -40,10 +40,12 @@ class Surroundings:
 
     def add_to(self, scores: dict[int, float], words: list[tuple[float, list[int]]]) -> None:
         """`words` pairs each word's weight with the chunks that hold it. A turn close to one of those gets a score."""
+        shares = [self._shares(holders) for _, holders in words]
+        with_a_share = set[int]().union(*shares)
         chunks: dict[int, set[int]] = defaultdict(set)
         for chunk_id in scores:
-            chunks[chunk_id >> NUMBER_SHIFT].add(chunk_id)
-        shares = [self._shares(holders) for _, holders in words]
+            if chunk_id >> NUMBER_SHIFT in with_a_share:
+                chunks[chunk_id >> NUMBER_SHIFT].add(chunk_id)
         for by_entry in shares:
             for entry, share in by_entry.items():
                 if share >= _CLOSE_SHARE:

@@ -1,4 +1,4 @@
-"""The local `ChunkIndex`, on SQLite's full-text table. A chunk's id is its row id."""
+"""The local `ChunkIndex`, on SQLite's full-text table. A row id is a chunk's id, counted down from the highest."""
 
 import json
 import sqlite3
@@ -23,11 +23,16 @@ _FOR_SEARCHING = {"automerge": 4, "crisismerge": 64}
 _FOR_WRITING = {"automerge": 32, "crisismerge": 64, "hashsize": 8 * 2**20}
 _MANY_CHUNKS = 200
 
+# A search wants the newest first, and FTS5 reads forwards up to six times as fast as backwards.
+_HIGHEST = ALL_IDS.stop
+_CHUNK_ID = f"({_HIGHEST} - words.rowid)"
+
 
 def add_chunks(db: sqlite3.Connection, chunks: Sequence[tuple[int, str]]) -> None:
     options = _FOR_WRITING if len(chunks) >= _MANY_CHUNKS else _FOR_SEARCHING
     db.executemany("insert into words (words, rank) values (?, ?)", options.items())
-    db.executemany("insert into words (rowid, text) values (?, ?)", chunks)
+    # FTS5 starts a new segment whenever a row id is lower than the one before.
+    db.executemany(f"insert into words (rowid, text) values ({_HIGHEST} - ?, ?)", reversed(chunks))
 
 
 class LocalChunkIndex:
@@ -39,18 +44,18 @@ class LocalChunkIndex:
         self._start = ids_of_session(ids[0]).start
         self._stop = ids_of_session(ids[-1]).stop
         self._values: dict[str, object] = {"ids": json.dumps(ids)}
-        conditions = ["rowid >= :start and rowid < :stop"]
+        conditions = [f"rowid > {_HIGHEST} - :stop and rowid <= {_HIGHEST} - :start"]
         has_gaps = ids[-1] - ids[0] >= len(ids)
         if has_gaps:
-            conditions.append(f"rowid >> {SESSION_SHIFT} in (select value from json_each(:ids))")
+            conditions.append(f"{_CHUNK_ID} >> {SESSION_SHIFT} in (select value from json_each(:ids))")
         if kinds:
             codes = ", ".join(str(KINDS.index(kind)) for kind in kinds)
-            conditions.append(f"rowid & {KIND_MASK} in ({codes})")
+            conditions.append(f"{_CHUNK_ID} & {KIND_MASK} in ({codes})")
         if tool:
             self._values["tool"] = tool_key(tool)
             conditions.append(
-                f"exists (select 1 from entries where session = words.rowid >> {SESSION_SHIFT}"
-                f" and n = words.rowid >> {NUMBER_SHIFT} & {NUMBER_MASK}"
+                f"exists (select 1 from entries where session = {_CHUNK_ID} >> {SESSION_SHIFT}"
+                f" and n = {_CHUNK_ID} >> {NUMBER_SHIFT} & {NUMBER_MASK}"
                 " and substr('_' || lower(tool), -length(:tool)) = :tool)"
             )
         self._where = " and ".join(conditions)
@@ -67,7 +72,7 @@ class LocalChunkIndex:
         return self._select(_quoted(prefix) + "*", limit, ALL_IDS)
 
     def _select(self, expression: str, limit: int, within: range) -> list[int]:
-        rows = f"select rowid from words where words match :match and {self._where} order by rowid desc limit :limit"
+        rows = f"select {_CHUNK_ID} as id from words where words match :match and {self._where} order by rowid"
         values = {
             "match": expression,
             "limit": limit,
@@ -75,7 +80,8 @@ class LocalChunkIndex:
             "stop": min(self._stop, within.stop),
         }
         # One JSON array is much faster to fetch than thousands of rows.
-        (found,) = self._db.execute(f"select json_group_array(rowid) from ({rows})", self._values | values).fetchone()
+        sql = f"select json_group_array(id) from ({rows} limit :limit)"
+        (found,) = self._db.execute(sql, self._values | values).fetchone()
         chunk_ids: list[int] = json.loads(found)
         return chunk_ids
 

@@ -46,7 +46,7 @@ _MOST_STORES = 8
 def index_path(home: Path) -> Path:
     # Releases with different schemas can share a store, each with its own index. Raise the number when the schema,
     # the terms or the ids of chunks change.
-    return home / "index-2.sqlite"
+    return home / "index-3.sqlite"
 
 
 @contextmanager

@@ -1,4 +1,6 @@
-"""Time `pageout import` of generated logs, beside another checkout's. Linux only; needs 5 times the size in disk.
+"""Time `pageout import` of generated logs, and search of them, beside another checkout's.
+
+Linux only. It needs 5 times the size in disk.
 
 python benchmarks/importing.py --megabytes 1024 --beside OTHER/.venv/bin/pageout
 """
@@ -14,12 +16,14 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import inputs
-from measuring import PAGEOUT, environment, peak_megabytes, row, run, timed
+from measuring import PAGEOUT, Client, environment, peak_megabytes, percentile_95, ratio_row, row, run, timed, typical
 
 import pageout
 
 LOGS_PER_GIGABYTE = 500
 POLL_SECONDS = 0.05
+SESSIONS_ASKED_ABOUT = 3
+SEARCH_ROUNDS = 3
 
 
 class Import(NamedTuple):
@@ -88,6 +92,24 @@ def print_comparison(ours: Import, other: Import) -> None:
     row("Its processor time", f"{ours.cpu_seconds:.1f} s against {other.cpu_seconds:.1f}")
 
 
+def queries() -> list[str]:
+    return [query for seed in range(SESSIONS_ASKED_ABOUT) for query in inputs.queries(seed)]
+
+
+def compare_searches(our_store: Path, other_store: Path, other_command: list[str]) -> None:
+    """Each query goes to both servers in turn, so that a change in the machine's speed meets both."""
+    our_times, other_times = [], []
+    for _ in range(SEARCH_ROUNDS):
+        with Client(our_store) as ours, Client(other_store, [*other_command, "serve"]) as other:
+            ours.settle()
+            other.settle()
+            for query in queries():
+                our_times.append(ours.call("transcript_search", query=query, scope="all"))
+                other_times.append(other.call("transcript_search", query=query, scope="all"))
+    ratio_row("Search of it all, p95", percentile_95(our_times), percentile_95(other_times), 1)
+    row("Its median", f"{typical(our_times):.1f} ms against {typical(other_times):.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--megabytes", type=int, default=1_024)
@@ -104,7 +126,9 @@ def main() -> None:
         searching = timed(lambda: run(folder / "ours", *PAGEOUT, "search", "signature", "--all"))
         row("The first `pageout search --all` after it", f"{searching:,.0f} ms")
         if options.beside:
-            print_comparison(ours, measure([str(options.beside.absolute())], folder / "other", logs))
+            other_command = [str(options.beside.absolute())]
+            print_comparison(ours, measure(other_command, folder / "other", logs))
+            compare_searches(folder / "ours", folder / "other", other_command)
 
 
 if __name__ == "__main__":

@@ -96,3 +96,16 @@ def _until(source: Iterator[Messages], chars: int) -> Iterator[Messages]:
     while chars > 0:
         yield (step := next(source))
         chars -= len(json.dumps(step)) + 250
+
+
+def queries(seed: int) -> list[str]:
+    return queries_about(history(50_000, seed), seed)
+
+
+def queries_about(messages: Messages, seed: int) -> list[str]:
+    """Names, names as words, questions and very common words."""
+    all_names = sorted(set(re.findall(r"\b[a-z]{3,}_[a-z_]{5,}", text_of(messages))))
+    names = random.Random(seed).sample(all_names, min(30, len(all_names)))
+    asked = [f"why does {name.replace('_', ' ')} raise an error" for name in names[20:]]
+    common = ["self", "return value", "the", "import os", "def self none if return", "error", "test passed", "class"]
+    return [*names[:10], *(name.replace("_", " ") for name in names[10:20]), *asked, *common]

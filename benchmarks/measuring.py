@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable
 from http.client import HTTPConnection
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from tempfile import NamedTemporaryFile
 
 PAGEOUT = [sys.executable, "-m", "pageout"]
@@ -32,6 +32,10 @@ def timed(work: Callable[[], object]) -> float:
 
 def typical(times: Iterable[float]) -> float:
     return median(times)
+
+
+def percentile_95(times: Iterable[float]) -> float:
+    return quantiles(times, n=20)[-1]
 
 
 def peak_megabytes(pid: int, field: str = "VmHWM") -> float:

@@ -79,7 +79,7 @@ def search(client: Client, floor: Client, messages: inputs.Messages) -> Timing:
     client.call("compact", messages=messages, session="s", budget_tokens=16_000)
     client.call("transcript_search", query="self", session="s")
     client.settle()
-    asked = targets.queries_about(messages, 0)
+    asked = inputs.queries_about(messages, 0)
     ours, floors = [], []
     for _ in range(SEARCH_ROUNDS):
         floors += [floor.call("nothing", query=query) for query in asked]

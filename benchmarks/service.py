@@ -98,7 +98,7 @@ def _search_all(client: HttpClient, asked: list[str], scope: str, times: list[fl
 
 def tenants(folder: Path, postgres: Postgres) -> None:
     messages = inputs.history(TENANT_TOKENS, 0)
-    asked = targets.queries_about(messages, 0)
+    asked = inputs.queries_about(messages, 0)
     with ExitStack() as stack:
         databases = {n: _database_with_tenants(folder, postgres, n, messages) for n in (FEW_TENANTS, MANY_TENANTS)}
         clients = []

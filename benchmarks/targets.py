@@ -1,18 +1,15 @@
 """Each speed target, beside its floor."""
 
 import json
-import random
-import re
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from statistics import quantiles
 from tempfile import mkdtemp
 
 import importing
 import inputs
-from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, ratio_row, row, run, timed, typical
+from measuring import FLOOR, PAGEOUT, Client, peak_megabytes, percentile_95, ratio_row, row, run, timed, typical
 
 from pageout import Session
 
@@ -120,21 +117,8 @@ def later_compact(folder: Path) -> None:
     ratio_row("Later `compact`, archive of 20,000,000 tokens against 200,000", after(20_000_000), after(200_000), 2)
 
 
-def queries(seed: int) -> list[str]:
-    return queries_about(inputs.history(50_000, seed), seed)
-
-
-def queries_about(messages: inputs.Messages, seed: int) -> list[str]:
-    """Names, names as words, questions and very common words."""
-    all_names = sorted(set(re.findall(r"\b[a-z]{3,}_[a-z_]{5,}", inputs.text_of(messages))))
-    names = random.Random(seed).sample(all_names, min(30, len(all_names)))
-    asked = [f"why does {name.replace('_', ' ')} raise an error" for name in names[20:]]
-    common = ["self", "return value", "the", "import os", "def self none if return", "error", "test passed", "class"]
-    return [*names[:10], *(name.replace("_", " ") for name in names[10:20]), *asked, *common]
-
-
 def session_search(folder: Path) -> None:
-    asked = queries(0)
+    asked = inputs.queries(0)
     with Client(folder / "small") as small, Client(folder / "large") as large, Client(folder / "floor", FLOOR) as floor:
         small.call("compact", messages=inputs.history(200_000, 0), session="s0")
         for seed in [*range(1, 51), 0, *range(51, 100)]:
@@ -185,10 +169,8 @@ def gigabyte(folder: Path) -> None:
     importing.print_limits(importing.measure(PAGEOUT, store, logs), 1_024, text_bytes)
     with Client(store) as client:
         client.settle()
-        times = [
-            client.call("transcript_search", query=query, scope="all") for seed in range(3) for query in queries(seed)
-        ]
-    p95 = quantiles(times, n=20)[-1]
+        times = [client.call("transcript_search", query=query, scope="all") for query in importing.queries()]
+    p95 = percentile_95(times)
     row(
         "Search of that whole store", f"median {typical(times):.0f} ms, p95 {p95:.0f} ms", "p95 under 100 ms", p95 < 100
     )

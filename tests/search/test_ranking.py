@@ -49,9 +49,10 @@ def test_an_answer_is_found_across_the_calls_that_came_between(work):
     assert "Frankfurt." in [hit.excerpt for hit in work.search("In what region is staging hosted?", limit=2).hits]
 
 
-def test_an_answer_in_an_old_session_is_found_among_thousands_of_newer_turns(work):
-    work.compact([user("Which region hosts staging?"), assistant("Frankfurt.")])
-    Session("later").compact(chatter(600))
+@pytest.mark.parametrize("ending", [".", "?"])
+def test_an_answer_in_an_old_session_is_found_among_thousands_of_newer_turns(work, ending):
+    work.compact([user("Which region hosts staging?"), assistant("Frankfurt."), user("Thanks.")])
+    Session("later").compact([turn(f"Step {n}{ending}") for n in range(600) for turn in (user, assistant)])
     assert work.search("staging region", scope="all").hits[1].excerpt == "Frankfurt."
 
 

@@ -132,6 +132,9 @@ class Connection(Protocol):
     def chunk_index(self, sessions: Sequence["SessionInfo"], kinds: Sequence["Kind"], tool: str | None) -> "ChunkIndex":
         """The chunks of one or more sessions. With `kinds` or `tool`, only those of such entries."""
 
+    def speed_up_search(self) -> None:
+        """Tidy the search index after many chunks were added. No result changes, so it may do nothing."""
+
     def erasing(self) -> AbstractContextManager[bool]:
         """Keep other erasers out, but no reader or writer. Gives whether the last one was killed or failed."""
 

@@ -252,6 +252,10 @@ class Session:
 
         self._with(update_words)
 
+    def speed_up_search(self) -> None:
+        """Tidy the store's search index, after many sessions were imported."""
+        self._run(lambda connection: connection.speed_up_search())
+
     def export(self, format: str = "anthropic", head: str | None = None) -> list[Message]:
         """The whole uncompacted history of the current branch, or of the one that ends at the ref `head`."""
         from pageout.operations.export import export

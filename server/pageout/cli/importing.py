@@ -24,6 +24,7 @@ from pageout.hosts.readers import NoConversation, each_log
 from pageout.logs import cline, copilot
 from pageout.logs.log import Log
 from pageout.logs.wire_file import WireFile
+from pageout.session import Session
 
 # Pageout reads the logs of these, but is not installed in them.
 _OTHER_HOSTS = {"copilot": copilot.log_files, "cline": cline.log_files}
@@ -185,8 +186,16 @@ def _import_files(files: list[Source], session: str | None, outcome: Outcome) ->
                 _import_file(source, session, jobs, outcome)
                 bar.advance(task, source.size)
             jobs.finish_all()
+            _speed_up_search(outcome)
         except BrokenExecutor:
             raise StoreError("One of the importing processes was killed. Run this again to import the rest.") from None
+
+
+def _speed_up_search(outcome: Outcome) -> None:
+    if any(imported.added for imported in outcome.sessions):
+        # All is stored and searchable by now, so a store that cannot do this has not failed the import.
+        with suppress(StoreError):
+            Session().speed_up_search()
 
 
 def _files_of(name: str, outcome: Outcome) -> list[Source]:

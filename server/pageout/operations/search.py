@@ -27,6 +27,8 @@ ROLES: dict[str, tuple[Kind, ...]] = {
 _MOST_OFFSET = 1_000
 # A wide search names the damage in this many of the newest sessions. `doctor` looks at all.
 _SESSIONS_CHECKED = 5
+# Tidying the index may take seconds, which only a search that has indexed this many can afford.
+_MANY_SESSIONS = 16
 _PARTIAL = "Partial: very many entries match, and only some were ranked. Add a rarer word."
 
 
@@ -158,13 +160,14 @@ def _wide_scope(transcript: Transcript, scope: str | None, host: str) -> tuple[l
 
 
 def _make_searchable(transcript: Transcript, sessions: list[SessionInfo]) -> None:
-    for info in sessions:
-        if info.searchable >= info.last:
-            continue
+    behind = [info for info in sessions if info.searchable < info.last]
+    for info in behind:
         if info.name == transcript.name:
             update_words(transcript)
         else:
             update_words(transcript.sibling(info.name))
+    if len(behind) >= _MANY_SESSIONS:
+        transcript.connection.speed_up_search()
 
 
 def _those_that_fit(hits: list[Hit]) -> list[Hit]:

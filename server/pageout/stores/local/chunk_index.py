@@ -16,12 +16,15 @@ from pageout.archive.chunks import (
 from pageout.archive.records import SessionInfo
 from pageout.conversation.entry import Kind
 from pageout.stores.deriving import tool_key
+from pageout.stores.local.index import transaction
 
 # Each write adds a segment to the table, and FTS5 merges them. Merging seldom is faster for writing, and merging
 # often for searching.
 _FOR_SEARCHING = {"automerge": 4, "crisismerge": 64}
-_FOR_WRITING = {"automerge": 32, "crisismerge": 64, "hashsize": 8 * 2**20}
+_FOR_WRITING = {"automerge": 64, "crisismerge": 128, "hashsize": 8 * 2**20}
 _MANY_CHUNKS = 200
+_LEAST_SEGMENTS_MERGED = 16
+_PAGES_PER_TRANSACTION = 500
 
 # A search wants the newest first, and FTS5 reads forwards up to six times as fast as backwards.
 _HIGHEST = ALL_IDS.stop
@@ -33,6 +36,18 @@ def add_chunks(db: sqlite3.Connection, chunks: Sequence[tuple[int, str]]) -> Non
     db.executemany("insert into words (words, rank) values (?, ?)", options.items())
     # FTS5 starts a new segment whenever a row id is lower than the one before.
     db.executemany(f"insert into words (rowid, text) values ({_HIGHEST} - ?, ?)", reversed(chunks))
+
+
+def merge_segments(db: sqlite3.Connection) -> None:
+    """Merge wherever many segments of one size have piled up. Other writers get a turn after each step."""
+    db.execute("insert into words (words, rank) values ('usermerge', ?)", [_LEAST_SEGMENTS_MERGED])
+    while True:
+        changes_before = db.total_changes
+        with transaction(db):
+            db.execute("insert into words (words, rank) values ('merge', ?)", [_PAGES_PER_TRANSACTION])
+        # The command itself counts as one change.
+        if db.total_changes <= changes_before + 1:
+            return
 
 
 class LocalChunkIndex:

@@ -14,7 +14,7 @@ from pageout.errors import StoreError
 from pageout.protocols import Store
 from pageout.stores.local import erasure, folder
 from pageout.stores.local.archive_file import ArchiveFile
-from pageout.stores.local.chunk_index import LocalChunkIndex
+from pageout.stores.local.chunk_index import LocalChunkIndex, merge_segments
 from pageout.stores.local.index import index_path, transaction
 from pageout.stores.local.indexing import indexed_sessions
 from pageout.stores.local.session import LocalSession
@@ -73,6 +73,9 @@ class LocalConnection:
 
     def chunk_index(self, sessions: Sequence[SessionInfo], kinds: Sequence[Kind], tool: str | None) -> LocalChunkIndex:
         return LocalChunkIndex(self._db, sessions, kinds, tool)
+
+    def speed_up_search(self) -> None:
+        merge_segments(self._db)
 
     def erasing(self) -> AbstractContextManager[bool]:
         return erasure.erasing(self._home)

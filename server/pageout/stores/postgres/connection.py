@@ -67,6 +67,9 @@ class PostgresConnection:
     ) -> PostgresChunkIndex:
         return PostgresChunkIndex(self.lease, self.tenant, sessions, kinds, tool)
 
+    def speed_up_search(self) -> None:
+        """The database's own vacuum does that."""
+
     def erasing(self) -> AbstractContextManager[bool]:
         return erasure.erasing(self.lease, self.tenant)
 

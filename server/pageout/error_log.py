@@ -26,7 +26,7 @@ _FILE_NAME = "errors.log"
 _FILE_BYTES = 64 * 1024
 _LOCK_SECONDS = 2
 _CAUSES_KEPT = 4
-_FRAMES_KEPT = 6
+_FRAMES_KEPT = 8
 _NAME = re.compile(r"[\w./-]{0,40}", re.ASCII)
 
 
